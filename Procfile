@@ -1,0 +1,1 @@
+worker: npx --no-install order-timeout worker
