@@ -1,0 +1,99 @@
+/** The configuration once it is checked: defaults are filled in, and every duration is in milliseconds. */
+import type { ConnectionOptions as TlsOptions } from 'node:tls';
+import type { PaymentFunction, StepFunction } from './functions.ts';
+
+export type Config = {
+  /** What to call the configuration in an error: its file, or `configuration` when a program passed it. */
+  source: string;
+  name: string;
+  database: DatabaseAddress;
+  redis: RedisAddress;
+  timeoutKeyPrefix: string;
+  timeoutKeyFormat: 'plain' | 'json' | 'jdk';
+  orders: Mapping;
+  sqlSteps: SqlStep[];
+  followUps: FollowUp[];
+  onLatePayment: FollowUp[];
+  payment: { maxWait: number; channels: Channel[] };
+  scan: { cron: string; window: number };
+  retry: Retry;
+  deadLetters: { alertAt: number; pauseAt: number };
+  overdueAlert: number;
+  limits: { connections: number; calls: number; ordersPerSecond?: number };
+  console: false | { host: string; port: number; password?: string };
+  alerts: Robot[];
+  retention: number;
+  /** Every value that must never be shown. */
+  secrets: string[];
+};
+
+export type DatabaseAddress = {
+  host: string;
+  port: number;
+  socketPath?: string;
+  user: string;
+  password: string;
+  database: string;
+  /** `options` go to the driver as they are. With `preferred`, a server without TLS is used in the clear. */
+  tls: { mode: 'disabled' } | { mode: 'preferred' | 'required'; options: MysqlTls };
+};
+export type MysqlTls = {
+  rejectUnauthorized: boolean;
+  verifyIdentity?: boolean;
+  ca?: string;
+  cert?: string;
+  key?: string;
+};
+
+export type Host = { host: string; port: number };
+export type RedisAddress = { username?: string; password?: string; db: number; tls?: TlsOptions } & (
+  | ({ kind: 'single' } & Host)
+  | { kind: 'sentinel'; sentinels: Host[]; name: string; sentinelPassword?: string }
+  | { kind: 'cluster'; nodes: Host[] }
+);
+
+export type Mapping = {
+  table: string;
+  id: string;
+  unpaid: string;
+  paid?: string;
+  cancel: { kind: 'sql'; set: string } | { kind: 'via'; endpoint: Endpoint; cancelled: string };
+  /** `deadline` or `timeoutFrom`. A `deadline` has the one rule `{ after: 0 }`. */
+  time: { key: 'deadline' | 'timeoutFrom'; column: string };
+  rules: TimeoutRule[];
+  grace: number;
+  /** `server`, an offset such as `+08:00` (UTC is `+00:00`), or a name such as `Asia/Shanghai`. */
+  timezone?: string;
+  timeUnit: 'seconds' | 'milliseconds';
+  fields: string[];
+};
+export type TimeoutRule = { when?: string; after: number | 'never' | { sql: string; unit: number } };
+
+export type Retry = { fast: number[] | 'adaptive'; slow: number[] };
+export type Endpoint = { url: string; secret?: string; headers: Record<string, string>; timeout: number };
+
+/** `path` is where a step or channel stands in the file, such as `steps[2]`. */
+type Step = { name: string; path: string; retry: Retry };
+export type RestoreStep = Step & { kind: 'restore'; from: string; table: string; key: string; set: string };
+export type SqlStep = RestoreStep | (Step & { kind: 'sql'; sql: string });
+
+export type HttpStep = Step & { kind: 'http'; endpoint: Endpoint; items?: string };
+export type RedisStep = Step & { kind: 'redis'; command: 'del' | 'incrby'; from: string; address: RedisAddress };
+export type RunStep = Step & { kind: 'run'; run: StepFunction; timeout: number; items?: string };
+export type FollowUp = HttpStep | RedisStep | RunStep;
+
+export type Channel = { path: string; when?: string } & (
+  | { kind: 'http'; endpoint: Endpoint }
+  | { kind: 'run'; run: PaymentFunction; timeout: number }
+);
+
+export type Robot = {
+  kind: 'dingtalk' | 'wecom' | 'feishu' | 'slack' | 'http';
+  url: string;
+  secret?: string;
+  headers: Record<string, string>;
+};
+
+/** The worker's own steps. A configured step cannot take their names. */
+export const CANCEL_STEP = 'cancel';
+export const PAYMENT_STEP = 'payment';

@@ -1,0 +1,29 @@
+/**
+ * The shop's SQL fragments are run as written, apart from their placeholders.
+ * Quotes and comments are never looked into.
+ */
+
+const OPAQUE = /'(?:[^'\\]|\\[\s\S])*'|"(?:[^"\\]|\\[\s\S])*"|`[^`]*`|\/\*[\s\S]*?\*\/|(?:--(?=\s|$)|#)[^\n]*/;
+const PLACEHOLDER = /(?<![\w:]):(ids|id|amount)(?![\w$])/;
+const TOKEN = new RegExp(`${OPAQUE.source}|${PLACEHOLDER.source}`, 'g');
+
+export type Placeholder = 'ids' | 'id' | 'amount';
+
+export function placeholdersIn(fragment: string): Set<Placeholder> {
+  return new Set([...fragment.matchAll(TOKEN)].flatMap(([, name]) => (name ? [name as Placeholder] : [])));
+}
+
+/** `values` are SQL already. */
+export function fill(fragment: string, values: Partial<Record<Placeholder, string>>): string {
+  return fragment.replace(TOKEN, (token, name?: Placeholder) => (name && values[name]) ?? token);
+}
+
+/** The fragment with its quotes and comments blanked, for looking at its keywords. */
+export function codeOf(fragment: string): string {
+  return fragment.replace(new RegExp(OPAQUE.source, 'g'), ' ');
+}
+
+/** The line break ends a trailing comment, which would otherwise swallow the bracket. */
+export function predicate(fragment: string): string {
+  return `(${fragment}\n)`;
+}
