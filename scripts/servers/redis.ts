@@ -1,0 +1,70 @@
+import { rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { freePort } from './ports.ts';
+import { findProgram, type Program } from './programs.ts';
+import { Scratch } from './scratch.ts';
+
+const REDIS: Program = {
+  name: 'Redis',
+  command: 'redis-server',
+  version: /v=([\d.]+)/,
+  packages: { micromamba: ['redis-server'], 'apt-get': ['redis-server'], dnf: ['redis'], brew: ['redis'] },
+};
+
+const REDIS_CONF = fileURLToPath(new URL('../../redis.conf', import.meta.url));
+
+export interface RedisOptions {
+  /** These override redis.conf: `['--notify-keyspace-events', '']`. */
+  args?: string[];
+  /** Starts a Sentinel with this configuration instead. */
+  sentinelConfig?: string;
+}
+
+export interface RedisServer {
+  readonly version: string;
+  readonly port: number;
+  readonly pid: number;
+  readonly dir: string;
+  url(db?: number): string;
+  stop(signal?: NodeJS.Signals): Promise<void>;
+  /** Starts it again on the same port, empty. */
+  start(): Promise<void>;
+  remove(): Promise<void>;
+}
+
+/** Starts a throwaway Redis on a free loopback port. */
+export async function startRedis({ args = [], sentinelConfig }: RedisOptions = {}): Promise<RedisServer> {
+  const program = await findProgram(REDIS);
+  const port = await freePort();
+  const scratch = new Scratch('redis');
+  const sentinelFile = join(scratch.dir, 'sentinel.conf');
+  const role = sentinelConfig === undefined ? [REDIS_CONF, '--save', ''] : [sentinelFile, '--sentinel'];
+
+  async function start(): Promise<void> {
+    // A replica writes this file even with saving off.
+    await rm(join(scratch.dir, 'dump.rdb'), { force: true });
+    const allArgs = [...role, '--bind', '127.0.0.1', '--port', String(port), ...args];
+    await scratch.serve(program, allArgs, /Ready to accept connections|Sentinel ID is/);
+  }
+
+  try {
+    if (sentinelConfig !== undefined) await writeFile(sentinelFile, sentinelConfig);
+    await start();
+  } catch (error) {
+    await scratch.remove();
+    throw error;
+  }
+  return {
+    version: program.version,
+    port,
+    get pid() {
+      return scratch.pid;
+    },
+    dir: scratch.dir,
+    url: (db = 0) => `redis://127.0.0.1:${port}/${db}`,
+    stop: (signal) => scratch.stop(signal),
+    start,
+    remove: () => scratch.remove(),
+  };
+}
