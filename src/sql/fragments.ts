@@ -18,9 +18,9 @@ export function fill(fragment: string, values: Partial<Record<Placeholder, strin
   return fragment.replace(TOKEN, (token, name?: Placeholder) => (name && values[name]) ?? token);
 }
 
-/** The fragment with its quotes and comments blanked, for looking at its keywords. */
+/** The fragment with its quotes and comments blanked, for looking at its keywords. Positions stay the same. */
 export function codeOf(fragment: string): string {
-  return fragment.replace(new RegExp(OPAQUE.source, 'g'), ' ');
+  return fragment.replace(new RegExp(OPAQUE.source, 'g'), (opaque) => ' '.repeat(opaque.length));
 }
 
 /** The line break ends a trailing comment, which would otherwise swallow the bracket. */
