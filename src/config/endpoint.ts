@@ -1,0 +1,99 @@
+/** Where the worker calls: the shop's endpoints, and the robots that take alerts. */
+import { z } from 'zod';
+import type { Endpoint, Robot } from './config.ts';
+import { ConfigError } from './error.ts';
+import { percentDecode } from './server-url.ts';
+import { callTimeout, credential, DEFAULT_CALL_TIMEOUT, reading } from './values.ts';
+
+const MAKE_SECRET = `node -p "'whsec_' + crypto.randomBytes(32).toString('base64')"`;
+const BASE64 = /^(whsec_)?([A-Za-z\d+/]{4})+([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
+const OWN_HEADERS =
+  /^(webhook-(id|timestamp|signature)|content-(length|type)|transfer-encoding|connection|upgrade|keep-alive|expect)$/i;
+
+const url = z
+  .string()
+  .transform(reading(parseHttpUrl))
+  .describe('The URL to POST to, starting with http:// or https://.');
+
+const webhookSecret = credential
+  .refine(
+    (secret) => secret === undefined || BASE64.test(secret),
+    `must be Base64, as Standard Webhooks asks, with or without whsec_ before it. Make one with: ${MAKE_SECRET}`,
+  )
+  .optional()
+  .describe('Signs each call, following Standard Webhooks: whsec_ and Base64.');
+
+const headers = z
+  .record(
+    z.string(),
+    z
+      .string()
+      .trim()
+      .regex(/^[\t -~]*$/, 'a header must be one line of ASCII. Encode the rest.'),
+  )
+  .superRefine((given, context) => {
+    const seen = new Set<string>();
+    for (const name of Object.keys(given)) {
+      const refuse = (message: string) => context.addIssue({ code: 'custom', path: [name], message });
+      if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) refuse("not a header's name. Use letters, digits and hyphens.");
+      else if (OWN_HEADERS.test(name)) refuse('the worker sets this header itself. Remove it.');
+      else if (seen.has(name.toLowerCase())) refuse('is given twice, in different case. Remove one.');
+      seen.add(name.toLowerCase());
+    }
+  })
+  .default({})
+  .describe('More headers for each call.');
+
+function parseHttpUrl(written: string): URL {
+  const parsed = /^https?:\/\/[^\s/]\S*$/i.test(written.trim()) && URL.canParse(written) && new URL(written);
+  if (!parsed || written.includes('#')) {
+    throw new ConfigError(
+      'not a URL such as https://shop.example/hook. Write a # in it as %23, and / in a password as %2F.',
+    );
+  }
+  return parsed;
+}
+
+type Target = { url: URL; secret?: string; headers?: Record<string, string> };
+
+/** Moves `user:password@` out of the URL and into a header. */
+function toTarget({ url: given, secret, headers: others = {} }: Target): Omit<Endpoint, 'timeout'> {
+  const target = { url: given.origin + given.pathname + given.search, secret, headers: others };
+  if (!given.username && !given.password) return target;
+  if (Object.keys(others).some((name) => name.toLowerCase() === 'authorization')) {
+    throw new ConfigError('has both a login in its URL and an Authorization header. Remove one.');
+  }
+  const login = Buffer.from(percentDecode(`${given.username}:${given.password}`)).toString('base64');
+  return { ...target, headers: { ...others, Authorization: `Basic ${login}` } };
+}
+
+export const endpointKeys = z.strictObject({
+  url,
+  secret: webhookSecret,
+  headers,
+  timeout: callTimeout.default(DEFAULT_CALL_TIMEOUT).describe('How long to wait for the answer. Default 10s.'),
+});
+
+export function toEndpoint(given: z.output<typeof endpointKeys>): Endpoint {
+  return { ...toTarget(given), timeout: given.timeout };
+}
+
+export const endpoint = endpointKeys.transform(reading(toEndpoint));
+
+function robot<Keys extends z.ZodType<Target>>(kind: Robot['kind'], keys: Keys, description: string) {
+  return keys
+    .transform(reading((given: Target): Robot => ({ kind, ...toTarget(given) })))
+    .optional()
+    .describe(description);
+}
+
+const signed = z.strictObject({ url, secret: credential.optional().describe("The robot's signing secret.") });
+const unsigned = z.strictObject({ url });
+
+export const alert = z.strictObject({
+  dingtalk: robot('dingtalk', signed, 'A DingTalk robot.'),
+  wecom: robot('wecom', unsigned, 'A WeCom robot.'),
+  feishu: robot('feishu', signed, 'A Feishu or Lark robot.'),
+  slack: robot('slack', unsigned, 'A Slack incoming webhook.'),
+  http: robot('http', z.strictObject({ url, secret: webhookSecret, headers }), 'An endpoint of your own.'),
+});

@@ -1,0 +1,53 @@
+/** `.env` files, and the variables in a configuration's values. */
+import { resolve } from 'node:path';
+import { parse } from 'dotenv';
+import { isSection } from './conflicts.ts';
+import type { Path, Problem } from './problems.ts';
+import { isGarbled, readTextFile } from './text-file.ts';
+
+const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^{}]*))?\}|\$\{/g;
+const HASH_STAND_IN = '\ue000';
+
+/** Adds each folder's `.env` to `process.env`. What is set already wins, so an earlier folder beats a later one. */
+export async function loadEnvFiles(directories: string[]): Promise<void> {
+  for (const file of new Set(directories.map((directory) => resolve(directory, '.env')))) {
+    // dotenv would cut the password ab#cd short. As in a shell, only a # after a space starts a comment.
+    const text = (await readTextFile(file))?.replace(/(?<=\S)#/g, HASH_STAND_IN) ?? '';
+    for (const [name, value] of Object.entries(parse(text))) {
+      process.env[name] ??= value.replaceAll(HASH_STAND_IN, '#');
+    }
+  }
+}
+
+/** Fills `${VAR}` and `${VAR:-default}` in every value. `$${` stands for `${`. */
+export function fillVariables(input: unknown): { filled: unknown; problems: Problem[] } {
+  const problems: Problem[] = [];
+
+  const fill = (value: unknown, path: Path): unknown => {
+    if (Array.isArray(value)) return value.map((item, index) => fill(item, [...path, index]));
+    if (isSection(value)) {
+      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fill(item, [...path, key])]));
+    }
+    if (typeof value !== 'string') return value;
+    return value.replace(REFERENCE, (reference, name?: string, fallback?: string) => {
+      if (reference === '$${') return '${';
+      const message = faultOf(name, fallback);
+      if (message) problems.push({ path, message });
+      return process.env[name ?? ''] || (fallback ?? reference);
+    });
+  };
+  return { filled: fill(input, []), problems };
+}
+
+function faultOf(name: string | undefined, fallback: string | undefined): string | undefined {
+  if (!name) return 'write a variable as ${NAME} or ${NAME:-default}, and a literal ${ as $${.';
+  const value = process.env[name];
+  if (!value) {
+    if (fallback !== undefined) return undefined;
+    if (value === '') return `the variable ${name} is empty. Give it a value, or write \${${name}:-} to allow that.`;
+    return `the variable ${name} is not set. Set it in the environment, or add a line ${name}=… to .env.`;
+  }
+  if (isGarbled(value)) return `the variable ${name} is not UTF-8. Save .env as UTF-8.`;
+  if (/\$\{\w+\}/.test(value)) return `the variable ${name} holds a \${…}, which .env does not fill. Write it out.`;
+  return undefined;
+}

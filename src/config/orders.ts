@@ -1,0 +1,64 @@
+/** The `orders` key: how the shop's table says that an order is unpaid, due and cancelled. */
+import { z } from 'zod';
+import type { Mapping, TimeoutRule } from './config.ts';
+import { UNITS } from './duration.ts';
+import { endpoint } from './endpoint.ts';
+import { cancelAssignments, predicate, settingQuery } from './sql.ts';
+import { parseTimezone } from './timezone.ts';
+import { column, duration, durationText, list, parsePositiveDuration, reading, table } from './values.ts';
+
+const fixed = durationText.transform(
+  reading((text: string) => (/^never$/i.test(text) ? ('never' as const) : parsePositiveDuration(text))),
+);
+
+const setting = z.strictObject({
+  sql: settingQuery.describe('A SELECT of one number. 0 or NULL means never.'),
+  unit: z
+    .enum(['seconds', 'minutes', 'hours', 'days'])
+    .transform((unit): number => UNITS[unit])
+    .describe('What the number counts: seconds, minutes, hours or days.'),
+});
+
+const rule = z.strictObject({
+  when: predicate.optional().describe('The orders that this rule is for, as a WHERE clause. Without it, all the rest.'),
+  after: z
+    .union([fixed, setting], { error: "must be a duration with its unit, such as '15m', or never, or { sql, unit }." })
+    .describe('The time to pay: a duration such as 15m, or never, or { sql, unit } to read it from a table.'),
+});
+
+const timeout = z.union([fixed, setting, z.array(rule).min(1, 'is empty. List a rule, or write a duration.')], {
+  error: "must be a duration with its unit, such as '15m', or { sql, unit }, or a list of rules.",
+});
+
+export const orders = z.strictObject({
+  table: table.describe('The table of orders, such as orders or shop.orders.'),
+  id: column.describe('The column that identifies an order, such as id.'),
+  unpaid: predicate.describe('A WHERE clause that matches unpaid orders, such as status = 0.'),
+  paid: predicate.optional().describe('A WHERE clause that matches paid orders. It finds late payments.'),
+  cancel: cancelAssignments.optional().describe('A SET clause that cancels an order, such as status = 4.'),
+  cancelVia: endpoint.optional().describe("In place of cancel: the endpoint where the shop's own code cancels."),
+  cancelled: predicate.optional().describe('With cancelVia: a WHERE clause that matches cancelled orders.'),
+  deadline: column.optional().describe("The column that holds an order's deadline."),
+  timeoutFrom: column.optional().describe('In place of deadline: the column that timeout counts from.'),
+  timeout: timeout.optional().describe('The time to pay: a duration, { sql, unit }, or rules. The first match wins.'),
+  grace: duration.default(0).describe('Extra time after each deadline. Default 0s.'),
+  timezone: z
+    .string()
+    .transform(reading(parseTimezone))
+    .optional()
+    .describe('The zone that the shop writes in: Asia/Shanghai, +08:00, UTC or server. A DATETIME column needs it.'),
+  timeUnit: z.enum(['seconds', 'milliseconds']).default('seconds').describe('What an integer time column counts.'),
+  fields: list(column).describe('Columns to send with each call.'),
+});
+
+/** `conflictsIn` has seen to it that one key of each pair is there. */
+export function toMapping(given: z.output<typeof orders>): Mapping {
+  const { cancel, cancelVia, cancelled, deadline, timeoutFrom, timeout: after = 0, ...rest } = given;
+  const rules: TimeoutRule[] = Array.isArray(after) ? after : [{ after }];
+  return {
+    ...rest,
+    cancel: cancelVia ? { kind: 'via', endpoint: cancelVia, cancelled: cancelled! } : { kind: 'sql', set: cancel! },
+    time: deadline ? { key: 'deadline', column: deadline } : { key: 'timeoutFrom', column: timeoutFrom! },
+    rules,
+  };
+}

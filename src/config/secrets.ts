@@ -1,0 +1,57 @@
+import type { Config, Endpoint, RedisAddress, Robot } from './config.ts';
+
+type Secret = string | undefined;
+
+/** Everything that must never be shown, as written and percent-encoded, the longest first. */
+export function secretsOf(config: Omit<Config, 'secrets'>): string[] {
+  const { database, orders } = config;
+  const callers = [...config.followUps, ...config.onLatePayment, ...config.payment.channels];
+  const found: Secret[] = [
+    database.password,
+    database.tls.mode === 'disabled' ? undefined : database.tls.options.key,
+    config.console ? config.console.password : undefined,
+    ...ofRedis(config.redis),
+    ...(orders.cancel.kind === 'via' ? ofEndpoint(orders.cancel.endpoint) : []),
+    ...callers.flatMap((caller) => (caller.kind === 'http' ? ofEndpoint(caller.endpoint) : [])),
+    ...callers.flatMap((caller) => (caller.kind === 'redis' ? ofRedis(caller.address) : [])),
+    ...config.alerts.flatMap(ofRobot),
+  ];
+  // Through a Buffer, since encodeURIComponent throws on half a surrogate pair.
+  const forms = found.flatMap((secret) => (secret ? [secret, encodeURIComponent(Buffer.from(secret).toString())] : []));
+  return [...new Set(forms)].sort((a, b) => b.length - a.length);
+}
+
+function ofRedis(address: RedisAddress): Secret[] {
+  const key = address.tls?.key;
+  return [
+    address.password,
+    address.kind === 'sentinel' ? address.sentinelPassword : undefined,
+    typeof key === 'string' ? key : undefined,
+  ];
+}
+
+function ofEndpoint({ url, secret, headers }: Omit<Endpoint, 'timeout'>): Secret[] {
+  const { search, searchParams } = new URL(url);
+  const asWritten = search.split('&').map((pair) => pair.slice(pair.indexOf('=') + 1));
+  return [
+    secret,
+    secret?.replace(/^whsec_/, ''),
+    ...searchParams.values(),
+    ...asWritten,
+    ...Object.values(headers).flatMap(ofHeader),
+  ];
+}
+
+function ofHeader(value: string): Secret[] {
+  const [, scheme, token = ''] = /^(Bearer|Basic|Token) +(.+)$/i.exec(value) ?? [];
+  if (scheme?.toLowerCase() !== 'basic') return [value, token];
+  const [user, ...password] = Buffer.from(token, 'base64').toString().split(':');
+  return [value, token, password.join(':') || user];
+}
+
+function ofRobot(robot: Robot): Secret[] {
+  const last = new URL(robot.url).pathname.split('/').findLast(Boolean) ?? '';
+  // Slack and Feishu end in their token. Elsewhere the last segment may be a word, such as "send".
+  const isToken = robot.kind === 'slack' || robot.kind === 'feishu' || last.length >= 16;
+  return [robot.url, isToken ? last : undefined, ...ofEndpoint(robot)];
+}

@@ -1,0 +1,101 @@
+/** Steps, payment channels and their retries. `conflictsIn` sees to it that each has exactly one kind. */
+import { z } from 'zod';
+import { CANCEL_STEP, type Channel, type FollowUp, PAYMENT_STEP } from './config.ts';
+import type { RedisAddress, Retry, SqlStep } from './config.ts';
+import { endpoint, endpointKeys, toEndpoint } from './endpoint.ts';
+import type { PaymentFunction, StepFunction } from './functions.ts';
+import { redisAddress } from './redis.ts';
+import { runnable } from './run.ts';
+import { groupQuery, predicate, restoreAssignments, statement } from './sql.ts';
+import { callTimeout, column, DEFAULT_CALL_TIMEOUT, positiveDuration, reading, table } from './values.ts';
+
+const delays = z.array(positiveDuration).max(100, 'is too long. The most is 100 delays.');
+
+export const retry = z.strictObject({
+  fast: z
+    .union([delays, z.literal('adaptive')], { error: 'must be a list of delays, such as [1s, 2s], or adaptive.' })
+    .optional()
+    .describe("The delays before the first retries, or adaptive to follow the step's speed. Default [1s, 2s, 4s]."),
+  slow: delays.optional().describe('The delays of compensation, after the fast ones. Default: ten, from 30s to 2h.'),
+});
+
+const name = z
+  .string()
+  .trim()
+  .regex(/^[^\p{C}\p{Zl}\p{Zp}]{1,64}$/u, 'must be one line of 1 to 64 characters.')
+  .refine(
+    (given) => ![CANCEL_STEP, PAYMENT_STEP, '*'].includes(given.toLowerCase()),
+    `${CANCEL_STEP}, ${PAYMENT_STEP} and * are the worker's own names. Choose another.`,
+  );
+
+const items = groupQuery.optional().describe('A SELECT of rows to send along, with an order_id column and :ids.');
+const runTimeout = callTimeout.optional().describe('With run: how long the function may take. Default 10s.');
+
+const restore = z.strictObject({
+  from: groupQuery.describe('A SELECT of order_id, target and amount, with :ids.'),
+  table: table.describe('The table to give the amounts back to, such as sku.'),
+  key: column.describe('The column of that table that target names, such as id.'),
+  set: restoreAssignments.describe('A SET clause with :amount, such as stock = stock + :amount.'),
+});
+
+const httpKeys = endpointKeys.extend({ items });
+const http = httpKeys.transform(
+  reading((given: z.output<typeof httpKeys>) => ({ endpoint: toEndpoint(given), items: given.items })),
+);
+
+export function step(directory: string) {
+  const redis = z.strictObject({
+    command: z.enum(['del', 'incrby']).describe('What to do to each key: del or incrby.'),
+    from: groupQuery.describe('A SELECT of order_id, target (the key) and, for incrby, amount, with :ids.'),
+    url: redisAddress(directory).optional().describe("Another Redis than the worker's."),
+  });
+  return z.strictObject({
+    name: name.describe('What the journal and the commands call this step, such as release-stock.'),
+    restore: restore.optional().describe('Gives amounts back, such as stock, in the cancelling transaction.'),
+    sql: statement.optional().describe('One statement in the cancelling transaction, with :ids or :id.'),
+    http: http.optional().describe('Calls an endpoint after the commit.'),
+    redis: redis.optional().describe('Deletes or increments Redis keys after the commit.'),
+    run: runnable<StepFunction>(directory).optional().describe("Calls a module's default export after the commit."),
+    timeout: runTimeout,
+    items,
+    retry: retry.optional().describe('Overrides fast, slow or both for this step.'),
+  });
+}
+
+export function channel(directory: string) {
+  return z.strictObject({
+    when: predicate.optional().describe('The orders of this channel, as a WHERE clause. Without it, all the rest.'),
+    http: endpoint.optional().describe('The endpoint that closes the trade.'),
+    run: runnable<PaymentFunction>(directory).optional().describe('The module whose default export closes the trade.'),
+    timeout: runTimeout,
+  });
+}
+
+type GivenStep = z.output<ReturnType<typeof step>>;
+
+export function toRetry(given: z.output<typeof retry> | undefined, defaults: Retry): Retry {
+  return { fast: given?.fast ?? defaults.fast, slow: given?.slow ?? defaults.slow };
+}
+
+export function toStep(
+  given: GivenStep,
+  path: string,
+  defaults: { retry: Retry; redis: RedisAddress },
+): SqlStep | FollowUp {
+  const common = { name: given.name, path, retry: toRetry(given.retry, defaults.retry) };
+  if (given.restore) return { ...common, kind: 'restore', ...given.restore };
+  if (given.sql) return { ...common, kind: 'sql', sql: given.sql };
+  if (given.http) return { ...common, kind: 'http', ...given.http };
+  if (given.redis) {
+    const { command, from, url: address = defaults.redis } = given.redis;
+    return { ...common, kind: 'redis', command, from, address };
+  }
+  const { run, timeout = DEFAULT_CALL_TIMEOUT } = given;
+  return { ...common, kind: 'run', run: run!, timeout, items: given.items };
+}
+
+export function toChannel(given: z.output<ReturnType<typeof channel>>, path: string): Channel {
+  const { when, run, timeout = DEFAULT_CALL_TIMEOUT } = given;
+  if (given.http) return { path, when, kind: 'http', endpoint: given.http };
+  return { path, when, kind: 'run', run: run!, timeout };
+}
