@@ -1,8 +1,9 @@
 // Runs `node <arguments>` after installing the packages, if they are missing. It must need none of them itself.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { constants } from 'node:os';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { constants, tmpdir } from 'node:os';
+import { join } from 'node:path';
 
 async function run(command, args) {
   const child = spawn(command, args, { stdio: 'inherit' });
@@ -16,4 +17,10 @@ if (!existsSync('node_modules/.package-lock.json') || !existsSync('node_modules/
   console.error('Installing the npm packages (first run only)');
   await run('npm', ['ci', '--include=dev', '--no-audit', '--no-fund']);
 }
+
+// Interrupted tools, Vitest among them, leave their temporary files behind.
+const temp = mkdtempSync(join(tmpdir(), 'order-timeout-'));
+process.env.TMPDIR = temp;
+process.on('exit', () => rmSync(temp, { recursive: true, force: true, maxRetries: 5 }));
+
 await run(process.execPath, process.argv.slice(2));

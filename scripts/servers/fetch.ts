@@ -41,7 +41,8 @@ export async function fetchFromApt(scratch: Scratch, packages: string[]): Promis
   );
 
   const apt = (...args: string[]): Promise<void> => scratch.run({ path: 'apt-get' }, ['-c', settings, ...args]);
-  await apt('update');
+  // One dead third-party source fails the update, yet the lists that matter may have arrived.
+  await apt('update').catch((error: Error) => process.stderr.write(`\n${error.message}\n`));
   await apt('install', '--yes', '--download-only', '--reinstall', '--no-install-recommends', ...packages);
   for (const file of await readdir(archives)) {
     if (file.endsWith('.deb')) await scratch.run({ path: 'dpkg' }, ['--extract', join(archives, file), FILES]);

@@ -2,6 +2,9 @@ import { inject, test, type TestContext } from 'vitest';
 import { type MysqlOptions, type MysqlServer, startMysql } from '../../scripts/servers/mysql.ts';
 import { type RedisOptions, type RedisServer, startRedis } from '../../scripts/servers/redis.ts';
 
+// When Vitest alone is signalled, this process would run on as an orphan and keep its servers alive.
+process.once('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+
 export const flavor = inject('flavor');
 
 /** `test`, for a case that needs MySQL itself. A run on MariaDB skips it and names it at the end. */
