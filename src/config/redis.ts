@@ -34,7 +34,7 @@ function nodes(directory: string, defaultPort: number) {
   const url = (written: string) => (written.includes('://') ? written : `redis://${written.trim()}`);
   const pair = z.strictObject({
     host: text.describe("The node's name or address."),
-    port: integer(1, 65_535).default(defaultPort).describe("The node's port."),
+    port: integer(1, 65_535).prefault(defaultPort).describe("The node's port."),
   });
   const node = z.union(
     [
@@ -67,7 +67,7 @@ function topology(directory: string) {
     cluster: nodes(directory, REDIS_PORT).optional().describe('Some nodes of the Cluster, as host:port or URLs.'),
     username: credential.optional().describe('The ACL user.'),
     password: credential.optional().describe("Redis's password."),
-    db: integer(0, 99_999).default(0).describe('The db number. A Cluster has only 0.'),
+    db: integer(0, 99_999).prefault(0).describe('The db number. A Cluster has only 0.'),
     tls: tls.optional().describe('true, or the files and the name to use for TLS.'),
   });
 }

@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import type { Config, FollowUp, Retry, SqlStep } from './config.ts';
 import { conflictsIn, isSection } from './conflicts.ts';
 import { parseDuration } from './duration.ts';
@@ -6,7 +7,6 @@ import { defaultMessage, errorOf, type Path, type Problem, problemsOf } from './
 import { type ConfigInput, configSchema } from './schema.ts';
 import { secretsOf } from './secrets.ts';
 import { toChannel, toRetry, toStep } from './steps.ts';
-import type { z } from 'zod';
 
 const DEFAULT_RETRY: Retry = {
   fast: ['1s', '2s', '4s'].map(parseDuration),

@@ -8,9 +8,10 @@ import { reading, text } from './values.ts';
 
 /** The shop's function, or the path from `directory` to a module that exports it. */
 export function runnable<Run extends StepFunction>(directory: string) {
-  const given = z.custom<Run>((value) => typeof value === 'function');
+  const error = 'must be the path of a module, such as ./step.mjs, or a function.';
+  const given = z.custom<Run>((value) => typeof value === 'function', error);
   const path = text.transform(reading((file: string) => importFunction<Run>(resolve(directory, file))));
-  return z.union([path, given], { error: 'must be the path of a module, such as ./step.mjs, or a function.' });
+  return z.union([path, given], { error });
 }
 
 async function importFunction<Run>(file: string): Promise<Run> {

@@ -13,13 +13,13 @@ const scan = z.strictObject({
 });
 
 const deadLetters = z.strictObject({
-  alertAt: integer(1, 1e9).default(100).describe("Alert again at this many of a step's dead letters."),
-  pauseAt: integer(1, 1e9).default(500).describe('Pause a step at this many new dead letters.'),
+  alertAt: integer(1, 1e9).prefault(100).describe("Alert again at this many of a step's dead letters."),
+  pauseAt: integer(1, 1e9).prefault(500).describe('Pause a step at this many new dead letters.'),
 });
 
 const limits = z.strictObject({
-  connections: integer(1, 1000).default(8).describe('Connections to MySQL, per worker.'),
-  calls: integer(1, 10_000).default(32).describe('Outside calls at one time, per step and worker.'),
+  connections: integer(1, 1000).prefault(8).describe('Connections to MySQL, per worker.'),
+  calls: integer(1, 10_000).prefault(32).describe('Outside calls at one time, per step and worker.'),
   ordersPerSecond: integer(1, 1e6).optional().describe('Slows a burst to this many cancellations a second.'),
 });
 
@@ -29,7 +29,7 @@ const listener = z.strictObject({
     .regex(/^([\w.-]+|[\da-fA-F.]*(:[\da-fA-F.]*){2,})$/, 'must be a name or an address alone, such as 127.0.0.1.')
     .default('127.0.0.1')
     .describe('The address to listen on.'),
-  port: integer(0, 65_535).default(3900).describe('The port to listen on. 0 takes any free one.'),
+  port: integer(0, 65_535).prefault(3900).describe('The port to listen on. 0 takes any free one.'),
   password: credential.optional().describe('The password of the user admin. Required off loopback.'),
 });
 

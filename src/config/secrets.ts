@@ -2,7 +2,7 @@ import type { Config, Endpoint, RedisAddress, Robot } from './config.ts';
 
 type Secret = string | undefined;
 
-/** Everything that must never be shown, as written and percent-encoded, the longest first. */
+/** Everything that must never be shown, as written and percent-encoded. */
 export function secretsOf(config: Omit<Config, 'secrets'>): string[] {
   const { database, orders } = config;
   const callers = [...config.followUps, ...config.onLatePayment, ...config.payment.channels];
@@ -18,7 +18,7 @@ export function secretsOf(config: Omit<Config, 'secrets'>): string[] {
   ];
   // Through a Buffer, since encodeURIComponent throws on half a surrogate pair.
   const forms = found.flatMap((secret) => (secret ? [secret, encodeURIComponent(Buffer.from(secret).toString())] : []));
-  return [...new Set(forms)].sort((a, b) => b.length - a.length);
+  return [...new Set(forms)];
 }
 
 function ofRedis(address: RedisAddress): Secret[] {

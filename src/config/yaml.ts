@@ -2,8 +2,8 @@
  * Reads YAML so that nothing is guessed. Every value stays the text that was typed, so the password 0123 keeps
  * its zero, and what YAML would drop without a word is refused. The parser's messages quote the file, so none is shown.
  */
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, type Node, type Pair, parseDocument } from 'yaml';
-import { type Scalar, visit, type YAMLError } from 'yaml';
+import type { Document, Node, Pair, Scalar, YAMLError } from 'yaml';
+import { isCollection, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { codeOf } from '../sql/fragments.ts';
 import { errorOf, type Path, type Problem } from './problems.ts';
 import { isGarbled } from './text-file.ts';
@@ -12,7 +12,9 @@ const MOST_ALIASES = 100;
 const MOST_LEVELS = 32;
 const SQL_KEY = /^(unpaid|paid|cancel|cancelled|when|sql|from|set|items)$/;
 const SECRET_KEY = /^(password|sentinelPassword|secret|url|database|redis|authorization)$/i;
+const TOO_DEEP = `is nested over the limit of ${MOST_LEVELS} levels. Check that it is the right file.`;
 const QUOTE = 'Put the whole value in quotes.';
+const RESERVED = `the value starts with a character that YAML reserves. ${QUOTE}`;
 
 /** Likely causes of a syntax error, by the look of its line. */
 const CAUSES: [RegExp, string][] = [
@@ -25,8 +27,8 @@ const SYNTAX: Partial<Record<YAMLError['code'], string>> = {
   DUPLICATE_KEY: 'this key is given twice. Remove one.',
   MULTIPLE_DOCS: 'a second document starts here. Keep one configuration in a file.',
   BAD_DQ_ESCAPE: 'a backslash is special in double quotes. Use single quotes, or double it.',
-  BAD_SCALAR_START: `the value starts with a character that YAML reserves. ${QUOTE}`,
-  RESOURCE_EXHAUSTION: `is nested over the limit of ${MOST_LEVELS} levels. Check that it is the right file.`,
+  BAD_SCALAR_START: RESERVED,
+  RESOURCE_EXHAUSTION: TOO_DEEP,
 };
 
 export function parseYaml(
@@ -75,7 +77,7 @@ export function parseYaml(
 function syntaxMessage({ code }: YAMLError, line: string): string {
   if (SYNTAX[code]) return SYNTAX[code];
   if (/(^|[^$])[{[][^"']*\$\{/.test(line)) return `inside { } or [ ], a value with \${…} needs quotes. ${QUOTE}`;
-  if (/^[ -]*\w+: +[*&!|>]\S/.test(line)) return `the value starts with a character that YAML reserves. ${QUOTE}`;
+  if (/^[ -]*\w+: +[*&!|>]\S/.test(line)) return RESERVED;
   return 'not valid YAML. Check the indentation here and on the line above; a value that holds ": ", ends in ":" or starts with a quote needs quotes around all of it.';
 }
 
@@ -99,8 +101,8 @@ function slipsIn(document: Document, text: string): { node: Node; message: strin
       slips.push({ node: key, message: `a key has no value. Inside { }, a comma ends a value. ${QUOTE}` });
     },
     Value(place, node, parents) {
-      if (parents.length > 2 * MOST_LEVELS) {
-        slips.push({ node, message: SYNTAX.RESOURCE_EXHAUSTION ?? '' });
+      if (parents.filter(isCollection).length > MOST_LEVELS) {
+        slips.push({ node, message: TOO_DEEP });
         return visit.BREAK;
       }
       const key = place === 'value' ? String((parents.at(-1) as Pair).key) : '';
