@@ -87,7 +87,11 @@ function robot<Keys extends z.ZodType<Target>>(kind: Robot['kind'], keys: Keys, 
     .describe(description);
 }
 
-const signed = z.strictObject({ url, secret: credential.optional().describe("The robot's signing secret.") });
+const robotSecret = credential.refine(
+  (secret = '') => /^[!-~]*$/.test(secret),
+  "holds a space or a character that is not ASCII. Copy it again from the robot's settings.",
+);
+const signed = z.strictObject({ url, secret: robotSecret.optional().describe("The robot's signing secret.") });
 const unsigned = z.strictObject({ url });
 
 export const alert = z.strictObject({

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { ConfigError } from './error.ts';
+import { isGarbled } from './text-file.ts';
 
 export type ServerUrl = {
   scheme: string;
@@ -19,6 +20,7 @@ const URL_PARTS = /^([a-z][\w+]*):\/\/(?:(.*)@)?(\[[\da-f:.]+\]|[\w.-]+)(?::(\d+
 /** `form` shows how the URL should look. */
 export function parseServerUrl(text: string, form: string): ServerUrl {
   if (/\$\{\w+\}/.test(text)) throw new ConfigError('the URL holds a ${…} that nothing fills. Write its value out.');
+  if (isGarbled(text)) throw new ConfigError('the URL is not UTF-8. Save its file as UTF-8.');
   const [, scheme, login = '', host = '', port, path = '', query = ''] = URL_PARTS.exec(text.trim()) ?? [];
   if (!scheme) throw new ConfigError(`not a URL of the form ${form}.`);
   if (/\?[\w-]+=/.test(login)) {

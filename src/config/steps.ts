@@ -22,7 +22,7 @@ export const retry = z.strictObject({
 const name = z
   .string()
   .trim()
-  .refine((given) => /^[^\p{C}\p{Zl}\p{Zp}]{1,64}$/u.test(given), 'must be one line of 1 to 64 characters.')
+  .refine((given) => /^[^\p{Cc}\p{Cs}\p{Zl}\p{Zp}]{1,64}$/u.test(given), 'must be one line of 1 to 64 characters.')
   .refine(
     (given) => ![CANCEL_STEP, PAYMENT_STEP, '*'].includes(given.toLowerCase()),
     `${CANCEL_STEP}, ${PAYMENT_STEP} and * are the worker's own names. Choose another.`,

@@ -18,6 +18,7 @@ const RESERVED = `the value starts with a character that YAML reserves. ${QUOTE}
 
 /** Likely causes of a syntax error, by the look of its line. */
 const CAUSES: [RegExp, string][] = [
+  [/^```/, 'is the fence of a Markdown code block. Remove it, and the one at the end.'],
   [/^ *\t/, 'a tab indents this line. YAML needs spaces.'],
   [/^[ -]*[\u00a0\u3000]|^[ -]*\w+:[\u00a0\u3000]/, 'holds a full-width or no-break space. Type plain spaces.'],
   [/^[ -]*\w+ *：|[{,] *\w+ *：/, 'holds a full-width colon (：). Type ": ", a plain colon and a space.'],

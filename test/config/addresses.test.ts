@@ -34,6 +34,7 @@ test.each([
   ['postgres://u:p@db/shop', 'not a MySQL URL'],
   ['mysql://u:p@db', 'names no database'],
   ['mysql://u:p@db:70000/shop', 'a port lies between'],
+  ['mysql://u:\ufffd@db/shop', 'is not UTF-8'],
   ['mysql://u:50%off@db/shop', 'as %25'],
   [`${DB}?ssl-ca=/home/me@corp/ca.pem`, 'unclear where the password ends'],
   [`${DB}?ssl=true`, 'the option ssl is not known'],

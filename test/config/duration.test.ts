@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatDuration, parseDuration } from '../../src/config/duration.ts';
 import { ConfigError } from '../../src/config/error.ts';
@@ -55,7 +55,7 @@ test('a formatted duration parses back to within 5%', () => {
 });
 
 test('any text is whole milliseconds or a ConfigError', () => {
-  const property = fc.property(fc.string({ unit: fc.constantFrom(...'0159.,-e msMhd') }), (text) => {
+  const property = fc.property(fc.string({ unit: fc.constantFrom(...'0159.,-e msMhd'.split('')) }), (text) => {
     let outcome;
     try {
       outcome = parseDuration(text);

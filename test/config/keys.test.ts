@@ -85,6 +85,7 @@ test.each([
   [{ retry: { fast: '1s' } }, 'retry.fast: must be a list of delays'],
   [{ retry: { fast: ['1s', 2] } }, 'retry.fast[1]: the duration has no unit'],
   [{ alerts: [{ wecom: { url, secret: 'a' } }] }, 'alerts[0].wecom.secret: unknown key'],
+  [{ alerts: [{ dingtalk: { url, secret: 'ＳＥＣ1' } }] }, 'not ASCII'],
   [{ alerts: [{}] }, 'alerts[0]: needs one of'],
   [orders({ table: 'orders o' }), "must be a table's name"],
   [orders({ id: 'orders.id' }), "must be one column's name"],
@@ -179,7 +180,7 @@ test('steps keep their place, and inherit the retry and the Redis that they do n
   const steps = [
     sqlStep,
     { name: '清除 缓存', redis: { command: 'del', from }, retry: { fast: 'adaptive' } },
-    { name: 'own', run: './step.mjs', timeout: '2s', items: from, retry: { slow: [] } },
+    { name: 'tell 👩‍💻', run: './step.mjs', timeout: '2s', items: from, retry: { slow: [] } },
   ];
   const config = await load({ steps, retry: { slow: ['1m'] } }, MODULES);
   expect(config.sqlSteps).toMatchObject([{ kind: 'sql', path: 'steps[0]' }]);

@@ -46,7 +46,7 @@ test.each(blocks)('the configuration at %s loads, and an editor accepts it', asy
 });
 
 test('the reference names every key', () => {
-  const keys = new Set();
+  const keys = new Set<string>();
   JSON.stringify(jsonSchema(), (name, value) => {
     if (name === 'properties') for (const key of Object.keys(value)) keys.add(key);
     return value;

@@ -1,11 +1,13 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { codeOf, fill, placeholdersIn, predicate } from '../../src/sql/fragments.ts';
 
 const options = { seed: 1, numRuns: 500 };
 const VALUES = { ids: '1, 2', id: "'$& :amount'", amount: '3' };
 
-const inside = fc.string({ unit: fc.constantFrom(':ids', ':id', ':amount', '--', ...'\'"`\\?#*/; \na中😀') });
+const inside = fc.string({
+  unit: fc.constantFrom(':ids', ':id', ':amount', '--', '😀', ...'\'"`\\?#*/; \na中'.split('')),
+});
 const opaque = fc.oneof(
   inside.map((text) => `'${text.replace(/['\\]/g, '\\$&')}'`),
   inside.map((text) => `'${text.replace(/['\\]/g, '$&$&')}'`),
