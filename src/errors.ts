@@ -1,0 +1,12 @@
+/** Reading what was thrown, which may be anything. */
+
+export function propertyOf(error: unknown, name: string): unknown {
+  return typeof error === 'object' && error !== null ? Reflect.get(error, name) : undefined;
+}
+
+/** The server's own words where there are any: knex puts the whole statement in front of them. */
+export function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && error.errors.length > 0) return messageOf(error.errors[0]);
+  const message = propertyOf(error, 'sqlMessage') || propertyOf(error, 'message') || propertyOf(error, 'code');
+  return String(message || error);
+}

@@ -1,0 +1,19 @@
+import { Cluster } from 'ioredis';
+import type { RedisClient } from './connect.ts';
+import { type KeyNaming, timeoutKey } from './timeout-keys.ts';
+
+/**
+ * Each order's key's time left in milliseconds; negative if the key is gone or has no TTL.
+ * Asking also makes Redis collect a key that is overdue, and publish its event there and then.
+ */
+export async function timeLeft(redis: RedisClient, naming: KeyNaming, ids: string[]): Promise<number[]> {
+  const keys = ids.map((id) => timeoutKey(naming, id));
+  // A cluster's pipeline must stay on one node.
+  if (redis instanceof Cluster) return Promise.all(keys.map((key) => redis.pttl(key)));
+  const pipeline = redis.pipeline();
+  for (const key of keys) pipeline.pttl(key);
+  return ((await pipeline.exec()) ?? []).map(([error, left]) => {
+    if (error) throw error;
+    return Number(left);
+  });
+}

@@ -1,0 +1,100 @@
+/** The pool. Every connection gets short limits, so that a worker which hangs cannot hold the shop's rows. */
+import type { Socket } from 'node:net';
+import knex, { type Knex } from 'knex';
+import type { Connection, ConnectionOptions, RowDataPacket } from 'mysql2';
+import { createConnection } from 'mysql2/promise';
+import type { DatabaseAddress } from '../config/config.ts';
+import { messageOf, propertyOf } from '../errors.ts';
+import { SECOND } from '../time/units.ts';
+import { formatOffset, zoneNamed } from '../time/zones.ts';
+
+export type PooledConnection = Connection & { stream: Socket; zoneOffset?: string };
+
+/** A connection that says nothing for this long is taken for dead, and replaced. */
+export const SILENCE_MS = 15 * SECOND;
+/** The server drops a connection that is idle for this long, and with it the locks of a frozen worker. */
+const IDLE_SECONDS = 6;
+
+export type PoolOptions = { connections: number; timezone?: string; silenceMs?: number };
+
+export async function connectDatabase(address: DatabaseAddress, options: PoolOptions): Promise<Knex> {
+  const { settings, version } = await firstContact(address);
+  const zone = options.timezone && options.timezone !== 'server' ? zoneNamed(options.timezone) : undefined;
+  const offsetNow = (): string | undefined => zone && formatOffset(zone(Date.now()));
+
+  return knex({
+    client: 'mysql2',
+    version,
+    connection: settings as Knex.MySql2ConnectionConfig,
+    acquireConnectionTimeout: SILENCE_MS,
+    compileSqlOnError: false,
+    // Whatever knex would print also reaches the caller as an error.
+    log: { warn: () => {}, error: () => {}, deprecate: () => {}, debug: () => {} },
+    pool: {
+      min: 0,
+      max: options.connections,
+      idleTimeoutMillis: (IDLE_SECONDS / 2) * SECOND,
+      // After a daylight-saving change, NOW() on an old connection would be an hour off.
+      validate: (connection: PooledConnection) => connection.zoneOffset === offsetNow(),
+      afterCreate(connection: PooledConnection, done: (error: Error | null) => void) {
+        connection.stream.setTimeout(options.silenceMs ?? SILENCE_MS, () =>
+          connection.stream.destroy(Object.assign(new Error('MySQL stopped answering'), { code: 'ETIMEDOUT' })),
+        );
+        connection.zoneOffset = offsetNow();
+        setUp(connection, version).then(
+          () => done(null),
+          (error: Error) => {
+            connection.destroy();
+            done(error);
+          },
+        );
+      },
+    },
+  });
+}
+
+async function setUp(connection: PooledConnection, version: string): Promise<void> {
+  const settings = [
+    'autocommit = 1',
+    'innodb_lock_wait_timeout = 1',
+    'lock_wait_timeout = 2',
+    `wait_timeout = ${IDLE_SECONDS}`,
+    `net_write_timeout = ${IDLE_SECONDS}`,
+  ];
+  if (connection.zoneOffset) settings.push(`time_zone = '${connection.zoneOffset}'`);
+  // MariaDB turns a long IN list into a join, which may lock rows outside the list.
+  if (version.includes('MariaDB')) settings.push('in_predicate_conversion_threshold = 0');
+  await connection.promise().query(`SET SESSION ${settings.join(', ')}`);
+  await connection.promise().query('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
+}
+
+/** Finds out whether the server offers TLS, and names it if it cannot be reached. */
+async function firstContact(address: DatabaseAddress): Promise<{ settings: ConnectionOptions; version: string }> {
+  const { tls, ...login } = address;
+  const settings: ConnectionOptions = {
+    ...login,
+    ssl: tls.mode === 'disabled' ? undefined : tls.options,
+    connectTimeout: 5 * SECOND,
+    supportBigNumbers: true,
+    dateStrings: true,
+    trace: false,
+  };
+  try {
+    const connection = await createConnection(settings);
+    const [[row]] = await connection
+      .query<RowDataPacket[]>({ sql: 'SELECT VERSION() AS version', timeout: SILENCE_MS })
+      .finally(() => connection.end());
+    return { settings, version: String(row?.version) };
+  } catch (error) {
+    if (tls.mode === 'preferred' && propertyOf(error, 'code') === 'HANDSHAKE_NO_SSL_SUPPORT') {
+      return firstContact({ ...address, tls: { mode: 'disabled' } });
+    }
+    throw new Error(`Cannot connect to ${nameDatabase(address)} as ${address.user}: ${messageOf(error)}`, {
+      cause: error,
+    });
+  }
+}
+
+export function nameDatabase({ host, port, socketPath, database }: DatabaseAddress): string {
+  return `MySQL at ${socketPath ?? `${host}:${port}`}/${database}`;
+}

@@ -1,0 +1,71 @@
+/**
+ * Keys are strings from end to end. MySQL would match `12abc`, `012` and `1e1` to integers, and round a large number
+ * to its neighbour, so a key is checked against its column's type and written as that type.
+ */
+import { identifier, textLiteral } from './literals.ts';
+import { type Column, isInteger } from './tables.ts';
+
+export type KeyType = {
+  kind: 'integer' | 'text' | 'binary';
+  /** The key, or `undefined` if the column could not hold this text. */
+  parse(text: string): string | undefined;
+  /** The key in a value that the driver returned. */
+  read(value: unknown): string;
+  /** Throws on anything that `parse` refuses, so nothing unchecked reaches a statement. */
+  literal(key: string): string;
+};
+
+/** The journal's limit, and more than any real id needs. */
+const MAX_LENGTH = 255;
+
+export function keyTypeOf(column: Column): KeyType | undefined {
+  const type = uncheckedType(column);
+  return (
+    type && {
+      ...type,
+      literal(key) {
+        if (type.parse(key) === undefined) throw new Error(`${JSON.stringify(key)} does not fit ${column.name}`);
+        return type.literal(key);
+      },
+    }
+  );
+}
+
+export function keyList(type: KeyType, keys: string[]): string {
+  return keys.map((key) => type.literal(key)).join(',');
+}
+
+function uncheckedType(column: Column): KeyType | undefined {
+  if (isInteger(column)) return INTEGER;
+  if (['binary', 'varbinary'].includes(column.type)) return BINARY;
+  if (['char', 'varchar', 'uuid'].includes(column.type)) return textType(column);
+  return undefined;
+}
+
+const INTEGER: KeyType = {
+  kind: 'integer',
+  parse: (text) => (/^(0|-?[1-9]\d{0,64})$/.test(text) ? text : undefined),
+  // ZEROFILL pads, and a DECIMAL expression adds a fraction of zeros.
+  read: (value) => (typeof value === 'number' ? String(value) : String(value).replace(/^0+(?=\d)|\.0+$/g, '')),
+  literal: (key) => key,
+};
+
+const BINARY: KeyType = {
+  kind: 'binary',
+  parse: (text) => (text.length <= MAX_LENGTH && /^([0-9a-f]{2})+$/i.test(text) ? text.toLowerCase() : undefined),
+  read: (value) => (Buffer.isBuffer(value) ? value : Buffer.from(String(value))).toString('hex'),
+  literal: (key) => `X'${key}'`,
+};
+
+function textType({ charset, collation }: Column): KeyType {
+  return {
+    kind: 'text',
+    parse: (text) => (text.length > 0 && text.length <= MAX_LENGTH ? text : undefined),
+    read: String,
+    // Comparing a character that the column's set lacks would fail the whole statement. Converted, it matches nothing.
+    literal: (key) =>
+      charset && collation && charset !== 'utf8mb4' && /[^ -~]/.test(key)
+        ? `CONVERT(${textLiteral(key)} USING ${charset}) COLLATE ${identifier(collation)}`
+        : textLiteral(key),
+  };
+}

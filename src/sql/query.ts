@@ -1,0 +1,21 @@
+/** Running finished statements on the shop's tables, on the pool or in a transaction. */
+import type { Knex } from 'knex';
+
+/** Every BIGINT comes back as a string, so that an id has one type whatever its size. */
+export async function select<Row>(db: Knex, sql: string): Promise<Row[]> {
+  const [rows]: [Row[]] = await db.raw(sql).options({ bigNumberStrings: true });
+  return rows;
+}
+
+/** Returns how many rows matched, changed or not. */
+export async function execute(db: Knex, sql: string): Promise<number> {
+  const answer: [{ affectedRows?: number }] = await db.raw(sql);
+  return answer[0].affectedRows ?? 0;
+}
+
+/** A value as it goes into JSON: bytes in hex. */
+export function jsonRow(row: Record<string, unknown>): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(row).map(([name, value]) => [name, Buffer.isBuffer(value) ? value.toString('hex') : value]),
+  );
+}
