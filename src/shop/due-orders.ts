@@ -1,0 +1,114 @@
+/** Unpaid orders by deadline. Plain reads: nothing here takes a lock. */
+import type { Knex } from 'knex';
+import { predicate } from '../sql/fragments.ts';
+import { identifier } from '../sql/literals.ts';
+import { select } from '../sql/query.ts';
+import { SlowReader } from '../sql/slow-reader.ts';
+import { describeTable } from '../sql/tables.ts';
+import type { DeadlineColumns, Timeouts } from './deadlines.ts';
+import type { Orders } from './orders.ts';
+
+export type DueOrder = { id: string; stamp: string; deadline: number };
+/** Deadlines from `from` to `to`, both included. */
+export type Range = { from: number; to: number; timeouts: Timeouts };
+
+type DueRow = DeadlineColumns & { id: unknown; time: string | number };
+
+const PAGE_SIZE = 2000;
+/** How many of the latest rows `newest` looks at. */
+const NEWEST_ROWS = 200;
+
+export class DueOrders {
+  readonly reader: SlowReader;
+  private readonly table: string;
+  private readonly time: string;
+  private readonly unpaid: string;
+
+  constructor(
+    private readonly db: Knex,
+    private readonly orders: Orders,
+  ) {
+    this.reader = new SlowReader(db);
+    this.table = identifier(orders.mapping.table);
+    this.time = `${this.table}.${identifier(orders.timeColumn.name)}`;
+    this.unpaid = predicate(orders.mapping.unpaid);
+  }
+
+  timeouts(): Promise<Timeouts> {
+    return this.orders.deadlines.timeouts(this.db);
+  }
+
+  /** Without an index, each page by time would walk the whole table. Pages by id walk it once in all. */
+  async *pages(range: Range): AsyncGenerator<DueOrder[]> {
+    const byTime = await this.usesTimeIndex(range);
+    let last: DueRow | undefined;
+    do {
+      const rows = await this.reader.select<DueRow>(this.pageStatement(range, byTime, last));
+      yield this.withDeadlines(rows, range.timeouts).filter(
+        ({ deadline }) => deadline >= range.from && deadline <= range.to,
+      );
+      last = rows[PAGE_SIZE - 1];
+    } while (last);
+  }
+
+  /** Near a clock change it may include up to an hour more at either end. */
+  async count(range: Range): Promise<number> {
+    const [row] = await this.reader.select<{ n: string }>(
+      `SELECT COUNT(*) AS n FROM ${this.table} WHERE ${this.within(range)}`,
+    );
+    return Number(row?.n);
+  }
+
+  /** The unpaid ones among the latest orders, newest first. */
+  async newest(timeouts: Timeouts): Promise<DueOrder[]> {
+    const { keyed, deadlines } = this.orders;
+    const rows = await this.reader.select<DueRow & { unpaid: unknown }>(
+      `SELECT ${keyed.key} AS id, ${deadlines.columns}, ${this.unpaid} IS TRUE AS unpaid FROM ${this.table}
+       ORDER BY ${keyed.type.kind === 'integer' ? keyed.key : this.time} DESC LIMIT ${NEWEST_ROWS}`,
+    );
+    return this.withDeadlines(
+      rows.filter((row) => Number(row.unpaid) === 1),
+      timeouts,
+    );
+  }
+
+  /** Asked afresh each time, so that an index added to a running shop is used. */
+  async usesTimeIndex(range: Range): Promise<boolean> {
+    const plan = await select<{ key: string | null; table: string | null }>(
+      this.db,
+      `EXPLAIN ${this.pageStatement(range, true)}`,
+    );
+    const name = this.orders.mapping.table.split('.').at(-1);
+    const key = plan.find(({ table }) => table === name)?.key;
+    return (await this.timeIndexes()).some((index) => index === key);
+  }
+
+  /** The names of the indexes that hold the time column. */
+  async timeIndexes(): Promise<string[]> {
+    const indexes = (await describeTable(this.db, this.orders.mapping.table))?.indexes ?? [];
+    return indexes.filter(({ columns }) => columns.includes(this.orders.timeColumn.name)).map(({ name }) => name);
+  }
+
+  private pageStatement(range: Range, byTime: boolean, last?: DueRow): string {
+    const { keyed, deadlines } = this.orders;
+    const conditions = [this.within(range)];
+    if (last) {
+      const laterId = `${keyed.key} > ${keyed.type.literal(keyed.type.read(last.id))}`;
+      const time = deadlines.time.literal(String(last.time));
+      conditions.push(byTime ? `(${this.time} > ${time} OR ${this.time} = ${time} AND ${laterId})` : laterId);
+    }
+    return `SELECT ${keyed.key} AS id, ${this.time} AS time, ${deadlines.columns} FROM ${this.table}
+      WHERE ${conditions.join(' AND ')} ORDER BY ${byTime ? `${this.time}, ` : ''}${keyed.key} LIMIT ${PAGE_SIZE}`;
+  }
+
+  private within({ from, to, timeouts }: Range): string {
+    return `${this.unpaid} AND ${this.orders.deadlines.between(from, to, timeouts)}`;
+  }
+
+  private withDeadlines(rows: DueRow[], timeouts: Timeouts): DueOrder[] {
+    return rows.flatMap((row) => {
+      const deadline = this.orders.deadlines.of(row, timeouts);
+      return deadline === null ? [] : [{ id: this.orders.keyed.type.read(row.id), stamp: String(row.stamp), deadline }];
+    });
+  }
+}

@@ -1,0 +1,76 @@
+/** Holds the configuration up against the shop's database, without changing a row. */
+import type { Knex } from 'knex';
+import type { Config } from '../config/config.ts';
+import { ConfigError } from '../config/error.ts';
+import { messageOf, propertyOf } from '../errors.ts';
+import { codeOf } from '../sql/fragments.ts';
+import { select } from '../sql/query.ts';
+import { describeTable } from '../sql/tables.ts';
+import { openRestore, type Restore } from '../steps/restore.ts';
+import { FreeSql } from '../steps/sql.ts';
+import { requireTransactions } from './locate.ts';
+import { type Orders, openOrders } from './orders.ts';
+import { type Statement, statementsOf } from './statements.ts';
+
+export type Shop = { orders: Orders; sqlSteps: (Restore | FreeSql)[] };
+
+/** Finds its tables and columns. Throws a `ConfigError` for the first that is wrong. */
+export async function openShop(db: Knex, config: Config): Promise<Shop> {
+  const orders = await openOrders(db, config);
+  const sqlSteps: Shop['sqlSteps'] = [];
+  for (const step of config.sqlSteps) {
+    if (step.kind === 'restore') {
+      sqlSteps.push(await openRestore(db, orders, step, config.source));
+      continue;
+    }
+    const table = await describeTable(db, tableChangedBy(step.sql));
+    if (table?.engine) requireTransactions(table, `${config.source}: ${step.path}.sql`);
+    sqlSteps.push(new FreeSql(step, orders));
+  }
+  return { orders, sqlSteps };
+}
+
+/** The first table that a statement names, which in all but the most unusual is the one that it changes. */
+function tableChangedBy(sql: string): string {
+  const code = codeOf(sql.replaceAll('`', ''));
+  return (
+    /\b(?:UPDATE|INSERT|REPLACE|DELETE)\s+(?:(?:IGNORE|LOW_PRIORITY|INTO|FROM)\s+)*([^\s(,]+)/i.exec(code)?.[1] ?? ''
+  );
+}
+
+/** Refuses to start on what could never work. */
+export async function verifyShop(db: Knex, config: Config, shop: Shop): Promise<void> {
+  const problems = [await binlogProblem(db)];
+  for (const statement of statementsOf(config, shop)) problems.push(await statementProblem(db, config, statement));
+  const found = problems.filter((problem) => problem !== undefined);
+  if (found.length > 0) throw new ConfigError(found.join('\n'));
+}
+
+export async function binlogProblem(db: Knex): Promise<string | undefined> {
+  const [server] = await select<{ logs: unknown; format: string }>(
+    db,
+    'SELECT @@log_bin AS logs, @@binlog_format AS format',
+  );
+  if (Number(server?.logs) !== 1 || server?.format !== 'STATEMENT') return undefined;
+  return 'The server has binlog_format=STATEMENT, under which InnoDB refuses every write at READ COMMITTED. Set it to ROW or MIXED.';
+}
+
+export async function statementProblem(
+  db: Knex,
+  { source }: Config,
+  { key, sql, columns }: Statement,
+): Promise<string | undefined> {
+  try {
+    const answer: [rows: unknown, fields: { name: string }[]] = await db.raw(columns ? sql : `EXPLAIN ${sql}`);
+    const missing = (columns ?? []).filter((column) => !answer[1].some(({ name }) => name === column));
+    if (missing.length === 0) return undefined;
+    return `${source}: ${key} returns no column named ${missing.join(' or ')}. Name it with AS, such as "… AS ${missing[0]}".`;
+  } catch (error) {
+    // Only "no such thing", "not allowed" and bad syntax are the configuration's doing.
+    const state = propertyOf(error, 'sqlState');
+    if (typeof state !== 'string') throw error;
+    if (!/^(42|21|23)/.test(state)) return undefined;
+    const fix = /denied/.test(messageOf(error)) ? 'Grant the privilege' : 'Correct the SQL';
+    return `${source}: ${key} is refused by the server: ${messageOf(error)}. ${fix}; \`order-timeout doctor\` checks it again.`;
+  }
+}

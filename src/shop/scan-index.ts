@@ -1,0 +1,18 @@
+import { codeOf } from '../sql/fragments.ts';
+import { identifier } from '../sql/literals.ts';
+import { columnNamed } from '../sql/tables.ts';
+import type { Orders } from './orders.ts';
+
+/** The statement that adds the index which the scan wants: the columns that `unpaid` pins to one value, then the time. */
+export function scanIndexStatement({ mapping, keyed, timeColumn }: Orders): string {
+  // What stands in brackets may belong to a subquery, and under an OR nothing is pinned.
+  let code = codeOf(mapping.unpaid.replaceAll('`', ''));
+  while (/\([^()]*\)/.test(code)) code = code.replace(/\([^()]*\)/g, ' ');
+  const names = /\bOR\b|\|\|/i.test(code) ? [] : [...code.matchAll(/([\w$]+)\s*(?:=|IS\s+NULL)/gi)];
+  const pinned = names
+    .flatMap(([, name = '']) => columnNamed(keyed.table, name) ?? [])
+    .filter(({ type }) => !/text|blob|json/.test(type))
+    .slice(0, 2);
+  const columns = [...new Set([...pinned, timeColumn].map(({ name }) => identifier(name)))];
+  return `ALTER TABLE ${identifier(mapping.table)} ADD INDEX order_timeout_scan (${columns.join(', ')});`;
+}
