@@ -1,0 +1,58 @@
+/**
+ * A worker claims an entry by moving its due time a little into the future, and keeps moving it while it works.
+ * So the work of a worker that died simply falls due again, and nobody has to notice the death.
+ */
+import { textLiteral } from '../sql/literals.ts';
+import { select } from '../sql/query.ts';
+import { COLUMNS, type Entry, entriesBy, WAITING_STATES, type WaitingState } from './entries.ts';
+import { type Journal, table } from './journal.ts';
+
+export type Place = { lane: string; state: WaitingState };
+export type Claimant = { id: string; now: number; until: number };
+export type Change = Partial<Omit<Entry, 'id'>>;
+
+/** Call it in a transaction. */
+export async function claimDue(
+  journal: Journal,
+  place: Place,
+  claimant: Claimant,
+  { limit, newestFirst = false }: { limit: number; newestFirst?: boolean },
+): Promise<Entry[]> {
+  const entries: Entry[] = await entriesBy(journal, 'by_due')
+    .where(place)
+    .where('due_at', '<=', claimant.now)
+    .orderBy('due_at', newestFirst ? 'desc' : 'asc')
+    .limit(limit)
+    .forUpdate()
+    .skipLocked()
+    .select(COLUMNS);
+  if (entries.length > 0) {
+    await table(journal, 'journal')
+      .whereIn('id', idsOf(entries))
+      .update({ claimed_by: claimant.id, due_at: claimant.until });
+  }
+  return entries.map((entry) => ({ ...entry, claimedBy: claimant.id }));
+}
+
+/** Changes only entries that this worker still has, so one that was frozen past its claim overwrites nothing. */
+export async function changeClaimed(journal: Journal, workerId: string, ids: number[], change: Change): Promise<void> {
+  if (ids.length === 0) return;
+  const values = Object.entries(change).map(([field, value]) => [COLUMNS[field as keyof Change], value]);
+  await table(journal, 'journal').whereIn('id', ids).where({ claimed_by: workerId }).update(Object.fromEntries(values));
+}
+
+/** Which of these lanes have work that is due, in one cheap statement. */
+export async function placesWithWork(journal: Journal, lanes: string[], now: number): Promise<Place[]> {
+  const places = lanes.flatMap((lane) => WAITING_STATES.map((state) => ({ lane, state })));
+  const tests = places.map(
+    ({ lane, state }, index) => `EXISTS (SELECT 1 FROM order_timeout_journal FORCE INDEX (by_due)
+      WHERE name = ${textLiteral(journal.name)} AND state = '${state}' AND lane = ${textLiteral(lane)}
+      AND due_at <= ${now}) AS p${index}`,
+  );
+  const [found] = await select<Record<string, unknown>>(journal.db, `SELECT ${tests.join(', ')}`);
+  return places.filter((_, index) => Number(found?.[`p${index}`]) === 1);
+}
+
+export function idsOf(entries: { id: number }[]): number[] {
+  return entries.map(({ id }) => id);
+}

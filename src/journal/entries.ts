@@ -1,0 +1,134 @@
+/**
+ * An entry is one cancellation, or one late payment, from first sight to its end. The same row is the record that it
+ * happened, the work that is left and, at worst, the dead letter.
+ *
+ *   open ◄─► compensating ─► dead ─► ignored       `replay` takes dead back to open
+ *     ├─► done
+ *     └─► dropped                                  paid, gone or given more time while it waited
+ */
+import { createHash } from 'node:crypto';
+import type { Knex } from 'knex';
+import type { PaymentState } from '../config/functions.ts';
+import { groupBy } from '../group-by.ts';
+import type { FailureClass } from '../recovery/failure.ts';
+import { textLiteral } from '../sql/literals.ts';
+import type { Journal } from './journal.ts';
+
+export const TRIGGERS = ['event', 'wheel', 'scan', 'check', 'backfill'] as const;
+export type Trigger = (typeof TRIGGERS)[number];
+
+export const WAITING_STATES = ['open', 'compensating'] as const;
+export type WaitingState = (typeof WAITING_STATES)[number];
+
+export type Entry = {
+  id: number;
+  orderId: string;
+  stamp: string;
+  /** `reopened` is the dead letter of an order that came back unpaid with the time of an earlier cancellation. */
+  kind: 'cancellation' | 'reopened' | 'late_payment';
+  state: WaitingState | 'dead' | 'done' | 'dropped' | 'ignored';
+  /** Where it waits: `cancel` until the order is cancelled, then a follow-up's name, and empty at the end. */
+  lane: string;
+  /** While waiting, the next attempt or the end of a claim. Otherwise, when it got into its state. */
+  dueAt: number;
+  deadlineAt: number;
+  createdAt: number;
+  foundBy: Trigger;
+  cancelledAt: number | null;
+  /** The channel's last answer, and when it was first asked. */
+  payment: PaymentState | null;
+  askedAt: number | null;
+  /** When the shop was first asked to cancel, with `cancelVia`. */
+  intentAt: number | null;
+  /** The finished follow-ups' names, as a JSON array. */
+  doneSteps: string | null;
+  claimedBy: string | null;
+  /** The last failure: its step, the attempts used at that step, and what went wrong. */
+  step: string | null;
+  attempts: number;
+  class: FailureClass | null;
+  reason: string | null;
+  error: string | null;
+  note: string | null;
+};
+
+export const COLUMNS = {
+  id: 'id',
+  orderId: 'order_id',
+  stamp: 'stamp',
+  kind: 'kind',
+  state: 'state',
+  lane: 'lane',
+  dueAt: 'due_at',
+  deadlineAt: 'deadline_at',
+  createdAt: 'created_at',
+  foundBy: 'found_by',
+  cancelledAt: 'cancelled_at',
+  payment: 'payment',
+  askedAt: 'asked_at',
+  intentAt: 'intent_at',
+  doneSteps: 'done_steps',
+  claimedBy: 'claimed_by',
+  step: 'step',
+  attempts: 'attempts',
+  class: 'class',
+  reason: 'reason',
+  error: 'error',
+  note: 'note',
+} as const satisfies Record<keyof Entry, string>;
+
+/** This mapping's entries through one index. Most rows are finished, which misleads the planner about the others. */
+export function entriesBy({ db, name }: Journal, index: 'by_order' | 'by_due' | 'by_cancelled'): Knex.QueryBuilder {
+  return db.from(db.raw(`order_timeout_journal FORCE INDEX (${index})`)).where({ name });
+}
+
+/** Every entry of these orders, oldest first. */
+export async function entriesOfOrders(journal: Journal, orderIds: string[]): Promise<Map<string, Entry[]>> {
+  if (orderIds.length === 0) return new Map();
+  const entries: Entry[] = await entriesBy(journal, 'by_order')
+    .whereRaw(`order_id IN (${orderIds.map(textLiteral).join(',')})`)
+    .select(COLUMNS);
+  return groupBy(
+    entries.toSorted((a, b) => a.id - b.id),
+    ({ orderId }) => orderId,
+  );
+}
+
+export type NewEntry = Pick<Entry, 'orderId' | 'stamp' | 'deadlineAt' | 'foundBy'> &
+  Partial<Pick<Entry, 'payment' | 'note'>>;
+export type Placement = Pick<Entry, 'kind' | 'state' | 'lane'> & { at: number; cancelled: boolean };
+
+/** Where an entry goes when `steps` are still to run. */
+export function placeAt(steps: { name: string }[]): Pick<Entry, 'state' | 'lane'> {
+  return steps[0] ? { state: 'open', lane: steps[0].name } : { state: 'done', lane: '' };
+}
+
+/** Adds entries, or starts afresh those that exist. The caller has made sure that none is under way elsewhere. */
+export async function writeEntries(journal: Journal, entries: NewEntry[], place: Placement): Promise<void> {
+  if (entries.length === 0) return;
+  // This is the hot path of a burst, where the query builder would cost as much as the insert.
+  const { at } = place;
+  const text = (value?: string | null): string => (value ? textLiteral(value) : 'NULL');
+  const shared = `${[journal.name, place.kind, place.state, place.lane].map(textLiteral).join(',')},${at},${at},${place.cancelled ? at : 'NULL'}`;
+  const rows = entries.map(
+    ({ orderId, stamp, deadlineAt, foundBy, payment, note }) =>
+      `(${shared},${text(orderId)},${textLiteral(stamp)},${deadlineAt},${text(foundBy)},${text(payment)},${text(note)})`,
+  );
+  await journal.db.raw(
+    `INSERT INTO order_timeout_journal
+       (name, kind, state, lane, due_at, created_at, cancelled_at, order_id, stamp, deadline_at, found_by, payment, note)
+     VALUES ${rows.join(',')}
+     ON DUPLICATE KEY UPDATE state = VALUES(state), lane = VALUES(lane), due_at = VALUES(due_at),
+       cancelled_at = VALUES(cancelled_at), deadline_at = VALUES(deadline_at), payment = VALUES(payment),
+       note = VALUES(note), asked_at = NULL, intent_at = NULL, claimed_by = NULL, step = NULL, attempts = 0,
+       class = NULL, reason = NULL, error = NULL`,
+  );
+}
+
+/** Names one entry in every worker and every service, and survives the loss of the row. It is a W3C trace id. */
+export function traceId(name: string, { orderId, stamp, kind }: Pick<Entry, 'orderId' | 'stamp' | 'kind'>): string {
+  return createHash('sha256')
+    .update(JSON.stringify([name, orderId, stamp, kind]))
+    .digest('hex')
+    .slice(0, 32);
+}

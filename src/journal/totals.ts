@@ -1,0 +1,36 @@
+/** Counts that an index answers by itself. */
+import { entriesBy, WAITING_STATES, type WaitingState } from './entries.ts';
+import { countOf, type Journal, now } from './journal.ts';
+
+export type Waiting = { lane: string; state: WaitingState; count: number };
+
+export async function waitingWork(journal: Journal): Promise<Waiting[]> {
+  return entriesBy(journal, 'by_due')
+    .whereIn('state', WAITING_STATES)
+    .groupBy('state', 'lane')
+    .select('state', 'lane')
+    .count({ count: '*' });
+}
+
+export type Compensation = { lane: string; count: number; error: string };
+
+/** Each lane's entries on the slow retries, with the error of one of them. */
+export async function compensations(journal: Journal): Promise<Compensation[]> {
+  const groups = entriesBy(journal, 'by_due')
+    .where({ state: 'compensating' })
+    .groupBy('lane')
+    .count({ count: '*' })
+    .max({ latest: 'id' });
+  return journal.db
+    .from(groups.as('g'))
+    .join('order_timeout_journal as j', 'j.id', 'g.latest')
+    .select('j.lane', 'g.count', 'j.error');
+}
+
+export async function countWaitingIn(journal: Journal, lane: string): Promise<number> {
+  return countOf(entriesBy(journal, 'by_due').whereIn('state', WAITING_STATES).where({ lane }));
+}
+
+export async function cancelledWithin(journal: Journal, ms: number): Promise<number> {
+  return countOf(entriesBy(journal, 'by_cancelled').where('cancelled_at', '>', now(journal, -ms)));
+}

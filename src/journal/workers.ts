@@ -1,0 +1,33 @@
+/** Each worker says that it is alive and what ails it, so that any of them can speak for all. */
+import { SECOND } from '../time/units.ts';
+import { type Journal, now, rowsOf, table } from './journal.ts';
+
+export type OutageReport = {
+  server: 'mysql' | 'redis';
+  source: string;
+  message: string;
+  since: number;
+  lastSeen: number;
+};
+export type WorkerReport = { host: string; pid: number; startedAt: number; lanes: string[]; outages: OutageReport[] };
+export type LiveWorker = WorkerReport & { id: string; seenAt: number };
+
+const ALIVE_FOR = 10 * SECOND;
+
+export async function reportWorker(journal: Journal, id: string, report: WorkerReport): Promise<void> {
+  await table(journal, 'workers')
+    .insert({ name: journal.name, id, seen_at: now(journal), report: JSON.stringify(report) })
+    .onConflict()
+    .merge(['seen_at', 'report']);
+}
+
+export async function removeWorker(journal: Journal, id: string): Promise<void> {
+  await rowsOf(journal, 'workers').where({ id }).delete();
+}
+
+export async function liveWorkers(journal: Journal): Promise<LiveWorker[]> {
+  const rows: { id: string; seenAt: number; report: string }[] = await rowsOf(journal, 'workers')
+    .where('seen_at', '>', now(journal, -ALIVE_FOR))
+    .select('id', 'report', { seenAt: 'seen_at' });
+  return rows.map(({ report, ...row }) => ({ ...(JSON.parse(report) as WorkerReport), ...row }));
+}
