@@ -1,0 +1,77 @@
+/**
+ * Counts what this worker does, for Prometheus and for the shared counts in MySQL. Those are written once a second,
+ * so a killed worker loses its last second of them. The journal loses nothing.
+ */
+import { Counter, Histogram, Registry } from 'prom-client';
+import { addCounts, type Count, type Metric } from '../journal/counts.ts';
+import type { Trigger } from '../journal/entries.ts';
+import type { Journal } from '../journal/journal.ts';
+import type { FailureClass } from '../recovery/failure.ts';
+import type { Clock } from '../time/clock.ts';
+import { MINUTE, SECOND } from '../time/units.ts';
+import { bucketOf, LATENESS_BUCKETS } from './lateness.ts';
+
+export class Meter {
+  readonly registry = new Registry();
+  private readonly cancellations = this.counter('cancelled_total', 'Orders cancelled, by the trigger that found them', [
+    'trigger',
+  ]);
+  private readonly attempts = this.counter('attempts_total', 'Attempts at a step: ok, or the class of the failure', [
+    'step',
+    'result',
+  ]);
+  private readonly events = this.counter('events_total', 'Expired timeout keys heard, by Redis node', ['node']);
+  private readonly scanTime = this.counter('scan_seconds_total', "Time that scans spent reading the shop's orders", []);
+  private readonly lateness = new Histogram({
+    name: 'order_timeout_lateness_seconds',
+    help: "From an order's deadline, or the end of its key if that is later, to its cancellation",
+    buckets: LATENESS_BUCKETS.map((ms) => ms / SECOND),
+    registers: [this.registry],
+  });
+  private unwritten = new Map<string, Omit<Count, 'at'> & { metric: Metric }>();
+
+  constructor(private readonly clock: Clock) {}
+
+  cancelled(trigger: Trigger, dueAt: number): void {
+    const lateness = Math.max(0, this.clock.now() - dueAt);
+    this.cancellations.inc({ trigger });
+    this.lateness.observe(lateness / SECOND);
+    this.add('cancelled', '', trigger, 1);
+    this.add('lateness', '', String(bucketOf(lateness)), 1);
+  }
+
+  succeeded(step: string, attempt: number, count = 1): void {
+    this.attempts.inc({ step, result: 'ok' }, count);
+    this.add('succeeded', step, String(attempt), count);
+  }
+
+  failed(step: string, failureClass: FailureClass): void {
+    this.attempts.inc({ step, result: failureClass });
+  }
+
+  heard(node: string): void {
+    this.events.inc({ node });
+  }
+
+  scanned(ms: number, overdue: number): void {
+    this.scanTime.inc(ms / SECOND);
+    this.unwritten.set('overdue', { metric: 'overdue', step: '', label: '', count: overdue });
+  }
+
+  async write(journal: Journal): Promise<void> {
+    const at = Math.floor(this.clock.now() / MINUTE) * MINUTE;
+    // In one order on every worker, or two of these inserts could deadlock.
+    const counts = [...this.unwritten].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, count]) => ({ ...count, at }));
+    this.unwritten = new Map();
+    await addCounts(journal, counts);
+  }
+
+  private add(metric: Metric, step: string, label: string, count: number): void {
+    const key = `${metric} ${step} ${label}`;
+    this.unwritten.set(key, { metric, step, label, count: count + (this.unwritten.get(key)?.count ?? 0) });
+  }
+
+  private counter(name: string, help: string, labelNames: string[]): Counter {
+    return new Counter({ name: `order_timeout_${name}`, help, labelNames, registers: [this.registry] });
+  }
+}

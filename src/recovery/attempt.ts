@@ -1,0 +1,113 @@
+import { formatDuration } from '../config/duration.ts';
+import type { PaymentState } from '../config/functions.ts';
+import type { Exchange } from '../journal/attempts.ts';
+import type { Entry } from '../journal/entries.ts';
+import type { Redact } from '../secrets.ts';
+import type { Outgoing } from '../steps/call.ts';
+import type { Clock } from '../time/clock.ts';
+import { classifyThrown, Failure, type Outage } from './failure.ts';
+
+export type Result =
+  /** The lane's step has finished. */
+  | { kind: 'done' }
+  /** The order is cancelled, and the cancelling transaction has moved the entry on. */
+  | { kind: 'committed' }
+  /** There is nothing to cancel any more. */
+  | { kind: 'dropped'; why: string }
+  /** Not now, through nobody's fault. Uses no attempt. */
+  | { kind: 'postponed' }
+  | { kind: 'outage'; outage: Outage }
+  /** The channel has not released the order. `failure` says why. */
+  | { kind: 'unsettled'; payment: PaymentState | null; failure: Failure }
+  /** The order's own state needs a person. The step is not at fault. */
+  | { kind: 'held'; failure: Failure }
+  | { kind: 'failed'; failure: Failure };
+
+const MAX_ANSWER = 1000;
+const MAX_REQUEST = 16_000;
+
+/** One go at one entry. It keeps what was sent and answered, cleaned of secrets. */
+export class Attempt {
+  readonly exchanges: Exchange[] = [];
+  /** The step that it has got to. */
+  step: string;
+  /** Whether the worker's stop cut it short. */
+  interrupted = false;
+  /** Follows `performance.now()`, to tell which of two attempts began first. */
+  readonly began = performance.now();
+  private startedAt: number;
+  private describe?: () => string;
+  private abort?: (reason: Error) => void;
+
+  constructor(
+    readonly entry: Entry,
+    private readonly clock: Clock,
+    private readonly redact: Redact,
+  ) {
+    this.step = entry.lane;
+    this.startedAt = clock.now();
+  }
+
+  begin(step: string): void {
+    this.step = step;
+    this.startedAt = this.clock.now();
+    this.describe = undefined;
+  }
+
+  /** Ends at the time-out even if the callee does not. Throws a `Failure` or an `Outage`. */
+  async call<Answer>(step: string, outgoing: Outgoing<Answer>): Promise<Answer> {
+    if (this.interrupted) throw stopping();
+    this.begin(step);
+    this.describe = outgoing.describe;
+    const controller = new AbortController();
+    const aborted = new Promise<never>((_, reject) => {
+      this.abort = (reason) => {
+        reject(reason);
+        controller.abort(reason);
+      };
+    });
+    const timer = setTimeout(() => this.abort?.(timedOut(outgoing.timeout)), outgoing.timeout);
+    try {
+      return await Promise.race([aborted, outgoing.send(controller.signal)]);
+    } catch (error) {
+      throw classifyThrown(error);
+    } finally {
+      clearTimeout(timer);
+      this.abort = undefined;
+    }
+  }
+
+  interrupt(): void {
+    this.interrupted = true;
+    this.abort?.(stopping());
+  }
+
+  succeed(answer: string): void {
+    this.record({ class: null, answer, request: null });
+  }
+
+  fail(failure: Failure): void {
+    this.step = failure.step ?? this.step;
+    const request = this.describe ? this.redact(this.describe()).slice(0, MAX_REQUEST) : null;
+    this.record({ class: failure.class, answer: this.present(failure.message), request });
+  }
+
+  /** Cut after redacting, or half a secret could be left at the end. */
+  present(text: string, length = MAX_ANSWER): string {
+    return this.redact(text).slice(0, length);
+  }
+
+  /** How many attempts at this step came before this one. */
+  earlierAttempts(step: string): number {
+    return this.entry.step === step ? this.entry.attempts : 0;
+  }
+
+  private record(outcome: Pick<Exchange, 'class' | 'answer' | 'request'>): void {
+    const { entry, step, startedAt } = this;
+    this.exchanges.push({ entryId: entry.id, step, startedAt, durationMs: this.clock.now() - startedAt, ...outcome });
+  }
+}
+
+const timedOut = (ms: number): Failure =>
+  new Failure('transient', `No answer within ${formatDuration(ms)}`, { reason: 'time-out' });
+const stopping = (): Failure => new Failure('transient', 'The worker is stopping', { reason: 'stopping' });

@@ -1,0 +1,106 @@
+/** What becomes of an entry after an attempt. Pure: the caller brings the time, the jitter and the delays. */
+import { CANCEL_STEP, type Config, PAYMENT_STEP } from '../config/config.ts';
+import { formatDuration } from '../config/duration.ts';
+import type { Change } from '../journal/claims.ts';
+import { type Entry, placeAt } from '../journal/entries.ts';
+import { SECOND } from '../time/units.ts';
+import type { Attempt, Result } from './attempt.ts';
+import { Failure } from './failure.ts';
+
+export type Delays = { fast: number[]; slow: number[] };
+export type Circumstances = {
+  config: Pick<Config, 'followUps' | 'onLatePayment' | 'payment'>;
+  delays(): Delays;
+  now: number;
+  /** From 1 to a little more, so that workers do not come back in step. */
+  jitter: number;
+  /** Whether the attempt was a breaker's probe. */
+  probe: boolean;
+};
+
+/** `undefined` where the entry has been written already. */
+export function decide(attempt: Attempt, result: Result, at: Circumstances): Change | undefined {
+  switch (result.kind) {
+    case 'committed':
+      return undefined;
+    case 'done':
+      return advance(attempt.entry, at);
+    case 'dropped':
+      return { state: 'dropped', lane: '', dueAt: at.now, note: result.why };
+    case 'postponed':
+    case 'outage':
+      return { dueAt: at.now + SECOND };
+    case 'held':
+      return { ...failed(attempt, result.failure), state: 'dead', dueAt: at.now };
+    case 'unsettled':
+      return askAgain(attempt, result, at);
+    case 'failed':
+      return retry(attempt, result.failure, at);
+  }
+}
+
+/** To the first step that has not finished, by name, so that reordering the steps neither skips nor repeats one. */
+function advance(entry: Entry, { config, now }: Circumstances): Change {
+  const fresh = { dueAt: now, step: null, attempts: 0, class: null, reason: null, error: null };
+  if (entry.lane === CANCEL_STEP) return { ...fresh, ...placeAt(config.followUps), cancelledAt: now };
+  const done = [...doneSteps(entry), entry.lane];
+  const steps = entry.kind === 'late_payment' ? config.onLatePayment : config.followUps;
+  return { ...fresh, ...placeAt(steps.filter(({ name }) => !done.includes(name))), doneSteps: JSON.stringify(done) };
+}
+
+export function doneSteps(entry: Entry): string[] {
+  return JSON.parse(entry.doneSteps ?? '[]') as string[];
+}
+
+function retry(attempt: Attempt, failure: Failure, at: Circumstances): Change {
+  if (at.probe && failure.class !== 'permanent') return toBackOfLine(attempt.entry);
+  const { fast, slow } = at.delays();
+  const delays = { transient: [...fast, ...slow], unknown: fast, permanent: [] }[failure.class];
+  const used = attempt.earlierAttempts(attempt.step);
+  const delay = delays[used];
+  if (delay === undefined) return { ...failed(attempt, failure), state: 'dead', dueAt: at.now };
+  return {
+    ...failed(attempt, failure),
+    state: used < fast.length ? 'open' : 'compensating',
+    dueAt: after(delay, failure, at),
+  };
+}
+
+function askAgain(
+  attempt: Attempt,
+  { payment, failure }: Extract<Result, { kind: 'unsettled' }>,
+  at: Circumstances,
+): Change {
+  if (at.probe && payment === null) return toBackOfLine(attempt.entry);
+  const { maxWait } = at.config.payment;
+  const askedAt = attempt.entry.askedAt ?? at.now;
+  if (at.now >= askedAt + maxWait) {
+    const message = `${failure.message}. After ${formatDuration(maxWait)} the shop still says unpaid, and the stock is still held.`;
+    const final = new Failure(payment === 'paid' ? 'permanent' : failure.class, message, failure);
+    return { ...failed(attempt, final), payment, state: 'dead', dueAt: at.now };
+  }
+  const { fast, slow } = at.delays();
+  const delays = [...fast, ...slow];
+  const delay = delays[attempt.earlierAttempts(PAYMENT_STEP)] ?? delays.at(-1) ?? maxWait;
+  const dueAt = Math.min(after(delay, failure, at), askedAt + maxWait);
+  return { ...failed(attempt, failure), payment, askedAt, state: 'open', dueAt };
+}
+
+/** Probes take the entry that fell due last, so one bad order cannot keep a breaker open. */
+function toBackOfLine(entry: Entry): Change {
+  return { dueAt: entry.createdAt - 1 };
+}
+
+function after(delay: number, { retryAfter = 0 }: Failure, { now, jitter }: Circumstances): number {
+  return now + Math.ceil(Math.max(delay * jitter, retryAfter));
+}
+
+function failed(attempt: Attempt, failure: Failure): Change {
+  return {
+    step: attempt.step,
+    attempts: attempt.earlierAttempts(attempt.step) + 1,
+    class: failure.class,
+    reason: attempt.present(failure.reason, 100),
+    error: attempt.present(failure.message),
+  };
+}

@@ -1,0 +1,194 @@
+/**
+ * A lane works off the journal's entries that wait at one step. Each step has its own, with its own share of calls,
+ * so a service that hangs holds up no other. An entry that waits for a retry is only a row: it holds nothing here.
+ *
+ * Each turn is one transaction that records what has finished and claims as much as there is room for.
+ */
+import { changeClaimed, type Claimant, claimDue } from '../journal/claims.ts';
+import { type Entry, WAITING_STATES, type WaitingState } from '../journal/entries.ts';
+import { inTransaction, type Journal } from '../journal/journal.ts';
+import { moveProbe, type Pause, pausesOver } from '../journal/pauses.ts';
+import type { Redact } from '../secrets.ts';
+import { Bell } from '../time/bell.ts';
+import type { Clock } from '../time/clock.ts';
+import { SECOND } from '../time/units.ts';
+import { sleep } from '../time/wait.ts';
+import { Attempt, type Result } from './attempt.ts';
+import { Breaker, type Finished } from './breaker.ts';
+import { classifySql, Outage } from './failure.ts';
+import type { Outages } from './outages.ts';
+import { decideAll, type RecordParts, recordAll, reportAll } from './record.ts';
+
+export type LaneWork = {
+  lane: string;
+  /** The steps that an attempt passes through. Pausing any of them pauses the lane. */
+  steps: string[];
+  capacity: number;
+  /** Reads what these entries need, all at once, and returns the function that attempts one of them. */
+  prepare(entries: Entry[]): Promise<(attempt: Attempt) => Promise<Result>>;
+};
+
+export type LaneParts = RecordParts & {
+  journal: Journal;
+  clock: Clock;
+  redact: Redact;
+  outages: Outages;
+  /** An entry falls due in this lane after `delay`. */
+  announce(lane: string, delay: number): void;
+};
+
+type Claim = { entries: Entry[]; probeOf: Pause[] };
+
+/** How long a dead worker's entries wait before another takes them. */
+const CLAIM_MS = 15 * SECOND;
+const RENEW_EVERY = 4 * SECOND;
+
+export class Lane {
+  private readonly breaker: Breaker;
+  private readonly bell = new Bell();
+  /** The states in which something may be due. */
+  private readonly due = new Set<WaitingState>();
+  /** Claimed and not yet recorded, by entry id. */
+  private readonly held = new Map<number, Attempt>();
+  private finished: Finished[] = [];
+  private renewedAt = 0;
+  private restUntil = 0;
+
+  constructor(
+    private readonly parts: LaneParts,
+    private readonly work: LaneWork,
+  ) {
+    this.breaker = new Breaker(work.lane, work.steps, parts.config.deadLetters.pauseAt);
+  }
+
+  wake(state: WaitingState = 'open'): void {
+    this.due.add(state);
+    this.bell.ring();
+  }
+
+  /** After `stop` it claims no more, and ends when what it holds is recorded. `abandon` ends it regardless. */
+  async run(stop: AbortSignal, abandon: AbortSignal): Promise<void> {
+    stop.addEventListener('abort', () => this.bell.ring());
+    while (!abandon.aborted && (!stop.aborted || this.held.size > 0)) {
+      const turned = await this.parts.outages.guard(`journal of ${this.work.lane}`, () => this.turn(!stop.aborted));
+      if (!turned) await sleep(SECOND, abandon);
+      else if (!stop.aborted || this.held.size > 0) await this.bell.wait(SECOND);
+    }
+  }
+
+  /** Cuts the running calls short. Their entries go back without having used an attempt. */
+  interrupt(): void {
+    for (const attempt of this.held.values()) attempt.interrupt();
+  }
+
+  private async turn(mayClaim: boolean): Promise<void> {
+    const { journal, clock, workerId } = this.parts;
+    const now = clock.now();
+    const claimant = { id: workerId, now, until: now + CLAIM_MS };
+    const finished = decideAll(this.parts, this.finished, now);
+    const room =
+      mayClaim && now >= this.restUntil && this.due.size > 0
+        ? this.work.capacity - this.held.size + finished.length
+        : 0;
+    const renew = this.held.size > 0 && now - this.renewedAt > RENEW_EVERY;
+    if (finished.length === 0 && room === 0 && !renew) return;
+
+    const claim = await inTransaction(journal, async (trx) => {
+      await recordAll(trx, workerId, finished);
+      await this.breaker.review(trx, finished, now);
+      if (renew) await changeClaimed(trx, workerId, [...this.held.keys()], { dueAt: claimant.until });
+      return room > 0 ? this.claim(trx, claimant, room) : undefined;
+    });
+
+    if (renew || this.held.size === 0) this.renewedAt = now;
+    this.finished = this.finished.slice(finished.length);
+    this.release(finished, now);
+    if (claim) this.start(claim);
+  }
+
+  private async claim(trx: Journal, claimant: Claimant, room: number): Promise<Claim> {
+    const pauses = await pausesOver(trx, this.work.steps);
+    if (pauses.length > 0) return { entries: await this.claimProbe(trx, claimant, pauses), probeOf: pauses };
+    const entries: Entry[] = [];
+    // Compensation goes first: it has waited longest, and a burst of fresh work must not starve it.
+    for (const state of WAITING_STATES.toReversed()) {
+      if (entries.length === room || !this.due.delete(state)) continue;
+      entries.push(
+        ...(await claimDue(trx, { lane: this.work.lane, state }, claimant, { limit: room - entries.length })),
+      );
+      if (entries.length === room) this.due.add(state);
+    }
+    return { entries, probeOf: [] };
+  }
+
+  private async claimProbe(trx: Journal, claimant: Claimant, pauses: Pause[]): Promise<Entry[]> {
+    const [state] = WAITING_STATES.filter((other) => this.due.delete(other));
+    if (!state || pauses.some(({ by, probeAt }) => by === 'operator' || probeAt > claimant.now)) return [];
+    for (const { step, probeAt } of pauses) {
+      if (!(await moveProbe(trx, { step, probe_at: probeAt }, claimant.until))) return [];
+    }
+    const entries = await claimDue(trx, { lane: this.work.lane, state }, claimant, { limit: 1, newestFirst: true });
+    if (entries.length === 0) for (const { step, probeAt } of pauses) await moveProbe(trx, { step }, probeAt);
+    return entries;
+  }
+
+  private release(finished: Finished[], now: number): void {
+    reportAll(this.parts, finished);
+    const next = new Map<string, [lane: string, delay: number]>();
+    for (const { attempt, change, probeOf } of finished) {
+      this.held.delete(attempt.entry.id);
+      if (probeOf.length > 0) this.wake();
+      if (change?.state !== 'open') continue;
+      const due: [string, number] = [change.lane ?? this.work.lane, (change.dueAt ?? now) - now];
+      next.set(String(due), due);
+    }
+    for (const [lane, delay] of next.values()) this.parts.announce(lane, delay);
+  }
+
+  private start({ entries, probeOf }: Claim): void {
+    const { clock, redact } = this.parts;
+    // After a long freeze a worker can claim again what it is still working on.
+    const attempts = entries.filter(({ id }) => !this.held.has(id)).map((entry) => new Attempt(entry, clock, redact));
+    for (const attempt of attempts) this.held.set(attempt.entry.id, attempt);
+    if (attempts.length > 0) void this.attemptAll(attempts, probeOf);
+  }
+
+  private async attemptAll(attempts: Attempt[], probeOf: Pause[]): Promise<void> {
+    const attemptOne = await this.work.prepare(attempts.map(({ entry }) => entry)).catch((error: unknown) => {
+      // One order's data may have broken the query for all. Alone, each shows whose it was.
+      const sharedBlame = attempts.length > 1 && !(classifySql(error) instanceof Outage);
+      return sharedBlame ? undefined : () => Promise.reject(error);
+    });
+    for (const attempt of attempts) {
+      if (!attemptOne) await this.attemptAll([attempt], probeOf);
+      else
+        void attemptOne(attempt)
+          .catch(resultOf)
+          .then((result) => this.finish(attempt, result, probeOf));
+    }
+  }
+
+  private finish(attempt: Attempt, outcome: Result, probeOf: Pause[]): void {
+    const { outages, clock } = this.parts;
+    const result: Result = attempt.interrupted && 'failure' in outcome ? { kind: 'postponed' } : outcome;
+    if (result.kind === 'outage') {
+      outages.report(this.work.lane, result.outage);
+      this.restUntil = clock.now() + SECOND;
+    } else if (result.kind === 'done' || result.kind === 'committed') {
+      outages.clear(this.work.lane);
+    } else if ('failure' in result && !(result.kind === 'unsettled' && result.payment)) {
+      attempt.fail(result.failure);
+    }
+    const finished = { attempt, result, probeOf };
+    this.breaker.observe(finished);
+    this.finished.push(finished);
+    this.bell.ring();
+  }
+}
+
+function resultOf(error: unknown): Result {
+  const classified = classifySql(error);
+  return classified instanceof Outage
+    ? { kind: 'outage', outage: classified }
+    : { kind: 'failed', failure: classified };
+}

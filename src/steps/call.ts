@@ -1,0 +1,29 @@
+/** One call to the outside, in the same shape whether it goes to a URL, a Redis or a function. */
+import { createHash } from 'node:crypto';
+import type { Call, EventType } from '../config/functions.ts';
+import { type Entry, traceId } from '../journal/entries.ts';
+
+export type Event = Omit<Call, 'signal'> & { traceId: string };
+
+export type Outgoing<Answer = string> = {
+  /** For the failure record. Only built when the call fails. */
+  describe: () => string;
+  timeout: number;
+  send(signal: AbortSignal): Promise<Answer>;
+};
+
+type Subject = Pick<Call, 'fields' | 'items'> & { name: string; step: string; entry: Entry };
+
+export function eventOf(type: EventType, { name, step, entry, fields, items }: Subject): Event {
+  const trace = traceId(name, entry);
+  return {
+    type,
+    timestamp: new Date(entry.cancelledAt ?? entry.createdAt).toISOString(),
+    orderId: entry.orderId,
+    fields,
+    items,
+    // Hashed, since a `webhook-id` must hold no dot.
+    idempotencyKey: `msg_${trace}${createHash('sha256').update(step).digest('hex').slice(0, 12)}`,
+    traceId: trace,
+  };
+}

@@ -1,0 +1,51 @@
+import type { RedisStep } from '../config/config.ts';
+import { messageOf } from '../errors.ts';
+import { Failure, Outage } from '../recovery/failure.ts';
+import { nameRedis, type RedisClient } from '../redis/connect.ts';
+import { columnOf, type Row } from '../shop/rows-by-order.ts';
+import { DAY, SECOND } from '../time/units.ts';
+import { formatAmount, parseAmount, sumByTarget } from './amounts.ts';
+import type { Outgoing } from './call.ts';
+
+/** An answer can be lost after the command has run. The marker is set with the change, so a repeat changes nothing. */
+const INCRBY_ONCE = `
+if redis.call('EXISTS', KEYS[2]) == 1 then return 0 end
+redis.call('INCRBY', KEYS[1], ARGV[1])
+redis.call('SET', KEYS[2], 1, 'PX', ARGV[2])
+return 1`;
+/** Far beyond the last retry, yet bounded. */
+const MARKER_LIFE = 7 * DAY;
+
+export function redisCall(redis: RedisClient, step: RedisStep, rows: Row[], idempotencyKey: string): Outgoing {
+  const lines = rows
+    .filter((row) => columnOf(row, 'target') !== null && (step.command === 'del' || columnOf(row, 'amount') !== null))
+    .map((row) => ({ target: String(row.target), amount: step.command === 'del' ? 0n : parseAmount(row.amount) }));
+  const commands = [...sumByTarget(lines)].map(([key, sum]) => ({ key, amount: formatAmount(sum) }));
+  const run = ({ key, amount }: { key: string; amount: string }): Promise<unknown> =>
+    step.command === 'del'
+      ? redis.del(key)
+      : redis.eval(INCRBY_ONCE, 2, key, markerOf(key, idempotencyKey), amount, MARKER_LIFE);
+  const describe = (): string =>
+    commands.map(({ key, amount }) => (step.command === 'del' ? `DEL ${key}` : `INCRBY ${key} ${amount}`)).join('\n');
+
+  return {
+    describe,
+    timeout: 10 * SECOND,
+    async send() {
+      await Promise.all(commands.map(run)).catch((error: unknown) => {
+        const message = messageOf(error);
+        if (/WRONGTYPE|not an integer|overflow|CROSSSLOT|same slot/.test(message)) {
+          throw new Failure('permanent', message, { reason: 'Redis refused the key' });
+        }
+        throw new Outage('redis', `${step.name}, on ${nameRedis(step.address)}: ${message}`);
+      });
+      return `${step.command} on ${commands.length} ${commands.length === 1 ? 'key' : 'keys'}`;
+    },
+  };
+}
+
+/** In a cluster a script's keys must share a slot, so the marker takes the hash tag of its key. */
+function markerOf(key: string, idempotencyKey: string): string {
+  const tag = /\{(.*?)\}/s.exec(key)?.[1];
+  return `order-timeout:once:${tag ? `{${tag}}:${key}` : `{${key}}`}:${idempotencyKey}`;
+}

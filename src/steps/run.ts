@@ -1,0 +1,12 @@
+import type { Call } from '../config/functions.ts';
+import type { Event, Outgoing } from './call.ts';
+
+/** A function of the shop's. One that ignores its signal is left to run on past its time-out. */
+export function runCall(target: { run: (call: Call) => unknown; timeout: number }, event: Event): Outgoing<unknown> {
+  const { traceId: _, ...call } = event;
+  return {
+    describe: () => `run ${JSON.stringify(call)}`,
+    timeout: target.timeout,
+    send: async (signal) => target.run({ ...call, signal }),
+  };
+}
