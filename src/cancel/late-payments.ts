@@ -1,0 +1,89 @@
+/**
+ * Most shops' payment callbacks overwrite a cancelled order, and no worker can stop that. This watch finds such orders.
+ * It keeps no state per order: each run looks at the fresh cancellations, and at those whose age has crossed one of a
+ * few marks since the run before.
+ */
+import type { Alerts } from '../alerts/alerts.ts';
+import { latePaymentAlert } from '../alerts/texts.ts';
+import type { Config } from '../config/config.ts';
+import { cancelledBetween } from '../journal/cancellations.ts';
+import { type Entry, entriesOfOrders, placeAt, writeEntries } from '../journal/entries.ts';
+import { inTransaction, type Journal } from '../journal/journal.ts';
+import { readState, saveState } from '../journal/mapping-state.ts';
+import type { Order, Orders } from '../shop/orders.ts';
+import { DAY, MINUTE } from '../time/units.ts';
+
+export type WatchParts = { config: Config; journal: Journal; orders: Orders; alerts: Alerts };
+
+const FRESH = 10 * MINUTE;
+const WATCHED_FOR = 3 * DAY;
+/** From 15 minutes, each half as much again as the one before. */
+const MARKS = Array.from({ length: 15 }, (_, index) => Math.min(Math.round(FRESH * 1.5 ** (index + 1)), WATCHED_FOR));
+
+export async function watchLatePayments(parts: WatchParts, stop: AbortSignal): Promise<void> {
+  const { journal, orders } = parts;
+  const { now, watchedAt } = await readState(journal);
+  for (const [from, to] of spansToWatch(watchedAt ?? now - WATCHED_FOR, now)) {
+    for await (const ids of cancelledBetween(journal, from, to)) {
+      if (stop.aborted) return;
+      const paid = await orders.readPaid(journal.db, ids);
+      if (paid.size > 0) await report(parts, [...paid.values()], now);
+    }
+  }
+  await saveState(journal, { watchedAt: now });
+}
+
+/** Spans of cancellation times, newest first, that do not overlap. */
+export function spansToWatch(lastRun: number, now: number): [from: number, to: number][] {
+  const spans: [number, number][] = [[lastRun - FRESH, now]];
+  for (const age of MARKS) {
+    const covered = spans.at(-1)?.[0] ?? now;
+    spans.push([lastRun - age, Math.min(now - age, covered)]);
+  }
+  return spans.filter(([from, to]) => from < to);
+}
+
+async function report({ config, journal, orders, alerts }: WatchParts, paid: Order[], now: number): Promise<void> {
+  const ids = paid.map(({ id }) => id);
+  const lateOnes = async (db: Journal): Promise<Entry[]> => {
+    const entries = await entriesOfOrders(db, ids);
+    return paid.flatMap((order) => paidLate(order, entries.get(order.id) ?? [], orders.timeMoves) ?? []);
+  };
+  if ((await lateOnes(journal)).length === 0) return;
+
+  await inTransaction(journal, async (trx) => {
+    // Locks the mapping's row, since a worker that lost the lease while frozen may be here too.
+    await saveState(trx, { watchedAt: (await readState(trx)).watchedAt });
+    const late = await lateOnes(trx);
+    if (late.length === 0) return;
+    const entries = late.map(({ orderId, stamp, deadlineAt }) => ({
+      orderId,
+      stamp,
+      deadlineAt,
+      foundBy: 'scan' as const,
+    }));
+    await writeEntries(trx, entries, {
+      kind: 'late_payment',
+      ...placeAt(config.onLatePayment),
+      at: now,
+      cancelled: false,
+    });
+    await alerts.notify(
+      trx,
+      latePaymentAlert(
+        config,
+        late.map(({ orderId }) => orderId),
+      ),
+    );
+  });
+}
+
+/** The cancellation that this payment came after, unless it has been reported. */
+function paidLate(order: Order, entries: Entry[], timeMoves: boolean): Entry | undefined {
+  const cancellation = entries.findLast(({ cancelledAt }) => cancelledAt !== null);
+  if (!cancellation || entries.some(({ kind, stamp }) => kind === 'late_payment' && stamp === cancellation.stamp))
+    return undefined;
+  // With a new time the shop reopened the order, and the buyer paid as invited. That must not be refunded.
+  const reopened = !timeMoves && order.deadline !== null && order.stamp !== cancellation.stamp;
+  return reopened ? undefined : cancellation;
+}

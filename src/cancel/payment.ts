@@ -1,0 +1,58 @@
+/** Closes an order's trades at its payment channel, so that nobody can pay for it once it is cancelled. */
+import type { Dispatcher } from 'undici';
+import { type Channel, PAYMENT_STEP } from '../config/config.ts';
+import { PAYMENT_STATES, type PaymentState } from '../config/functions.ts';
+import { propertyOf } from '../errors.ts';
+import { parseJson } from '../http/post.ts';
+import type { Attempt, Result } from '../recovery/attempt.ts';
+import { Failure } from '../recovery/failure.ts';
+import type { Event } from '../steps/call.ts';
+import { httpCall } from '../steps/http.ts';
+import { runCall } from '../steps/run.ts';
+
+export type Released = { kind: 'released'; payment: 'closed' | 'not_found' };
+
+const PAID = new Failure('transient', 'The channel says that the order is paid', { reason: 'paid at the channel' });
+const PROCESSING = new Failure('transient', 'The channel says that a payment is in progress', {
+  reason: 'payment in progress',
+});
+
+export async function closeTrades(
+  agent: Dispatcher,
+  channel: Channel,
+  attempt: Attempt,
+  event: Event,
+): Promise<Released | Result> {
+  // Once paid, a trade can read as closed again after a refund. So that answer is final.
+  if (attempt.entry.payment === 'paid') {
+    attempt.begin(PAYMENT_STEP);
+    return { kind: 'unsettled', payment: 'paid', failure: PAID };
+  }
+  try {
+    const payment = await ask(agent, channel, attempt, event);
+    attempt.succeed(payment);
+    if (payment === 'closed' || payment === 'not_found') return { kind: 'released', payment };
+    return { kind: 'unsettled', payment, failure: payment === 'paid' ? PAID : PROCESSING };
+  } catch (error) {
+    if (error instanceof Failure) return { kind: 'unsettled', payment: null, failure: error };
+    throw error;
+  }
+}
+
+async function ask(agent: Dispatcher, channel: Channel, attempt: Attempt, event: Event): Promise<PaymentState> {
+  if (channel.kind === 'http') {
+    const { body } = await attempt.call(PAYMENT_STEP, httpCall(agent, channel.endpoint, event));
+    return stateIn(propertyOf(parseJson(body), 'state'), body);
+  }
+  const answer = await attempt.call(PAYMENT_STEP, runCall(channel, event));
+  const state = propertyOf(answer, 'state') ?? answer;
+  return stateIn(state, String(state));
+}
+
+function stateIn(value: unknown, answer: string): PaymentState {
+  const state = PAYMENT_STATES.find((known) => known === value);
+  if (state) return state;
+  throw new Failure('unknown', `The answer's state must be one of ${PAYMENT_STATES.join(', ')}. It was: ${answer}`, {
+    reason: 'answer has no state',
+  });
+}
