@@ -1,0 +1,93 @@
+/**
+ * Gathers sightings into groups, and adds a job only when a worker would take it at once. So a group is one order when
+ * it is quiet and hundreds in a burst, and a backlog stays in MySQL instead of piling up in Redis.
+ */
+import { GROUP_SIZE } from '../cancel/canceller.ts';
+import type { Queues } from '../cancel/queues.ts';
+import type { Outages } from '../recovery/outages.ts';
+import { Bell } from '../time/bell.ts';
+import { SECOND } from '../time/units.ts';
+import { sleep } from '../time/wait.ts';
+import type { Sighting } from './sighting.ts';
+
+export type CollectorParts = {
+  queues: Queues;
+  outages: Outages;
+  /** Cancels through MySQL alone. Never throws. */
+  cancelDirectly: (group: Sighting[]) => Promise<void>;
+  /** There was no room for a sighting, so a scan must find it. */
+  onFull(): void;
+};
+
+const CAPACITY = 50_000;
+const POLL_MS = 4;
+/** A queue that does not move for this long, whatever the cause, is bypassed. */
+const QUEUE_PATIENCE = SECOND;
+
+export class Collector {
+  private readonly gathered = new Map<string, Sighting>();
+  private readonly bell = new Bell();
+  /** Whether each order that left in about the last second was found by an event. */
+  private sent = { now: new Map<string, boolean>(), before: new Map<string, boolean>(), since: 0 };
+
+  constructor(private readonly parts: CollectorParts) {}
+
+  offer(sighting: Sighting): void {
+    const { id, trigger, tries } = sighting;
+    const byEvent = trigger === 'event';
+    this.forgetOld();
+    // The wheel's PTTL makes Redis publish, so most orders are sighted twice within a moment.
+    if (!tries && (this.sent.now.get(id) ?? this.sent.before.get(id)) === !byEvent) return;
+    const known = this.gathered.get(id);
+    if (!known && this.gathered.size >= CAPACITY) return this.parts.onFull();
+    if (!known || byEvent) this.gathered.set(id, { ...known, ...sighting });
+    this.bell.ring();
+  }
+
+  /** Lets a source that can wait, unlike the listener, go no faster than orders are cancelled. */
+  async room(stop: AbortSignal): Promise<void> {
+    while (this.gathered.size >= 2 * GROUP_SIZE && !stop.aborted) await sleep(POLL_MS);
+  }
+
+  async run(stop: AbortSignal): Promise<void> {
+    stop.addEventListener('abort', () => this.bell.ring());
+    while (!stop.aborted) {
+      if (this.gathered.size > 0) await this.dispatch();
+      else await this.bell.wait(SECOND);
+    }
+  }
+
+  private async dispatch(): Promise<void> {
+    const { queues, outages, cancelDirectly } = this.parts;
+    const hasRoom = await this.roomInQueue().catch(() => false);
+    const group = this.takeGroup();
+    const queued = hasRoom && (await outages.guard('queue', () => queues.addGroup(group), 'redis'));
+    if (!queued) await cancelDirectly(group);
+  }
+
+  private async roomInQueue(): Promise<boolean> {
+    const until = performance.now() + QUEUE_PATIENCE;
+    while (!(await this.parts.queues.hasRoom())) {
+      if (performance.now() > until) return false;
+      await sleep(POLL_MS);
+    }
+    return true;
+  }
+
+  private takeGroup(): Sighting[] {
+    const group: Sighting[] = [];
+    this.forgetOld();
+    for (const [id, sighting] of this.gathered) {
+      this.gathered.delete(id);
+      this.sent.now.set(id, sighting.trigger === 'event');
+      if (group.push(sighting) === GROUP_SIZE) break;
+    }
+    return group;
+  }
+
+  private forgetOld(): void {
+    const age = performance.now() - this.sent.since;
+    if (age < SECOND / 2) return;
+    this.sent = { now: new Map(), before: age < SECOND ? this.sent.now : new Map(), since: performance.now() };
+  }
+}
