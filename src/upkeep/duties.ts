@@ -1,0 +1,39 @@
+/** The lease holder's periodic work besides the triggers. Each has its own loop, so a slow one delays no other. */
+import type { Alerts } from '../alerts/alerts.ts';
+import { problemsIn, readFacts } from '../alerts/problems.ts';
+import { type WatchParts, watchLatePayments } from '../cancel/late-payments.ts';
+import { parkOutsideLanes } from '../journal/dead-letters.ts';
+import { deleteOldBookkeeping, deleteSomeFinished } from '../journal/retention.ts';
+import type { Log } from '../log.ts';
+import type { Outages } from '../recovery/outages.ts';
+import { startCron } from '../time/cron.ts';
+import { MINUTE, SECOND } from '../time/units.ts';
+import { repeat, sleep } from '../time/wait.ts';
+
+export type DutyParts = WatchParts & { alerts: Alerts; outages: Outages; log: Log };
+
+const BETWEEN_DELETES_MS = 50;
+
+export function startDuties(parts: DutyParts, stop: AbortSignal): void {
+  const { config, outages, log } = parts;
+  void repeat(SECOND, stop, () => outages.guard('alerting', () => review(parts)));
+  void repeat(Math.min(config.retention, MINUTE), stop, () => outages.guard('retention', () => deleteOld(parts, stop)));
+  if (!config.orders.paid) return;
+  const watch = (): Promise<boolean> => outages.guard('late-payment watch', () => watchLatePayments(parts, stop));
+  const cron = startCron(config.scan.cron, log, watch);
+  stop.addEventListener('abort', () => void cron.destroy());
+  void watch();
+}
+
+async function review({ config, journal, alerts }: DutyParts): Promise<void> {
+  const facts = await readFacts(journal, config);
+  await alerts.reconcile(problemsIn(facts, config));
+  // During a rolling upgrade, a step that only the new workers know is not gone.
+  const lanes = facts.workers.flatMap((worker) => worker.lanes);
+  if (lanes.length > 0) await parkOutsideLanes(journal, lanes);
+}
+
+async function deleteOld({ config, journal }: DutyParts, stop: AbortSignal): Promise<void> {
+  await deleteOldBookkeeping(journal, config.retention);
+  while (!stop.aborted && (await deleteSomeFinished(journal, config.retention))) await sleep(BETWEEN_DELETES_MS, stop);
+}

@@ -1,0 +1,14 @@
+import { CANCEL_STEP } from '../config/config.ts';
+import type { Outages } from '../recovery/outages.ts';
+import type { Heartbeat } from './heartbeat.ts';
+
+/** `failing` means that this worker cannot cancel. `degraded` that it can, though something is away, such as Redis. */
+export type Health = { status: 'ok' | 'degraded' | 'failing'; failing: string[] };
+
+export function healthOf(heartbeat: Heartbeat, outages: Outages): Health {
+  const current = outages.current();
+  const blocked = current.some(({ server, source }) => server === 'mysql' && [CANCEL_STEP, 'scan'].includes(source));
+  // Only the parts' names: anybody may read this.
+  const failing = current.map(({ source }) => source);
+  return { status: blocked || !heartbeat.reachesMysql ? 'failing' : failing.length > 0 ? 'degraded' : 'ok', failing };
+}
