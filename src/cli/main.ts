@@ -1,0 +1,43 @@
+#!/usr/bin/env node
+/** Exit 0 is success, 1 a failure or a failed check, 2 bad usage or configuration. */
+import { Command, CommanderError } from 'commander';
+import { ConfigError } from '../config/error.ts';
+import { messageOf } from '../errors.ts';
+import { UsageError } from '../operations/context.ts';
+import { addDeadLetterCommands } from './dead-letters.ts';
+import { addExplainCommand } from './explain.ts';
+import { addMigrateCommand } from './migrate.ts';
+import { addPauseCommands } from './pause.ts';
+import { redactLoaded } from './session.ts';
+import { addStatusCommand } from './status.ts';
+import { addWorkerCommand } from './worker.ts';
+
+const program = new Command('order-timeout')
+  .description("Cancels a shop's unpaid orders: on time, never a paid one, and exactly once.")
+  .option('-c, --config <file>', 'the configuration (default: order-timeout.yaml)')
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError('Add --help for the usage.')
+  .exitOverride();
+
+addWorkerCommand(program);
+addMigrateCommand(program);
+addStatusCommand(program);
+addExplainCommand(program);
+addDeadLetterCommands(program);
+addPauseCommands(program);
+
+// As in `order-timeout dead-letters list | head`. A worker whose log reader has gone still cancels.
+process.stdout.on('error', () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    console.error(redactLoaded(messageOf(error)));
+    process.exitCode = error instanceof ConfigError || error instanceof UsageError ? 2 : 1;
+  }
+}
+// A shop's `run` module may keep connections of its own open.
+process.stdout.write('', () => process.exit());

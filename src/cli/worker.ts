@@ -1,0 +1,22 @@
+import type { Command } from 'commander';
+import { configOf } from './session.ts';
+
+export function addWorkerCommand(program: Command): void {
+  program
+    .command('worker')
+    .description('cancel unpaid orders as they fall due, until SIGTERM')
+    .option('--no-migrate', "do not create or update the worker's own tables")
+    .action(async (options: { migrate: boolean }, command: Command) => {
+      // Signals may come twice, as when a terminal and a process manager both pass one on.
+      const signalled = new Promise<undefined>((resolve) => {
+        for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => resolve(undefined));
+      });
+      // Loaded late, so that the other commands start without the queue and the web server.
+      const { runWorker } = await import('../worker.ts');
+      const starting = configOf(command).then((config) => runWorker(config, options));
+      // A start that hangs on a server must not outlast the signal. Nothing in it minds being cut off.
+      const worker = await Promise.race([starting, signalled]);
+      await signalled;
+      await worker?.stop();
+    });
+}

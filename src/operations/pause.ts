@@ -1,0 +1,51 @@
+import { cancellingSteps } from '../cancel/transaction.ts';
+import { type Config, PAYMENT_STEP } from '../config/config.ts';
+import { recordAction } from '../journal/actions.ts';
+import { inTransaction } from '../journal/journal.ts';
+import { EVERYTHING, pauseStep, readPauses, resumeSteps } from '../journal/pauses.ts';
+import { type JournalContext, UsageError } from './context.ts';
+
+/** Every step that an order can pass through, in that order. */
+export function stepNames(config: Config): string[] {
+  const cancelling = cancellingSteps(config).filter(
+    (name) => name !== PAYMENT_STEP || config.payment.channels.length > 0,
+  );
+  return [...cancelling, ...[...config.followUps, ...config.onLatePayment].map(({ name }) => name)];
+}
+
+/** Without a step, everything. What is in progress finishes. `source` says who asks, for the record. */
+export async function pause(
+  { config, journal }: JournalContext,
+  step: string | undefined,
+  source: string,
+): Promise<{ paused: string[] }> {
+  if (step !== undefined) requireKnown(step, stepNames(config));
+  return inTransaction(journal, async (trx) => {
+    await pauseStep(trx, {
+      step: step ?? EVERYTHING,
+      by: 'operator',
+      reason: `Paused from the ${source}.`,
+      probeAt: 0,
+    });
+    await recordAction(trx, { source, action: 'pause', detail: step ?? 'everything' });
+    return { paused: (await readPauses(trx)).map((other) => other.step) };
+  });
+}
+
+/** Without a step, every pause ends, a breaker's too. */
+export async function resume(
+  { config, journal }: JournalContext,
+  step: string | undefined,
+  source: string,
+): Promise<{ resumed: number; paused: string[] }> {
+  return inTransaction(journal, async (trx) => {
+    const resumed = await resumeSteps(trx, step === undefined ? {} : { step });
+    if (step !== undefined && resumed === 0) requireKnown(step, stepNames(config));
+    if (resumed > 0) await recordAction(trx, { source, action: 'resume', detail: step ?? 'everything' });
+    return { resumed, paused: (await readPauses(trx)).map((other) => other.step) };
+  });
+}
+
+function requireKnown(step: string, known: string[]): void {
+  if (!known.includes(step)) throw new UsageError(`There is no step "${step}". The steps are: ${known.join(', ')}.`);
+}

@@ -1,0 +1,141 @@
+/** The whole, for all workers. It reads only the worker's own tables, and those only through indexes and counts. */
+import { type Facts, problemsIn, readFacts } from '../alerts/problems.ts';
+import { CANCEL_STEP, type Config } from '../config/config.ts';
+import { latestActions } from '../journal/actions.ts';
+import type { Alert } from '../journal/alerts.ts';
+import { type Count, type Metric, readCounts } from '../journal/counts.ts';
+import { diedAt } from '../journal/dead-letters.ts';
+import { EVERYTHING } from '../journal/pauses.ts';
+import { cancelledWithin, type Waiting, waitingWork } from '../journal/totals.ts';
+import { latenessQuantile } from '../metrics/lateness.ts';
+import type { FailureClass } from '../recovery/failure.ts';
+import { DAY, HOUR } from '../time/units.ts';
+import { iso, type JournalContext } from './context.ts';
+import { stepNames } from './pause.ts';
+
+export type StepStatus = {
+  name: string;
+  paused: { by: 'operator' | 'breaker'; since: string; reason: string } | null;
+  /** Orders that are not yet cancelled all wait at `cancel`. `compensating` is the part on the slow retries. */
+  waiting: number;
+  compensating: number;
+  deadLetters: number;
+  /** Over the last seven days, by the number of the attempt that succeeded. */
+  successesByAttempt: Record<string, number>;
+};
+
+export type Status = {
+  name: string;
+  now: string;
+  healthy: boolean;
+  problems: Alert[];
+  /** Whether everything is paused. */
+  paused: boolean;
+  workers: { id: string; host: string; pid: number; startedAt: string; runsTriggers: boolean }[];
+  adoptedAt: string | null;
+  /** As the last scan found them. */
+  scan: { at: string | null; overdue: number; oldestOverdueAt: string | null; beforeAdoption: number | null };
+  /** Lateness is the upper end of a bucket. */
+  lastHour: {
+    cancelled: number;
+    byTrigger: Record<string, number>;
+    latenessP50Ms: number | null;
+    latenessP99Ms: number | null;
+  };
+  steps: StepStatus[];
+  deadLetters: {
+    count: number;
+    medianAgeMs: number | null;
+    p95AgeMs: number | null;
+    causes: { step: string; reason: string; class: FailureClass; count: number; oldestAt: string; error: string }[];
+  };
+  actions: { at: string; source: string; action: string; detail: string }[];
+};
+
+const NO_WORKER: Alert = {
+  key: 'no-worker',
+  level: 'critical',
+  title: 'No worker is running',
+  detail: 'Nothing is being cancelled. Orders that fall due meanwhile are cancelled when one starts.',
+  orders: null,
+  command: 'order-timeout worker',
+};
+
+export async function status({ config, journal }: JournalContext): Promise<Status> {
+  const facts = await readFacts(journal, config);
+  const { state, workers, causes } = facts;
+  const now = state?.now ?? Date.now();
+  const totals = (metric: Metric, span: number): Promise<Count[]> => readCounts(journal, metric, now - span, 2 * span);
+  const letters = causes.reduce((sum, { count }) => sum + count, 0);
+  const ageAt = async (share: number): Promise<number | null> =>
+    letters === 0 ? null : now - ((await diedAt(journal, Math.ceil(letters * share) - 1)) ?? now);
+  const lateness = await totals('lateness', HOUR);
+  const [cancelled, waiting] = await Promise.all([cancelledWithin(journal, HOUR), waitingWork(journal)]);
+  const successes = await totals('succeeded', 7 * DAY);
+  const problems = [...(workers.length === 0 ? [NO_WORKER] : []), ...problemsIn(facts, config)];
+
+  return {
+    name: config.name,
+    now: iso(now),
+    healthy: problems.length === 0,
+    problems,
+    paused: facts.pauses.some(({ step }) => step === EVERYTHING),
+    workers: workers.map(({ id, host, pid, startedAt }) => ({
+      id,
+      host,
+      pid,
+      startedAt: iso(startedAt),
+      runsTriggers: id === state?.leaseHolder,
+    })),
+    adoptedAt: iso(state?.adoptedAt),
+    scan: {
+      at: iso(state?.scannedAt),
+      overdue: state?.overdue ?? 0,
+      oldestOverdueAt: iso(state?.oldestOverdueAt),
+      beforeAdoption: state?.beforeAdoption ?? null,
+    },
+    lastHour: {
+      cancelled,
+      byTrigger: byLabel(await totals('cancelled', HOUR)),
+      latenessP50Ms: latenessQuantile(lateness, 0.5),
+      latenessP99Ms: latenessQuantile(lateness, 0.99),
+    },
+    steps: stepsOf(config, facts, waiting, successes),
+    deadLetters: {
+      count: letters,
+      medianAgeMs: await ageAt(0.5),
+      p95AgeMs: await ageAt(0.95),
+      causes: causes.map((cause) => ({ ...cause, oldestAt: iso(cause.oldestAt) })),
+    },
+    actions: (await latestActions(journal, 10)).map((action) => ({ ...action, at: iso(action.at) })),
+  };
+}
+
+function stepsOf(config: Config, { pauses, causes }: Facts, waiting: Waiting[], successes: Count[]): StepStatus[] {
+  const sum = (rows: { count: number }[]): number => rows.reduce((total, { count }) => total + count, 0);
+  // A step that is no longer configured shows for as long as it has something to show.
+  const names = new Set([
+    ...stepNames(config),
+    ...waiting.map(({ lane }) => lane),
+    ...[...causes, ...pauses].map(({ step }) => step),
+  ]);
+  names.delete(EVERYTHING);
+  return [...names].map((name) => {
+    const pause = pauses.find(({ step }) => step === name);
+    const own = waiting.filter(({ lane }) => lane === name);
+    // SQL steps commit with the cancellation, so its successes are theirs.
+    const counted = config.sqlSteps.some((step) => step.name === name) ? CANCEL_STEP : name;
+    return {
+      name,
+      paused: pause ? { by: pause.by, since: iso(pause.pausedAt), reason: pause.reason } : null,
+      waiting: sum(own),
+      compensating: sum(own.filter(({ state }) => state === 'compensating')),
+      deadLetters: sum(causes.filter(({ step }) => step === name)),
+      successesByAttempt: byLabel(successes.filter(({ step }) => step === counted)),
+    };
+  });
+}
+
+function byLabel(counts: Count[]): Record<string, number> {
+  return Object.fromEntries(counts.map(({ label, count }) => [label, count]));
+}
