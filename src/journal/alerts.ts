@@ -26,11 +26,11 @@ export async function standingAlerts(journal: Journal): Promise<Alert[]> {
 
 /** Returns whether it is new. Of several workers, one gets `true`. */
 export async function addAlert(journal: Journal, alert: Alert): Promise<boolean> {
-  const answer: [{ affectedRows: number }] = await journal.db.raw(
+  const [result]: { affectedRows: number }[] = await journal.db.raw(
     'INSERT IGNORE INTO order_timeout_alerts (name, alert_key, raised_at, alert) VALUES (?, ?, ?, ?)',
     [journal.name, alert.key, now(journal), JSON.stringify(alert)],
   );
-  return answer[0].affectedRows > 0;
+  return result?.affectedRows === 1;
 }
 
 export async function removeAlert(journal: Journal, key: string): Promise<boolean> {

@@ -61,8 +61,8 @@ export async function statementProblem(
   { key, sql, columns }: Statement,
 ): Promise<string | undefined> {
   try {
-    const answer: [rows: unknown, fields: { name: string }[]] = await db.raw(columns ? sql : `EXPLAIN ${sql}`);
-    const missing = (columns ?? []).filter((column) => !answer[1].some(({ name }) => name === column));
+    const [, fields = []]: { name: string }[][] = await db.raw(columns ? sql : `EXPLAIN ${sql}`);
+    const missing = (columns ?? []).filter((column) => !fields.some(({ name }) => name === column));
     if (missing.length === 0) return undefined;
     return `${source}: ${key} returns no column named ${missing.join(' or ')}. Name it with AS, such as "… AS ${missing[0]}".`;
   } catch (error) {

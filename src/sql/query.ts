@@ -9,8 +9,8 @@ export async function select<Row>(db: Knex, sql: string): Promise<Row[]> {
 
 /** Returns how many rows matched, changed or not. */
 export async function execute(db: Knex, sql: string): Promise<number> {
-  const answer: [{ affectedRows?: number }] = await db.raw(sql);
-  return answer[0].affectedRows ?? 0;
+  const [result]: { affectedRows?: number }[] = await db.raw(sql);
+  return result?.affectedRows ?? 0;
 }
 
 /** A value as it goes into JSON: bytes in hex. */

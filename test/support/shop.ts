@@ -77,7 +77,8 @@ export async function startShop(t: TestContext, options: SandboxOptions = {}) {
       return orders.map(({ id }) => id);
     },
     async addOrder(order: NewOrder = {}) {
-      return String((await shop.addOrders(1, order))[0]);
+      const [id] = await shop.addOrders(1, order);
+      return id;
     },
     /** As a careful payment callback does. Returns whether it won. */
     async pay(id: string) {
