@@ -5,7 +5,13 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 
 export type LogLine = { level: number; msg: string } & Record<string, unknown>;
-export type ProcessOptions = { args?: string[]; env?: NodeJS.ProcessEnv; cwd?: string; entry?: string };
+export type ProcessOptions = {
+  args?: string[];
+  nodeArgs?: string[];
+  env?: NodeJS.ProcessEnv;
+  cwd?: string;
+  entry?: string;
+};
 
 const TSX = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
 const SOURCE_ENTRY = fileURLToPath(new URL('../src/cli/main.ts', import.meta.url));
@@ -26,9 +32,12 @@ export class WorkerProcess {
   readonly exited: Promise<number | null>;
   readonly child: ChildProcess;
 
-  constructor(configFile: string, { args = [], env, cwd, entry }: ProcessOptions = {}) {
+  constructor(configFile: string, { args = [], nodeArgs = [], env, cwd, entry }: ProcessOptions = {}) {
     const argv = ['--import', DIE_WITH_PARENT, ...commandLine(entry), 'worker', '--config', configFile, ...args];
-    const child = spawn(process.execPath, argv, { cwd, env: { ...process.env, LOG_LEVEL: 'info', ...env } });
+    const child = spawn(process.execPath, [...nodeArgs, ...argv], {
+      cwd,
+      env: { ...process.env, LOG_LEVEL: 'info', ...env },
+    });
     this.child = child;
     this.exited = new Promise((resolve) => child.once('close', resolve));
     child.stderr.on('data', (chunk: Buffer) => {
