@@ -7,7 +7,7 @@ import type { Journal } from '../journal/journal.ts';
 import { findState, type MappingState } from '../journal/mapping-state.ts';
 import { EVERYTHING, type Pause, readPauses } from '../journal/pauses.ts';
 import { type Compensation, compensations, countWaitingIn } from '../journal/totals.ts';
-import { type LiveWorker, liveWorkers } from '../journal/workers.ts';
+import { type LiveWorker, liveWorkers, type OutageReport } from '../journal/workers.ts';
 import { standingKeyGap } from '../triggers/key-gap.ts';
 import * as texts from './texts.ts';
 
@@ -18,6 +18,18 @@ export type Facts = {
   causes: Cause[];
   compensating: Compensation[];
 };
+
+/** A problem as data, from which the page words it in the reader's language. */
+export type Finding =
+  | { kind: 'no-worker' }
+  | ({ kind: 'outage' } & OutageReport)
+  | { kind: 'key-gap'; gap: number; keys: number; holds: boolean }
+  | ({ kind: 'paused'; waiting: number } & Pause)
+  | ({ kind: 'dead-letters' } & Cause)
+  | { kind: 'many-letters'; step: string; count: number }
+  | { kind: 'overdue'; count: number; oldest: number }
+  | ({ kind: 'compensation' } & Compensation);
+export type Problem = Alert & { finding: Finding };
 
 export async function readFacts(journal: Journal, config: Config): Promise<Facts> {
   const pauses = [];
@@ -35,24 +47,49 @@ export async function readFacts(journal: Journal, config: Config): Promise<Facts
 }
 
 /** The most pressing first. */
-export function problemsIn({ state, workers, pauses, causes, compensating }: Facts, config: Config): Alert[] {
+export function problemsIn({ state, workers, pauses, causes, compensating }: Facts, config: Config): Problem[] {
   const outages = new Map(workers.flatMap((worker) => worker.outages).map((outage) => [outage.server, outage]));
   const keyGap = state && standingKeyGap(config, state);
   const letters = new Map<string, number>();
   for (const { step, count } of causes) letters.set(step, (letters.get(step) ?? 0) + count);
 
-  const problems = [
-    ...[...outages.values()].map(texts.outageAlert),
-    ...(keyGap ? [texts.keyGapAlert(keyGap)] : []),
-    ...pauses.map((pause) => texts.pauseAlert(pause, pause.waiting)),
-    ...causes.map(texts.deadLetterAlert),
+  const oldest = state ? state.now - (state.oldestOverdueAt ?? state.now) : 0;
+  const findings: Finding[] = [
+    ...[...outages.values()].map((outage) => ({ kind: 'outage' as const, ...outage })),
+    ...(keyGap ? [{ kind: 'key-gap' as const, ...keyGap }] : []),
+    ...pauses.map((pause) => ({ kind: 'paused' as const, ...pause })),
+    ...causes.map((cause) => ({ kind: 'dead-letters' as const, ...cause })),
     ...[...letters]
       .filter(([, count]) => count >= config.deadLetters.alertAt)
-      .map(([step, count]) => texts.manyLettersAlert(step, count)),
-    ...(state?.longOverdue
-      ? [texts.overdueAlert(config, state.longOverdue, state.now - (state.oldestOverdueAt ?? state.now))]
-      : []),
-    ...compensating.map(texts.compensationAlert),
+      .map(([step, count]) => ({ kind: 'many-letters' as const, step, count })),
+    ...(state?.longOverdue ? [{ kind: 'overdue' as const, count: state.longOverdue, oldest }] : []),
+    ...compensating.map((lane) => ({ kind: 'compensation' as const, ...lane })),
   ];
+  const problems = findings.map((finding) => problemOf(finding, config));
   return problems.toSorted((a, b) => Number(b.level === 'critical') - Number(a.level === 'critical'));
+}
+
+export function problemOf(finding: Finding, config: Config): Problem {
+  return { ...alertOf(finding, config), finding };
+}
+
+function alertOf(finding: Finding, config: Config): Alert {
+  switch (finding.kind) {
+    case 'no-worker':
+      return texts.NO_WORKER;
+    case 'outage':
+      return texts.outageAlert(finding);
+    case 'key-gap':
+      return texts.keyGapAlert(finding);
+    case 'paused':
+      return texts.pauseAlert(finding, finding.waiting);
+    case 'dead-letters':
+      return texts.deadLetterAlert(finding);
+    case 'many-letters':
+      return texts.manyLettersAlert(finding.step, finding.count);
+    case 'overdue':
+      return texts.overdueAlert(config, finding.count, finding.oldest);
+    case 'compensation':
+      return texts.compensationAlert(finding);
+  }
 }

@@ -22,6 +22,15 @@ export function shellWord(text: string): string {
 
 const listLetters = (step: string): string => `order-timeout dead-letters list --step ${shellWord(step)}`;
 
+export const NO_WORKER: Alert = {
+  key: 'no-worker',
+  level: 'critical',
+  title: 'No worker is running',
+  detail: 'Nothing is being cancelled. Orders that fall due meanwhile are cancelled when one starts.',
+  orders: null,
+  command: 'order-timeout worker',
+};
+
 export function deadLetterAlert({ step, reason, class: failureClass, count, error }: Cause): Alert {
   return {
     key: `dead-letters:${step}:${failureClass}:${reason}`,

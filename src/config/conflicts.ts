@@ -102,6 +102,6 @@ function* unreachable(rules: Item[]): Generator<Problem> {
   if (next) yield { path: next.path, message: 'is never reached, since the one before it has no when. Move it up.' };
 }
 
-function isLoopback(host: string): boolean {
+export function isLoopback(host: string): boolean {
   return host === 'localhost' || host === '::1' || (isIPv4(host) && host.startsWith('127.'));
 }

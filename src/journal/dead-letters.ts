@@ -5,7 +5,7 @@ import { COLUMNS, type Entry, entriesBy, WAITING_STATES } from './entries.ts';
 import { countOf, type Journal, now, rowsOf, table } from './journal.ts';
 
 /** Every part that is given must match. An empty filter matches all. */
-export type LetterFilter = { ids?: number[]; orderId?: string; step?: string; reason?: string };
+export type LetterFilter = { ids?: number[]; orderId?: string; step?: string; reason?: string; class?: FailureClass };
 export type Cause = {
   step: string;
   reason: string;
@@ -15,11 +15,14 @@ export type Cause = {
   error: string;
 };
 
-function letters(journal: Journal, { ids, orderId, step, reason }: LetterFilter): Knex.QueryBuilder {
+function letters(
+  journal: Journal,
+  { ids, orderId, step, reason, class: failureClass }: LetterFilter,
+): Knex.QueryBuilder {
   const query = ids
     ? rowsOf(journal, 'journal').whereIn('id', ids)
     : entriesBy(journal, orderId === undefined ? 'by_due' : 'by_order');
-  const equal = Object.entries({ state: 'dead', order_id: orderId, step, reason }).filter(
+  const equal = Object.entries({ state: 'dead', order_id: orderId, step, reason, class: failureClass }).filter(
     ([, value]) => value !== undefined,
   );
   return query.where(Object.fromEntries(equal));

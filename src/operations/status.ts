@@ -1,8 +1,7 @@
 /** The whole, for all workers. It reads only the worker's own tables, and those only through indexes and counts. */
-import { type Facts, problemsIn, readFacts } from '../alerts/problems.ts';
+import { type Facts, type Problem, problemOf, problemsIn, readFacts } from '../alerts/problems.ts';
 import { CANCEL_STEP, type Config } from '../config/config.ts';
 import { latestActions } from '../journal/actions.ts';
-import type { Alert } from '../journal/alerts.ts';
 import { type Count, type Metric, readCounts } from '../journal/counts.ts';
 import { diedAt } from '../journal/dead-letters.ts';
 import { EVERYTHING } from '../journal/pauses.ts';
@@ -28,7 +27,7 @@ export type Status = {
   name: string;
   now: string;
   healthy: boolean;
-  problems: Alert[];
+  problems: Problem[];
   /** Whether everything is paused. */
   paused: boolean;
   workers: { id: string; host: string; pid: number; startedAt: string; runsTriggers: boolean }[];
@@ -52,15 +51,6 @@ export type Status = {
   actions: { at: string; source: string; action: string; detail: string }[];
 };
 
-const NO_WORKER: Alert = {
-  key: 'no-worker',
-  level: 'critical',
-  title: 'No worker is running',
-  detail: 'Nothing is being cancelled. Orders that fall due meanwhile are cancelled when one starts.',
-  orders: null,
-  command: 'order-timeout worker',
-};
-
 export async function status({ config, journal }: JournalContext): Promise<Status> {
   const facts = await readFacts(journal, config);
   const { state, workers, causes } = facts;
@@ -72,7 +62,10 @@ export async function status({ config, journal }: JournalContext): Promise<Statu
   const lateness = await totals('lateness', HOUR);
   const [cancelled, waiting] = await Promise.all([cancelledWithin(journal, HOUR), waitingWork(journal)]);
   const successes = await totals('succeeded', 7 * DAY);
-  const problems = [...(workers.length === 0 ? [NO_WORKER] : []), ...problemsIn(facts, config)];
+  const problems = [
+    ...(workers.length === 0 ? [problemOf({ kind: 'no-worker' }, config)] : []),
+    ...problemsIn(facts, config),
+  ];
 
   return {
     name: config.name,

@@ -27,7 +27,7 @@ export function startDuties(parts: DutyParts, stop: AbortSignal): void {
 
 async function review({ config, journal, alerts }: DutyParts): Promise<void> {
   const facts = await readFacts(journal, config);
-  await alerts.reconcile(problemsIn(facts, config));
+  await alerts.reconcile(problemsIn(facts, config).map(({ finding: _finding, ...alert }) => alert));
   // During a rolling upgrade, a step that only the new workers know is not gone.
   const lanes = facts.workers.flatMap((worker) => worker.lanes);
   if (lanes.length > 0) await parkOutsideLanes(journal, lanes);
