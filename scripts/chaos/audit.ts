@@ -1,0 +1,135 @@
+/**
+ * The checker. It shares no code with the worker, and goes by the shop's tables and the services' own records. Of the
+ * worker's tables it reads the journal, for the dead letters and for work that never finished.
+ */
+import type { Pool, RowDataPacket } from 'mysql2/promise';
+import type { Call, Services } from './services.ts';
+
+export type Finding = { rule: string; cases: string[] };
+export type Audit = { findings: Finding[]; exercised: Record<string, number> };
+type Records = Pick<Services, 'calls' | 'trades'>;
+
+const FOLLOW_UPS = ['warehouse', 'mailer'];
+const CANCELLATIONS = "changes WHERE became = 'CANCELLED'";
+const UNPAID = "orders WHERE status = 'UNPAID'";
+const UNFINISHED = "order_timeout_journal WHERE state IN ('open', 'compensating')";
+
+/** Each query must find nothing. */
+const RULES = {
+  'a paid order was cancelled': `SELECT * FROM ${CANCELLATIONS} AND was = 'PAID'`,
+  'a cancelled order was paid for': "SELECT * FROM changes WHERE was = 'CANCELLED' AND became = 'PAID'",
+  'an order was cancelled early': `SELECT * FROM ${CANCELLATIONS} AND changed_at < deadline`,
+  'an order was cancelled twice': `SELECT * FROM ${CANCELLATIONS} AND was = 'CANCELLED'`,
+  'an order was forgotten': `SELECT * FROM ${UNPAID}`,
+  'work was left unfinished': `SELECT order_id, state, lane, attempts, due_at, error FROM ${UNFINISHED}`,
+  'stock is wrong': `
+    SELECT id, stock, supplied - (SELECT COALESCE(SUM(quantity), 0) FROM order_lines JOIN orders ON orders.id = order_id
+      WHERE sku_id = skus.id AND status <> 'CANCELLED') AS expected FROM skus HAVING stock <> expected`,
+  'a coupon is wrong': `
+    SELECT id, status, uses_left FROM coupons JOIN orders ON id = order_id WHERE uses_left <> (status = 'CANCELLED')`,
+  'a dead letter has no cause': "SELECT order_id FROM order_timeout_journal WHERE state = 'dead' AND error IS NULL",
+};
+
+/** Unpaid orders and unfinished work. Once all is healed, it must fall to nothing. */
+export async function outstanding(db: Pool): Promise<number> {
+  return (await count(db, UNPAID)) + (await count(db, UNFINISHED));
+}
+
+export async function audit(db: Pool, records: Records, scanWindowMs: number): Promise<Audit> {
+  const findings: Finding[] = [];
+  for (const [rule, sql] of Object.entries(RULES)) {
+    findings.push({ rule, cases: (await select(db, sql)).map((row) => JSON.stringify(row)) });
+  }
+  findings.push(...(await auditCalls(db, records.calls)));
+
+  const tally = await exercise(db, records, scanWindowMs);
+  findings.push({
+    rule: 'the run exercised too little',
+    cases: tally.filter(([, seen, least]) => seen < least).map(([what, seen, least]) => `${what}: ${seen} of ${least}`),
+  });
+  return {
+    findings: findings.filter(({ cases }) => cases.length > 0),
+    exercised: Object.fromEntries(tally.map(([what, seen]) => [what, seen])),
+  };
+}
+
+async function auditCalls(db: Pool, calls: Call[]): Promise<Finding[]> {
+  const orders = await select<{ id: number; status: string; cancellations: number }>(
+    db,
+    `SELECT id, status, (SELECT COUNT(*) FROM ${CANCELLATIONS} AND order_id = orders.id) AS cancellations FROM orders`,
+  );
+  const letters = await select<{ orderId: string; step: string }>(
+    db,
+    "SELECT order_id AS orderId, step FROM order_timeout_journal WHERE state = 'dead'",
+  );
+  const [lost, doubled, needless]: [string[], string[], string[]] = [[], [], []];
+
+  for (const { id, status, cancellations } of orders) {
+    const own = calls.filter(({ orderId }) => orderId === id);
+    // A dead letter answers for its own step and for those after it.
+    let parked = 0;
+    for (const step of FOLLOW_UPS) {
+      const made = own.filter(({ service }) => service === step);
+      const keys = keysOf(made);
+      const delivered = keysOf(made.filter(({ accepted }) => accepted));
+      const dead = letters.filter((letter) => letter.orderId === String(id) && letter.step === step).length;
+      parked += dead;
+      const story = JSON.stringify({ id, step, cancellations, keys, delivered, parked });
+      if (delivered + parked < cancellations) lost.push(story);
+      if (keys > cancellations) doubled.push(story);
+      // A follow-up is also held when its order has been reopened and paid.
+      if (dead > 0 && status !== 'PAID' && made.every(({ accepted }) => accepted)) needless.push(story);
+    }
+  }
+  const lastUse = new Map(calls.map((call) => [call.key, call]));
+  const shared = calls.filter(({ key, orderId, service }) => {
+    const other = lastUse.get(key);
+    return other?.orderId !== orderId || other.service !== service;
+  });
+  // No payment here is late: the careful ones lose to a cancellation, and the channel refuses the rest.
+  const refunds = calls.filter(({ service }) => service === 'refund');
+  return [
+    { rule: 'a follow-up was neither delivered nor a dead letter', cases: lost },
+    { rule: 'a follow-up went out under more keys than there were cancellations', cases: doubled },
+    { rule: 'a follow-up that never failed is a dead letter', cases: needless },
+    { rule: 'two calls share a key', cases: shared.map((call) => JSON.stringify(call)) },
+    { rule: 'a timely payment was refunded', cases: refunds.map((call) => JSON.stringify(call)) },
+  ];
+}
+
+/** What happened how often, and the least for the run to mean anything. */
+async function exercise(
+  db: Pool,
+  { calls, trades }: Records,
+  scanWindowMs: number,
+): Promise<[what: string, seen: number, least: number][]> {
+  const lateness = 'TIMESTAMPDIFF(MICROSECOND, deadline, changed_at) / 1000';
+  const followUps = calls.filter(({ service }) => FOLLOW_UPS.includes(service));
+  return [
+    ['orders', await count(db, 'orders'), 200],
+    ['cancellations', await count(db, CANCELLATIONS), 100],
+    ['within a second', await count(db, `${CANCELLATIONS} AND ${lateness} < 1000`), 10],
+    ['beyond the window', await count(db, `${CANCELLATIONS} AND ${lateness} > ${scanWindowMs}`), 1],
+    ['paid past the deadline', await count(db, 'orders WHERE paid_at > expires_at'), 10],
+    ['paid at the channel', [...trades.values()].filter((trade) => trade === 'paid').length, 5],
+    ['extended', await count(db, "changes WHERE was = 'UNPAID' AND became = 'UNPAID'"), 5],
+    ['reopened', await count(db, "changes WHERE was = 'CANCELLED' AND became = 'UNPAID'"), 3],
+    ['follow-ups delivered', keysOf(followUps.filter(({ accepted }) => accepted)), 100],
+    ['calls repeated', followUps.length - keysOf(followUps), 5],
+    ['dead letters', await count(db, "order_timeout_journal WHERE state = 'dead'"), 1],
+  ];
+}
+
+function keysOf(calls: Call[]): number {
+  return new Set(calls.map(({ key }) => key)).size;
+}
+
+async function count(db: Pool, rows: string): Promise<number> {
+  const [row] = await select<{ found: number }>(db, `SELECT COUNT(*) AS found FROM ${rows}`);
+  return Number(row?.found);
+}
+
+async function select<Row>(db: Pool, sql: string): Promise<Row[]> {
+  const [rows] = await db.query<(Row & RowDataPacket)[]>(sql);
+  return rows;
+}

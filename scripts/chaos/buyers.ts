@@ -1,0 +1,113 @@
+/** The shop's customers. Each places one order, and most then do something awkward right at its deadline. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Random } from './random.ts';
+import type { Services } from './services.ts';
+import { type NewOrder, type NextDeadline, type Shop, SKUS } from './shop.ts';
+
+const ORDERS_A_SECOND = 20;
+const PLANS = ['leave', 'leave', 'leave', 'pay', 'race', 'race', 'race', 'extend', 'reopen', 'reopen'] as const;
+
+type Visit = { order: NewOrder; random: Random; stop: AbortSignal };
+
+export class Buyers {
+  private lastId = 0;
+
+  constructor(
+    private readonly shop: Shop,
+    private readonly trades: Services['trades'],
+    private readonly random: Random,
+  ) {}
+
+  /** Buyers arrive until `stop`. Resolves when the last has finished. */
+  async run(stop: AbortSignal): Promise<void> {
+    const visits: Promise<void>[] = [];
+    const errors: unknown[] = [];
+    while (!stop.aborted) {
+      const random = this.random.fork(++this.lastId);
+      const visit = this.visit({ order: newOrder(this.lastId, random), random, stop });
+      visits.push(visit.catch((error: unknown) => void errors.push(error)));
+      await sleep(1000 / ORDERS_A_SECOND);
+    }
+    await Promise.all(visits);
+    if (errors.length > 0) throw errors[0];
+  }
+
+  /** An order that is due at once and has no key, so that only a scan can find it. */
+  async abandonOne(): Promise<void> {
+    await this.shop.place(newOrder(++this.lastId, this.random.fork(this.lastId)), () => new Date());
+  }
+
+  private async visit(visit: Visit): Promise<void> {
+    const { order, random, stop } = visit;
+    let deadline: Date | undefined = await this.shop.place(order, someTime(random));
+    if (order.byChannel) this.trades.set(order.id, 'open');
+    while (deadline) {
+      if (random.chance(0.85)) await this.shop.arm(order.id, deadline);
+      deadline = stop.aborted ? undefined : await this.act(visit, deadline.getTime());
+    }
+  }
+
+  /** Returns the order's new deadline, if it gets one. */
+  private async act(visit: Visit, deadline: number): Promise<Date | undefined> {
+    const { order, random } = visit;
+    switch (random.pick(PLANS)) {
+      case 'leave':
+        return undefined;
+      case 'pay':
+        await this.pay(visit, 0);
+        return undefined;
+      case 'race':
+        await sleepUntil(deadline + random.between(-250, 250));
+        await this.pay(visit, random.between(0, 700));
+        return undefined;
+      case 'extend':
+        await sleepUntil(deadline + random.between(-400, 100));
+        return this.shop.extend(order.id, random.between(0, 700), someTime(random));
+      case 'reopen':
+        await sleepUntil(deadline + random.between(50, 1000));
+        return this.reopen(visit);
+    }
+  }
+
+  private async pay({ order: { id, byChannel }, random }: Visit, takesMs: number): Promise<void> {
+    if (!byChannel) {
+      await this.shop.pay(id, takesMs);
+    } else if (this.trades.get(id) === 'open') {
+      this.trades.set(id, 'processing');
+      await sleep(takesMs);
+      this.trades.set(id, 'paid');
+      await sleep(random.between(0, 2000));
+      await this.shop.confirmPayment(id);
+    }
+    if (random.chance(0.5)) await this.shop.disarm(id);
+  }
+
+  private async reopen({ order, random, stop }: Visit): Promise<Date | undefined> {
+    const next = someTime(random);
+    while (!stop.aborted) {
+      const deadline = await this.shop.reopen(order, next);
+      if (deadline && order.byChannel) this.trades.set(order.id, 'open');
+      if (deadline) return deadline;
+      await sleep(2000);
+    }
+    return undefined;
+  }
+}
+
+function newOrder(id: number, random: Random): NewOrder {
+  // SKU 1 is hot, and may be on several lines of one order.
+  const line = (): [number, number] => [random.chance(0.3) ? 1 : random.between(1, SKUS), random.between(1, 5)];
+  const lines = Array.from({ length: random.between(1, 3) }, line);
+  return { id, lines, coupon: random.chance(0.4), byChannel: random.chance(0.3) };
+}
+
+/** Half of the deadlines fall on a whole second, so that orders are cancelled in groups. */
+function someTime(random: Random): NextDeadline {
+  const timeout = random.between(1000, 4000);
+  const unit = random.pick([1, 1000]);
+  return () => new Date(Math.ceil((Date.now() + timeout) / unit) * unit);
+}
+
+function sleepUntil(time: number): Promise<void> {
+  return sleep(Math.max(0, time - Date.now()));
+}

@@ -1,0 +1,38 @@
+database: ${DATABASE_URL}
+redis: ${REDIS_URL}
+
+orders:
+  table: orders
+  id: id
+  unpaid: status = 'UNPAID'
+  paid: status = 'PAID'
+  cancel: status = 'CANCELLED'
+  deadline: expires_at
+  timezone: UTC
+
+steps:
+  - name: release-stock
+    restore:
+      from: SELECT order_id, sku_id AS target, quantity AS amount FROM order_lines WHERE order_id IN (:ids)
+      table: skus
+      key: id
+      set: stock = stock + :amount
+  - name: release-coupon
+    sql: UPDATE coupons SET uses_left = uses_left + 1 WHERE order_id IN (:ids)
+  - name: warehouse
+    http: { url: "${SERVICES_URL}/warehouse", timeout: 2s }
+  - name: mailer
+    http: { url: "${SERVICES_URL}/mailer", timeout: 2s }
+
+payment:
+  channels:
+    - when: by_channel
+      http: { url: "${SERVICES_URL}/channel", timeout: 2s }
+
+onLatePayment:
+  - name: refund
+    http: { url: "${SERVICES_URL}/refund", timeout: 2s }
+
+scan: { cron: "* * * * * *", window: "${SCAN_WINDOW}" }
+retry: { fast: [200ms, 400ms], slow: [1s, 2s, 3s] }
+console: false

@@ -1,0 +1,112 @@
+/** One seed, on servers of its own: trade, break things, let them heal, and audit. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { Redis } from 'ioredis';
+import { createPool, type Pool } from 'mysql2/promise';
+import { startMysql } from '../servers/mysql.ts';
+import { openProxy } from '../servers/proxy.ts';
+import { startRedis } from '../servers/redis.ts';
+import { WorkerProcess } from '../worker-process.ts';
+import { type Audit, audit, outstanding } from './audit.ts';
+import { Buyers } from './buyers.ts';
+import { injectFaults, REDIS_MEMORY, SCAN_WINDOW_MS, type World } from './faults.ts';
+import { Random } from './random.ts';
+import { Services } from './services.ts';
+import { createShop, Shop } from './shop.ts';
+import { Supervisor } from './supervisor.ts';
+
+export type RunOptions = { seed: number; seconds: number; entry: string };
+/** `log` has each fault with its time, and all that the workers printed. */
+export type Report = Audit & { faults: number; log: string };
+type CleanUp = () => unknown;
+
+const CONFIG = fileURLToPath(new URL('order-timeout.yaml', import.meta.url));
+const WORKERS = 3;
+/** Before the first fault, so that some payments race workers which are on time. */
+const CALM_MS = 6000;
+/** Longer than anything that a healthy worker waits for: a silent connection, a lease, a claim, a breaker's probe. */
+const PATIENCE_MS = 45_000;
+/** Durable commits, with buffers small enough for several servers at once. */
+const SMALL = [
+  '--innodb-buffer-pool-size=64M',
+  '--loose-innodb-redo-log-capacity=32M',
+  '--loose-innodb-log-file-size=32M',
+  '--performance-schema=OFF',
+];
+
+export async function runSeed({ seed, seconds, entry }: RunOptions): Promise<Report> {
+  const cleanUps: CleanUp[] = [];
+  try {
+    const random = new Random(String(seed));
+    const { db, ...world } = await setUp(entry, random, cleanUps);
+    const timeline: string[] = [];
+    const healed = new AbortController();
+    const storm = sleep(CALM_MS)
+      .then(() =>
+        injectFaults(world, random.fork('faults'), seconds, (fault) => timeline.push(`${Date.now()} ${fault}`)),
+      )
+      .finally(() => healed.abort());
+    await Promise.all([storm, world.buyers.run(healed.signal)]);
+    await settle(db, world.workers);
+
+    const { findings, exercised } = await audit(db, world.services, SCAN_WINDOW_MS);
+    const complaints = world.workers.flatMap((worker) => [
+      ...worker.complaints,
+      ...(worker.ready ? [] : ['it never became ready again']),
+    ]);
+    if (complaints.length > 0) findings.push({ rule: 'a worker misbehaved', cases: complaints });
+    const output = world.workers.flatMap(({ processes }) => processes.map((worker) => worker.output));
+    return { findings, exercised, faults: timeline.length, log: [...timeline, ...output].join('\n') };
+  } finally {
+    for (const cleanUp of cleanUps.toReversed()) await cleanUp();
+  }
+}
+
+async function setUp(entry: string, random: Random, cleanUps: CleanUp[]): Promise<World & { db: Pool }> {
+  const mysql = await startMysql({ durable: true, args: SMALL });
+  cleanUps.push(() => mysql.remove());
+  const redis = await startRedis({ args: ['--maxmemory', String(REDIS_MEMORY)] });
+  cleanUps.push(() => redis.remove());
+  const proxies = { mysql: await openProxy(mysql.port), redis: await openProxy(redis.port) };
+  cleanUps.push(() => Promise.all([proxies.mysql.cut(), proxies.redis.cut()]));
+  const services = new Services(random.fork('services'));
+  cleanUps.push(() => services.close());
+
+  await createShop(mysql.url());
+  const db = createPool({ uri: mysql.url('shop'), connectionLimit: 20, timezone: 'Z', allowPublicKeyRetrieval: true });
+  const redisClient = new Redis(redis.url(), { retryStrategy: () => 100, maxRetriesPerRequest: null });
+  const shopRedis = redisClient.duplicate({ enableOfflineQueue: false, maxRetriesPerRequest: 0 });
+  for (const client of [redisClient, shopRedis]) {
+    client.on('error', () => {});
+    cleanUps.push(() => client.disconnect());
+  }
+  cleanUps.push(() => db.end().catch(() => {}));
+
+  // Only the workers go through the proxies.
+  const env = {
+    DATABASE_URL: mysql.url('shop').replace(`:${mysql.port}/`, `:${proxies.mysql.port}/`),
+    REDIS_URL: `redis://127.0.0.1:${proxies.redis.port}`,
+    SERVICES_URL: await services.listen(),
+    SCAN_WINDOW: `${SCAN_WINDOW_MS}ms`,
+  };
+  const spawn = (): WorkerProcess => new WorkerProcess(CONFIG, { entry, env });
+  const workers = Array.from({ length: WORKERS }, () => new Supervisor(spawn));
+  cleanUps.push(() => Promise.all(workers.map((worker) => worker.stop('SIGKILL'))));
+  for (const worker of workers) worker.start();
+  await Promise.all(workers.flatMap(({ processes }) => processes.map(({ ready }) => ready)));
+
+  const buyers = new Buyers(new Shop(db, shopRedis), services.trades, random.fork('buyers'));
+  return { db, mysql, redis, redisClient, proxies, workers, services, buyers };
+}
+
+/** Waits for as long as the workers make progress. Nothing is restarted to help them. */
+async function settle(db: Pool, workers: Supervisor[]): Promise<void> {
+  let least = Number.POSITIVE_INFINITY;
+  let giveUpAt = Date.now() + PATIENCE_MS;
+  while (least > 0 && Date.now() < giveUpAt) {
+    await sleep(500);
+    const left = (await outstanding(db)) + workers.filter(({ ready }) => !ready).length;
+    if (left < least) giveUpAt = Date.now() + PATIENCE_MS;
+    least = Math.min(least, left);
+  }
+}

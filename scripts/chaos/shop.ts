@@ -1,0 +1,136 @@
+/**
+ * The shop's own code. Each operation is one transaction, tried until MySQL takes it. The answer to a commit can be
+ * lost, so each is safe to repeat.
+ */
+import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Redis } from 'ioredis';
+import { createConnection, type Pool, type PoolConnection, type RowDataPacket } from 'mysql2/promise';
+
+export const SKUS = 12;
+const SUPPLIED = 1_000_000;
+const GIVE_UP_AFTER = 180_000;
+
+export type NewOrder = { id: number; lines: [sku: number, quantity: number][]; coupon: boolean; byChannel: boolean };
+/** Asked just before the write, so that time spent waiting for MySQL does not count against the buyer. */
+export type NextDeadline = () => Date;
+
+export async function createShop(serverUrl: string): Promise<void> {
+  const connection = await createConnection({
+    uri: serverUrl,
+    multipleStatements: true,
+    allowPublicKeyRetrieval: true,
+  });
+  await connection.query(await readFile(new URL('schema.sql', import.meta.url), 'utf8'));
+  const skus = Array.from({ length: SKUS }, (_, index) => [index + 1, SUPPLIED, SUPPLIED]);
+  await connection.query('INSERT INTO skus VALUES ?', [skus]);
+  await connection.end();
+}
+
+export class Shop {
+  constructor(
+    private readonly pool: Pool,
+    private readonly redis: Redis,
+  ) {}
+
+  /** Returns the deadline. */
+  place({ id, lines, coupon, byChannel }: NewOrder, next: NextDeadline): Promise<Date> {
+    return this.transact(async (db) => {
+      const placed = await read(db, id, '');
+      if (placed) return placed.deadline;
+      await db.query('INSERT INTO order_lines (order_id, sku_id, quantity) VALUES ?', [
+        lines.map((line) => [id, ...line]),
+      ]);
+      if (coupon) await db.query('INSERT INTO coupons VALUES (?, 0)', [id]);
+      await takeStock(db, lines);
+      const deadline = next();
+      await db.query('INSERT INTO orders (id, by_channel, expires_at) VALUES (?, ?, ?)', [id, byChannel, deadline]);
+      return deadline;
+    });
+  }
+
+  /** A careful payment: it locks the order, takes `holdMs` over it, and loses to a cancellation that came first. */
+  pay(id: number, holdMs: number): Promise<void> {
+    return this.transact(async (db) => {
+      if ((await read(db, id))?.status !== 'UNPAID') return;
+      await sleep(holdMs);
+      await markPaid(db, id);
+    });
+  }
+
+  /** A channel's callback, as most shops write it: it would overwrite a cancelled order. */
+  confirmPayment(id: number): Promise<void> {
+    return this.transact((db) => markPaid(db, id));
+  }
+
+  /** Returns the new deadline, unless it came too late. */
+  extend(id: number, holdMs: number, next: NextDeadline): Promise<Date | undefined> {
+    return this.transact(async (db) => {
+      if ((await read(db, id))?.status !== 'UNPAID') return undefined;
+      await sleep(holdMs);
+      return makeUnpaid(db, id, next());
+    });
+  }
+
+  /** Returns the new deadline, unless the order is not cancelled. */
+  reopen({ id, lines }: NewOrder, next: NextDeadline): Promise<Date | undefined> {
+    return this.transact(async (db) => {
+      if ((await read(db, id))?.status !== 'CANCELLED') return undefined;
+      await db.query('UPDATE coupons SET uses_left = uses_left - 1 WHERE order_id = ?', [id]);
+      await takeStock(db, lines);
+      return makeUnpaid(db, id, next());
+    });
+  }
+
+  /** While Redis is away, the order simply has no key. */
+  async arm(id: number, deadline: Date): Promise<void> {
+    await this.redis.set(`order:timeout:${id}`, 1, 'PX', Math.max(1, deadline.getTime() - Date.now())).catch(() => {});
+  }
+
+  async disarm(id: number): Promise<void> {
+    await this.redis.del(`order:timeout:${id}`).catch(() => {});
+  }
+
+  private async transact<Result>(work: (db: PoolConnection) => Promise<Result>): Promise<Result> {
+    const giveUpAt = Date.now() + GIVE_UP_AFTER;
+    for (;;) {
+      let db: PoolConnection | undefined;
+      try {
+        db = await this.pool.getConnection();
+        await db.beginTransaction();
+        const result = await work(db);
+        await db.commit();
+        db.release();
+        return result;
+      } catch (error) {
+        db?.destroy();
+        if (Date.now() > giveUpAt) throw error;
+        await sleep(1000);
+      }
+    }
+  }
+}
+
+type Row = { status: string; deadline: Date };
+
+async function read(db: PoolConnection, id: number, lock = 'FOR UPDATE'): Promise<Row | undefined> {
+  const sql = `SELECT status, expires_at AS deadline FROM orders WHERE id = ? ${lock}`;
+  const [[row]] = await db.query<(Row & RowDataPacket)[]>(sql, [id]);
+  return row;
+}
+
+/** In one order, since hundreds of checkouts that return at once after an outage would only deadlock one another. */
+async function takeStock(db: PoolConnection, lines: NewOrder['lines']): Promise<void> {
+  for (const [sku, quantity] of lines.toSorted(([a], [b]) => b - a)) {
+    await db.query('UPDATE skus SET stock = stock - ? WHERE id = ?', [quantity, sku]);
+  }
+}
+
+async function markPaid(db: PoolConnection, id: number): Promise<void> {
+  await db.query("UPDATE orders SET status = 'PAID', paid_at = NOW(3) WHERE id = ?", [id]);
+}
+
+async function makeUnpaid(db: PoolConnection, id: number, deadline: Date): Promise<Date> {
+  await db.query("UPDATE orders SET status = 'UNPAID', expires_at = ? WHERE id = ?", [deadline, id]);
+  return deadline;
+}
