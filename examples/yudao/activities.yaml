@@ -1,0 +1,22 @@
+# yudao's flash-sale, bargain, group and points orders, which the shop's own code must cancel.
+# A second worker runs this: order-timeout worker --config activities.yaml
+name: activities
+console: { port: 3901 }
+
+orders:
+  table: trade_order
+  id: id
+  unpaid: |
+    type <> 0 AND status = 0 AND deleted = 0
+    AND NOT EXISTS (SELECT 1 FROM pay_order p WHERE p.id = trade_order.pay_order_id AND p.status = 10)
+  paid: |
+    status IN (10, 20, 30) OR pay_status = 1
+    OR EXISTS (SELECT 1 FROM pay_order p WHERE p.id = trade_order.pay_order_id AND p.status = 10)
+  cancelled: status = 40 AND cancel_type = 10
+  cancelVia:
+    url: ${SHOP_URL}/order-timeout/expired
+    secret: ${HOOK_SECRET}
+  timeoutFrom: create_time
+  timeout: 2h
+  timezone: Asia/Shanghai
+  fields: ["no", tenant_id]

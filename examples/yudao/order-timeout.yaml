@@ -1,0 +1,66 @@
+# yudao (ruoyi-vue-pro), plain orders of all tenants. Read README.md beside this file first.
+orders:
+  table: trade_order
+  id: id
+  unpaid: |
+    type = 0 AND status = 0 AND deleted = 0
+    AND NOT EXISTS (SELECT 1 FROM pay_order p WHERE p.id = trade_order.pay_order_id AND p.status = 10)
+  # A payment after the cancellation shows in pay_order alone.
+  paid: |
+    status IN (10, 20, 30) OR pay_status = 1
+    OR EXISTS (SELECT 1 FROM pay_order p WHERE p.id = trade_order.pay_order_id AND p.status = 10)
+  cancel: status = 40, cancel_type = 10, cancel_time = NOW()
+  timeoutFrom: create_time
+  timeout: 2h # yudao.trade.order.pay-expire-time in the shop's application.yaml
+  timezone: Asia/Shanghai
+  fields: ["no", user_id, tenant_id]
+
+steps:
+  - name: release-sku
+    restore:
+      from: SELECT order_id, sku_id AS target, count AS amount FROM trade_order_item WHERE order_id IN (:ids) AND after_sale_status = 0
+      table: product_sku
+      key: id
+      set: stock = stock + :amount, sales_count = sales_count - :amount
+
+  - name: release-spu
+    restore:
+      from: SELECT order_id, spu_id AS target, count AS amount FROM trade_order_item WHERE order_id IN (:ids) AND after_sale_status = 0
+      table: product_spu
+      key: id
+      set: stock = stock + :amount, sales_count = sales_count - :amount
+
+  - name: return-points
+    restore:
+      from: |
+        SELECT i.order_id, o.user_id AS target, i.use_point AS amount
+        FROM trade_order_item i JOIN trade_order o ON o.id = i.order_id
+        WHERE i.order_id IN (:ids) AND i.after_sale_status = 0 AND i.use_point > 0
+      table: member_user
+      key: id
+      set: point = point + :amount
+
+  # The balance already holds the whole group's points, so each record takes off those of the user's later orders.
+  - name: record-points
+    sql: |
+      INSERT INTO member_point_record (user_id, biz_type, biz_id, title, point, total_point, tenant_id)
+      SELECT u.id, 12, o.id, '订单超时，退还积分', back.points,
+        u.point + back.points - SUM(back.points) OVER (PARTITION BY u.id ORDER BY o.id DESC), o.tenant_id
+      FROM (
+        SELECT order_id, SUM(use_point) AS points FROM trade_order_item
+        WHERE order_id IN (:ids) AND after_sale_status = 0 AND use_point > 0 GROUP BY order_id
+      ) back
+      JOIN trade_order o ON o.id = back.order_id
+      JOIN member_user u ON u.id = o.user_id
+      ORDER BY o.id
+
+  - name: release-coupon
+    sql: |
+      UPDATE promotion_coupon c JOIN trade_order o ON o.coupon_id = c.id
+      SET c.status = IF(c.valid_end_time < NOW(), 3, 1)
+      WHERE o.id IN (:ids) AND c.status = 2
+
+  - name: log
+    sql: |
+      INSERT INTO trade_order_log (user_id, user_type, order_id, before_status, after_status, operate_type, content, tenant_id)
+      SELECT 0, 0, id, 0, 40, 41, '超时未支付，自动取消', tenant_id FROM trade_order WHERE id IN (:ids)

@@ -1,0 +1,177 @@
+/** Each test lists every change to the shop's tables, so a row that it does not name is shown to be untouched. */
+import { expect, test } from 'vitest';
+import { justNow, startRecipe } from './recipe.ts';
+
+const text = expect.stringMatching(/\p{Script=Han}/u);
+const unixNow = expect.toSatisfy((seconds) => Math.abs(seconds - Date.now() / 1000) < 60);
+
+test('mall: closes the order, unlocks stock, frees one coupon, returns points and evicts the member', async (t) => {
+  const shop = await startRecipe(t, 'mall');
+  await shop.redis.mset('mall:ums:member:buyer1', 'cached', 'mall:ums:member:buyer2', 'cached');
+
+  await shop.run(2);
+
+  expect(await shop.changes()).toEqual({
+    oms_order: [
+      { id: 1, status: 4 },
+      { id: 2, status: 4 },
+    ],
+    pms_sku_stock: [
+      { id: 1, lock_stock: 3 },
+      { id: 2, lock_stock: 0 },
+    ],
+    sms_coupon_history: [{ id: 1, use_status: 0, use_time: justNow(8) }],
+    ums_member: [{ id: 1, integration: 700 }],
+  });
+  expect(await shop.redis.mget('mall:ums:member:buyer1', 'mall:ums:member:buyer2')).toEqual([null, 'cached']);
+});
+
+test('mall: an order that would unlock more than is locked stays whole, as a dead letter', async (t) => {
+  const shop = await startRecipe(t, 'mall');
+  await shop.query('UPDATE pms_sku_stock SET lock_stock = 2 WHERE id = 2');
+
+  await shop.run(2);
+
+  expect(await shop.changes()).toEqual({
+    oms_order: [{ id: 2, status: 4 }],
+    pms_sku_stock: [{ id: 1, lock_stock: 5 }],
+  });
+  expect(await shop.value("SELECT order_id FROM order_timeout_journal WHERE state = 'dead'")).toBe('1');
+});
+
+test('litemall: cancels, and returns the stock and coupons that are not deleted', async (t) => {
+  const shop = await startRecipe(t, 'litemall');
+
+  await shop.run(2);
+
+  const now = justNow(8);
+  expect(await shop.changes()).toEqual({
+    litemall_order: [1, 2].map((id) => ({ id, order_status: 103, end_time: now, update_time: now })),
+    litemall_goods_product: [
+      { id: 1, number: 106, update_time: now },
+      { id: 2, number: 53, update_time: now },
+    ],
+    litemall_coupon_user: [{ id: 1, status: 0, update_time: now }],
+  });
+});
+
+test('yudao: returns stock, coupons and points of plain orders, with a running balance and a log', async (t) => {
+  const shop = await startRecipe(t, 'yudao');
+
+  await shop.run(3);
+
+  const id = expect.any(Number);
+  const record = { id, user_id: 1, biz_type: 12, title: text, tenant_id: 1 };
+  const log = { id, user_id: 0, user_type: 0, before_status: 0, after_status: 40, operate_type: 41, content: text };
+  expect(await shop.changes()).toEqual({
+    trade_order: [1, 2, 3].map((order) => ({ id: order, status: 40, cancel_type: 10, cancel_time: justNow(8) })),
+    product_sku: [
+      { id: 11, stock: 106, sales_count: 24 },
+      { id: 12, stock: 54, sales_count: 6 },
+    ],
+    product_spu: [{ id: 1, stock: 160, sales_count: 30 }],
+    promotion_coupon: [
+      { id: 1, status: 1 },
+      { id: 2, status: 3 },
+    ],
+    member_user: [{ id: 1, point: 630 }],
+    member_point_record: [
+      { ...record, biz_id: '1', point: 100, total_point: 600 },
+      { ...record, biz_id: '2', point: 30, total_point: 630 },
+    ],
+    trade_order_log: [
+      { ...log, order_id: 1, tenant_id: 1 },
+      { ...log, order_id: 2, tenant_id: 1 },
+      { ...log, order_id: 3, tenant_id: 2 },
+    ],
+  });
+});
+
+test('yudao: leaves a flash sale to the shop, and names its tenant', async (t) => {
+  const shop = await startRecipe(t, 'yudao');
+  shop.shopCancelsWith('UPDATE trade_order SET status = 40, cancel_type = 10 WHERE id = :id AND status = 0');
+
+  await shop.run(1, 'activities.yaml');
+
+  expect(shop.calls()).toMatchObject([{ orderId: '9', fields: { no: 'Y0009', tenant_id: '1' } }]);
+  expect(await shop.changes()).toEqual({ trade_order: [{ id: 9, status: 40, cancel_type: 10 }] });
+});
+
+test('CRMEB: deletes plain orders, and returns stock, coupon and points with a bill and a log', async (t) => {
+  const shop = await startRecipe(t, 'crmeb');
+
+  await shop.run(2);
+
+  const log = { change_message: text, change_time: unixNow };
+  expect(await shop.changes()).toEqual({
+    eb_store_order: [
+      { id: 1, is_del: 1, mark: text, back_integral: '100.00' },
+      { id: 2, is_del: 1, mark: text },
+    ],
+    eb_store_product: [{ id: 1, stock: 159, sales: 31 }],
+    eb_store_product_attr_value: [
+      { id: 1, stock: 106, sales: 24 },
+      { id: 2, stock: 53, sales: 0 },
+    ],
+    eb_store_coupon_user: [{ id: 1, status: 0, use_time: 0 }],
+    eb_user: [{ uid: 1, integral: 600 }],
+    eb_user_bill: [
+      {
+        id: 1,
+        uid: 1,
+        link_id: '1',
+        pm: 1,
+        title: text,
+        category: 'integral',
+        type: 'pay_product_integral_back',
+        number: '100.00',
+        balance: '600.00',
+        add_time: unixNow,
+      },
+    ],
+    eb_store_order_status: [
+      { ...log, oid: 1, change_type: 'coupon_back' },
+      { ...log, oid: 1, change_type: 'integral_back' },
+      { ...log, oid: 2, change_type: 'integral_back' },
+    ],
+  });
+});
+
+test('CRMEB: leaves activities to the shop, each after its own timeout or the common one', async (t) => {
+  const shop = await startRecipe(t, 'crmeb');
+  shop.shopCancelsWith('UPDATE eb_store_order SET is_del = 1 WHERE id = :id AND paid = 0');
+
+  await shop.run(2, 'activities.yaml');
+
+  expect(shop.calls()).toMatchObject([{ orderId: '9' }, { orderId: '10' }]);
+  expect(await shop.changes()).toEqual({
+    eb_store_order: [
+      { id: 9, is_del: 1 },
+      { id: 10, is_del: 1 },
+    ],
+  });
+});
+
+test('WooCommerce: asks the shop to cancel pending checkout orders, and changes nothing itself', async (t) => {
+  const shop = await startRecipe(t, 'woocommerce');
+  shop.shopCancelsWith(`
+    UPDATE wp_wc_orders SET status = 'wc-cancelled', date_updated_gmt = UTC_TIMESTAMP() WHERE id = :id AND status = 'wc-pending';
+    DELETE FROM wp_wc_reserved_stock WHERE order_id = :id`);
+
+  await shop.run(2);
+
+  expect(shop.calls()).toMatchObject([{ orderId: '1' }, { orderId: '2' }]);
+  expect(await shop.changes()).toEqual({
+    wp_wc_orders: [1, 2].map((id) => ({ id, status: 'wc-cancelled', date_updated_gmt: justNow(0) })),
+    wp_wc_reserved_stock: [{ removed: 1 }, { removed: 2 }],
+  });
+});
+
+test('WooCommerce: cancels nothing while the shop does not manage stock', async (t) => {
+  const shop = await startRecipe(t, 'woocommerce');
+  await shop.query("UPDATE wp_options SET option_value = 'no' WHERE option_name = 'woocommerce_manage_stock'");
+
+  await shop.run(0);
+
+  expect(shop.calls()).toEqual([]);
+});
