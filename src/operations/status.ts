@@ -1,7 +1,7 @@
 /** The whole, for all workers. It reads only the worker's own tables, and those only through indexes and counts. */
 import { type Facts, type Problem, problemOf, problemsIn, readFacts } from '../alerts/problems.ts';
 import { CANCEL_STEP, type Config } from '../config/config.ts';
-import { latestActions } from '../journal/actions.ts';
+import { type Action, latestActions } from '../journal/actions.ts';
 import { type Count, type Metric, readCounts } from '../journal/counts.ts';
 import { diedAt } from '../journal/dead-letters.ts';
 import { EVERYTHING } from '../journal/pauses.ts';
@@ -48,7 +48,7 @@ export type Status = {
     p95AgeMs: number | null;
     causes: { step: string; reason: string; class: FailureClass; count: number; oldestAt: string; error: string }[];
   };
-  actions: { at: string; source: string; action: string; detail: string }[];
+  actions: (Omit<Action, 'at'> & { at: string })[];
 };
 
 export async function status({ config, journal }: JournalContext): Promise<Status> {

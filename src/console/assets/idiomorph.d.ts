@@ -1,0 +1,2 @@
+// The worker serves the package under this name.
+export { Idiomorph } from 'idiomorph';

@@ -1,0 +1,139 @@
+/**
+ * The worker renders the page. This asks for it again and changes only what differs, so the scroll position, the focus
+ * and a selection stay where they are. It also posts the buttons, and puts times in the reader's zone.
+ */
+import { Idiomorph } from './idiomorph.js';
+
+const REFRESH_MS = 3000;
+const PATIENCE_MS = 10_000;
+const NOTICE_MS = 8000;
+
+/** @type {Record<string, Intl.DateTimeFormatOptions>} */
+const FORMS = {
+  full: { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23' },
+  clock: { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' },
+  day: { month: 'short', day: 'numeric' },
+};
+const formats = new Map(
+  Object.entries(FORMS).map(([form, options]) => [
+    form,
+    new Intl.DateTimeFormat(document.documentElement.lang, options),
+  ]),
+);
+
+/** @type {(id: string, page?: Document) => HTMLElement} */
+const part = (id, page = document) => /** @type {HTMLElement} */ (page.getElementById(id));
+/** `fetch` refuses an address with a password in it, which the page's own may have. @param {string} path */
+const addressOf = (path) => new URL(path, location.origin + location.pathname);
+
+/** @param {Document} page */
+function localize(page) {
+  /** @type {(at?: string, form?: string) => string} */
+  const format = (at = '', form = 'full') => formats.get(form)?.format(new Date(at)) ?? at;
+  for (const time of page.querySelectorAll('time')) {
+    time.title = time.dateTime;
+    if (time.dataset.form) time.textContent = format(time.dateTime, time.dataset.form);
+  }
+  for (const title of page.querySelectorAll('title'))
+    if (title.dataset.at) title.textContent = `${format(title.dataset.at)}\n${title.textContent}`;
+}
+
+/** @type {(id: string, next: HTMLElement) => void} */
+function update(id, next) {
+  // Whether a list is unfolded is the reader's to say.
+  const callbacks = { beforeAttributeUpdated: (/** @type {string} */ name) => name !== 'open' };
+  void Idiomorph.morph(part(id), next.innerHTML, { morphStyle: 'innerHTML', callbacks });
+}
+
+async function fetchPage() {
+  const response = await fetch(addressOf(location.search), { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const page = new DOMParser().parseFromString(await response.text(), 'text/html');
+  // A proxy's error page is no answer from the worker.
+  return page.getElementById('verdict') ? { page, whole: response.ok } : undefined;
+}
+
+let latest = 0;
+async function refresh() {
+  const mine = ++latest;
+  const answer = await fetchPage().catch(() => undefined);
+  if (mine !== latest) return;
+  if (answer) localize(answer.page);
+  document.title = answer?.page.title ?? part('lost').dataset.title ?? '';
+  update('verdict', answer ? part('verdict', answer.page) : part('lost'));
+  // In trouble the last figures stay, dimmed.
+  if (answer?.whole) update('details', part('details', answer.page));
+  part('details').classList.toggle('stale', !answer?.whole);
+}
+
+/** @param {URL} address */
+async function go(address) {
+  history.pushState(null, '', address.search || '?');
+  await refresh();
+  if (address.hash) document.getElementById(address.hash.slice(1))?.scrollIntoView({ block: 'nearest' });
+}
+
+/** @param {HTMLElement} button @returns {Promise<boolean>} */
+function confirmed({ dataset: { question, consequences = '', action }, textContent }) {
+  if (!question) return Promise.resolve(true);
+  const dialog = /** @type {HTMLDialogElement} */ (part('confirm'));
+  part('question').textContent = question;
+  part('consequences').textContent = consequences;
+  part('yes').textContent = textContent;
+  part('yes').classList.toggle('danger', action === 'ignore');
+  dialog.returnValue = '';
+  dialog.showModal();
+  return new Promise((resolve) =>
+    dialog.addEventListener('close', () => resolve(dialog.returnValue === 'yes'), { once: true }),
+  );
+}
+
+let noticeTimer = 0;
+/** A failure stays until it is clicked away. @type {(message: string, ok: boolean) => void} */
+function notify(message, ok) {
+  clearTimeout(noticeTimer);
+  part('notice').textContent = message;
+  part('notice').classList.toggle('failed', !ok);
+  if (ok) noticeTimer = setTimeout(() => notify('', false), NOTICE_MS);
+}
+
+/** @param {HTMLElement} button */
+async function act(button) {
+  // Read before asking: a refresh may give this button to another group while the question is open.
+  const { action, body } = button.dataset;
+  if (!(await confirmed(button))) return;
+  notify('…', true);
+  try {
+    const headers = { 'content-type': 'application/json' };
+    const response = await fetch(addressOf(`api/${action}`), { method: 'POST', headers, body });
+    notify((await response.json()).message, response.ok);
+  } catch {
+    notify(part('lost').dataset.unanswered ?? '', false);
+  }
+  await refresh();
+}
+
+document.addEventListener('click', (event) => {
+  const target = event.target instanceof Element ? event.target.closest('[data-action], a[href^="?"], #notice') : null;
+  if (target instanceof HTMLButtonElement) void act(target);
+  else if (target instanceof HTMLOutputElement) notify('', false);
+  else if (target instanceof HTMLAnchorElement && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    void go(new URL(target.href));
+  }
+});
+
+part('lookup').addEventListener('submit', (event) => {
+  event.preventDefault();
+  const address = addressOf(`${location.search}#order`);
+  address.searchParams.set('order', part('lookup').querySelector('input')?.value ?? '');
+  void go(address);
+});
+
+addEventListener('popstate', () => void refresh());
+document.addEventListener('visibilitychange', () => void (document.hidden || refresh()));
+
+localize(document);
+for (;;) {
+  await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+  if (!document.hidden) await refresh();
+}

@@ -1,0 +1,59 @@
+/** The script replaces `#verdict` and `#details` at each refresh, and leaves the rest alone. */
+import { MAX_ORDER_ID } from '../requests.ts';
+import { figures } from './figures.ts';
+import { type Html, html } from './html.ts';
+import { deadLetters } from './letters.ts';
+import { orderStory } from './order.ts';
+import { actionRecord, workers } from './record.ts';
+import { steps } from './steps.ts';
+import { headline, trouble, verdict } from './verdict.ts';
+import type { Frame, View } from './view.ts';
+
+export function wholePage(view: View): Html {
+  const details = html`${orderStory(view)} ${figures(view)} ${deadLetters(view)} ${steps(view)}
+    <div class="pair">${workers(view)} ${actionRecord(view)}</div>`;
+  return layout(view, headline(view), verdict(view), details);
+}
+
+export function unreadablePage(frame: Frame, error: string): Html {
+  const { unreadable } = frame.words;
+  return layout(frame, unreadable.title, trouble(unreadable, error));
+}
+
+function layout({ name, place, words }: Frame, title: string, top: Html, details?: Html): Html {
+  return html`<!doctype html>
+<html lang="${words.locale}">
+<head>
+  <meta charset="utf-8">
+  <meta name="viewport" content="width=device-width, initial-scale=1">
+  <title>${title} · ${name} · order-timeout</title>
+  <link rel="icon" href="assets/icon.svg">
+  <link rel="stylesheet" href="assets/page.css">
+  <script type="module" src="assets/page.js"></script>
+</head>
+<body>
+  <header>
+    <a class="brand" href="?"><img src="assets/icon.svg" alt="" width="22" height="22">order-timeout <span>${name}</span></a>
+    <form id="lookup" role="search">
+      <input type="search" name="order" value="${place.order}" maxlength="${MAX_ORDER_ID}" required autocomplete="off"
+        autocapitalize="off" spellcheck="false" placeholder="${words.order.id}" aria-label="${words.order.id}">
+      <button>${words.order.lookUp}</button>
+    </form>
+    <a class="queues" href="queues">${words.queues}</a>
+  </header>
+  <main>
+    <div id="verdict">${top}</div>
+    <div id="details">${details}</div>
+  </main>
+  <template id="lost" data-title="${words.lost.title}" data-unanswered="${words.lost.unanswered}">${trouble(words.lost)}</template>
+  <dialog id="confirm" aria-labelledby="question" aria-describedby="consequences">
+    <form method="dialog">
+      <h2 id="question"></h2>
+      <p id="consequences"></p>
+      <div class="buttons"><button autofocus>${words.back}</button><button id="yes" class="primary" value="yes"></button></div>
+    </form>
+  </dialog>
+  <output id="notice"></output>
+</body>
+</html>`;
+}
