@@ -6,7 +6,8 @@
  */
 import { type Journal, rowsOf, table } from './journal.ts';
 
-export type Metric = 'cancelled' | 'lateness' | 'succeeded' | 'overdue';
+export const METRICS = ['cancelled', 'lateness', 'succeeded', 'overdue'] as const;
+export type Metric = (typeof METRICS)[number];
 export type Count = { at: number; step: string; label: string; count: number };
 
 export async function addCounts(journal: Journal, counts: (Count & { metric: Metric })[]): Promise<void> {

@@ -1,5 +1,6 @@
 /** Deletes what is finished and old, a little at a time. Waiting work, dead letters and ignored ones are never touched. */
 import { DAY } from '../time/units.ts';
+import { METRICS } from './counts.ts';
 import { entriesBy } from './entries.ts';
 import { inTransaction, type Journal, now, rowsOf, table } from './journal.ts';
 
@@ -25,13 +26,13 @@ export async function deleteSomeFinished(journal: Journal, retention: number): P
 }
 
 export async function deleteOldBookkeeping(journal: Journal, retention: number): Promise<void> {
+  const kept = Math.max(retention, 7 * DAY);
   const old = [
-    ['counts', 'minute_at', Math.max(retention, 7 * DAY)],
-    ['actions', 'created_at', Math.max(retention, 7 * DAY)],
-    ['outbox', 'created_at', DAY],
-    ['workers', 'seen_at', DAY],
-  ] as const;
-  for (const [name, column, age] of old) {
-    await rowsOf(journal, name).where(column, '<', now(journal, -age)).limit(AT_ONCE).delete();
-  }
+    // Naming every metric lets the primary key serve.
+    rowsOf(journal, 'counts').whereIn('metric', METRICS).where('minute_at', '<', now(journal, -kept)),
+    rowsOf(journal, 'actions').where('created_at', '<', now(journal, -kept)),
+    rowsOf(journal, 'outbox').where('created_at', '<', now(journal, -DAY)),
+    rowsOf(journal, 'workers').where('seen_at', '<', now(journal, -DAY)),
+  ];
+  for (const rows of old) await rows.limit(AT_ONCE).delete();
 }

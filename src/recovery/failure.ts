@@ -44,8 +44,8 @@ export class Outage extends Error {
 const DEADLOCK = 1213;
 const LOCK_TIMEOUT = 1205;
 const TRANSIENT = new Set([DEADLOCK, LOCK_TIMEOUT, 1969, 3024, 3572]);
-/** A value that does not fit, beyond what SQLSTATE classes 21 to 23 cover: truncation, a bad character, a CHECK. */
-const BAD_DATA = new Set([1265, 1366, 3819, 4025]);
+/** An order's own data, beyond what SQLSTATE classes 21 to 23 cover: several rows, truncation, a CHECK. */
+const BAD_DATA = new Set([1172, 1265, 1366, 3819, 4025]);
 /** Disk or table full, bad login, read-only, shutting down, killed, statement logging, a missing default or definer. */
 const UNAVAILABLE = new Set([
   3, 1021, 1030, 1045, 1114, 1129, 1130, 1180, 1290, 1317, 1356, 1364, 1449, 1598, 1665, 1792, 1820, 1836, 1927, 3118,
@@ -53,26 +53,27 @@ const UNAVAILABLE = new Set([
 ]);
 
 /** Classes an error from a statement. One that the server did not send means that it could not be reached. */
-export function classifySql(error: unknown, step?: string): Failure | Outage {
+export function classifySql(error: unknown): Failure | Outage {
   if (error instanceof Failure || error instanceof Outage) return error;
   const errno = Number(propertyOf(error, 'errno'));
   const state = propertyOf(error, 'sqlState');
   const message = messageOf(error);
   if (typeof state !== 'string') return new Outage('mysql', message);
 
-  const details = { reason: errno === DEADLOCK ? 'deadlock' : `SQL error ${errno}`, step };
+  const details = { reason: errno === DEADLOCK ? 'deadlock' : `SQL error ${errno}` };
   if (TRANSIENT.has(errno)) return new Failure('transient', message, details);
   if (BAD_DATA.has(errno) || /^2[123]/.test(state)) return new Failure('permanent', message, details);
   // 08 is the connection; 42 is a missing table, column or privilege, or bad syntax.
-  if (UNAVAILABLE.has(errno) || /^(08|42)/.test(state))
-    return new Outage('mysql', step ? `${step}: ${message}` : message);
+  if (UNAVAILABLE.has(errno) || /^(08|42)/.test(state)) return new Outage('mysql', message);
   return new Failure('unknown', message, details);
 }
 
 /** Runs a step's statements, so that what they throw names the step. */
 export async function asStep<Result>(step: string, statements: Promise<Result>): Promise<Result> {
   return statements.catch((error: unknown) => {
-    throw classifySql(error, step);
+    const failure = classifySql(error);
+    if (failure instanceof Outage) throw new Outage(failure.server, `${step}: ${failure.message}`);
+    throw new Failure(failure.class, failure.message, { reason: failure.reason, step });
   });
 }
 

@@ -16,7 +16,7 @@ const BETWEEN_DELETES_MS = 50;
 
 export function startDuties(parts: DutyParts, stop: AbortSignal): void {
   const { config, outages, log } = parts;
-  void repeat(SECOND, stop, () => outages.guard('alerting', () => review(parts)));
+  void repeat(SECOND, stop, () => outages.guard('alerting', () => review(parts, stop)));
   void repeat(Math.min(config.retention, MINUTE), stop, () => outages.guard('retention', () => deleteOld(parts, stop)));
   if (!config.orders.paid) return;
   const watch = (): Promise<boolean> => outages.guard('late-payment watch', () => watchLatePayments(parts, stop));
@@ -25,12 +25,16 @@ export function startDuties(parts: DutyParts, stop: AbortSignal): void {
   void watch();
 }
 
-async function review({ config, journal, alerts }: DutyParts): Promise<void> {
+async function review({ config, journal, alerts }: DutyParts, stop: AbortSignal): Promise<void> {
+  const began = performance.now();
   const facts = await readFacts(journal, config);
+  const cost = performance.now() - began;
   await alerts.reconcile(problemsIn(facts, config).map(({ finding: _finding, ...alert }) => alert));
   // During a rolling upgrade, a step that only the new workers know is not gone.
   const lanes = facts.workers.flatMap((worker) => worker.lanes);
   if (lanes.length > 0) await parkOutsideLanes(journal, lanes);
+  // Counting a great many dead letters must not keep the database busy.
+  await sleep(Math.min(10 * cost, 10 * SECOND), stop);
 }
 
 async function deleteOld({ config, journal }: DutyParts, stop: AbortSignal): Promise<void> {
