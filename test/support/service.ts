@@ -22,6 +22,8 @@ export async function startService(t: TestContext, reply: (call: Received) => Re
     url: '',
     reply,
     calls: [] as Received[],
+    /** Drops the calls that hang, so that a worker's stop need not wait for them. */
+    release: () => server.close().closeAllConnections(),
     callsFor: (id: string) => service.calls.filter((call) => call.orderId === id),
     /** The orders that got a 2xx. */
     delivered: () =>
@@ -55,7 +57,7 @@ export async function startService(t: TestContext, reply: (call: Received) => Re
   await once(server.listen(0, '127.0.0.1'), 'listening');
   service.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   t.onTestFinished(() => {
-    server.close().closeAllConnections();
+    service.release();
   });
   return service;
 }

@@ -1,0 +1,70 @@
+import { expect, test } from 'vitest';
+import { groupBy } from '../../src/group-by.ts';
+import { ownRedis } from '../support/servers.ts';
+import { startService } from '../support/service.ts';
+import { RELEASE_STOCK, startShop } from '../support/shop.ts';
+import { until } from '../support/until.ts';
+
+test.for(['the worker is killed midway', 'Redis is also flushed during the backoff'])(
+  'with a service that fails or hangs on 30%% of calls, all 2,000 orders arrive when %s',
+  { timeout: 120_000 },
+  async (fault, t) => {
+    const service = await startService(
+      t,
+      () => (({ 0: 503, 3: 'hang', 7: 500 }) as const)[service.calls.length % 10] ?? 200,
+    );
+    const redis = await ownRedis(t);
+    const steps = [
+      RELEASE_STOCK,
+      { name: 'tell', http: { url: service.url, timeout: '300ms' }, retry: { slow: Array(20).fill('500ms') } },
+    ];
+    const shop = await startShop(t, { redis: redis.url(), config: { steps, scan: {} } });
+    await shop.addOrders(2000);
+    const first = await shop.spawn();
+    await until('half to arrive', () => service.delivered().size > 800);
+
+    await first.stop('SIGKILL');
+    const killedAt = Date.now();
+    const held = (await shop.entries('open')).filter((entry) => entry.claimed_by).map((entry) => entry.order_id);
+    await shop.spawn();
+    if (fault.startsWith('Redis')) {
+      await until('a retry in backoff', async () => (await shop.redis.keys('*:retry:delayed')).length > 0);
+      await shop.redis.flushall();
+    }
+
+    expect(held.length).toBeGreaterThan(0);
+    const resumed = (id: string) => service.callsFor(id).some(({ at }) => at > killedAt + 500);
+    await until("the killed worker's work to resume", () => held.every(resumed), killedAt + 30_000 - Date.now());
+    await shop.entriesIn('done', 2000, 60_000);
+    const keys = groupBy(service.calls, ({ headers }) => headers['webhook-id']);
+    expect(service.delivered().size).toBe(2000);
+    expect(keys.size).toBe(2000);
+    expect([...keys.values()].filter((calls) => calls.some(({ orderId }) => orderId !== calls[0].orderId))).toEqual([]);
+    expect(await shop.faults()).toEqual([]);
+  },
+);
+
+test('Redis keys and memory level off over three rounds of 50,000 orders', { timeout: 240_000 }, async (t) => {
+  const redis = await ownRedis(t);
+  const shop = await startShop(t, { redis: redis.url() });
+  await shop.spawn();
+  const rounds = [];
+
+  for (let round = 1; round <= 3; round++) {
+    for (let part = 0; part < 5; part++)
+      await shop.addOrders(10_000, (index) => ({ key: 1, lines: [[1 + (index % 20), 1]] }));
+    await until(
+      'the round',
+      async () => !(await shop.value("SELECT 1 FROM orders WHERE status = 'UNPAID' LIMIT 1")),
+      70_000,
+    );
+    rounds.push({
+      keys: await shop.redis.dbsize(),
+      bytes: Number(/used_memory:(\d+)/.exec(await shop.redis.info('memory'))?.[1]),
+    });
+  }
+
+  expect(Math.max(...rounds.map(({ keys }) => keys))).toBeLessThan(300);
+  expect(rounds[2].bytes).toBeLessThan(rounds[0].bytes + 3_000_000);
+  expect(await shop.faults()).toEqual([]);
+});
