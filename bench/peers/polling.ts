@@ -1,0 +1,20 @@
+/** Asks the index ten times a second. While groups come back full, several loops take them with no rest. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cancelOldest } from './cancel.ts';
+import type { Peer } from './peer.ts';
+
+const INTERVAL_MS = 100;
+
+export const poll: Peer = async (pool, { concurrency, group }) => {
+  async function drain(): Promise<void> {
+    while ((await cancelOldest(pool, group)) === group);
+  }
+  async function loop(): Promise<never> {
+    for (;;) {
+      const rest = sleep(INTERVAL_MS);
+      if ((await cancelOldest(pool, group)) === group) await Promise.all(Array.from({ length: concurrency }, drain));
+      await rest;
+    }
+  }
+  void loop();
+};

@@ -1,0 +1,111 @@
+/** A large burst with deadlocks, time-outs and orders that were paid meanwhile. No fault is in the worker's code. */
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Connection } from 'mysql2/promise';
+import { numberOf } from '../database.ts';
+import { quantile } from '../quantiles.ts';
+import { format, type Report, target } from '../report/report.ts';
+import { type Rig, scaled } from '../rig.ts';
+import type { StockBooks } from '../stock-service.ts';
+import { drain, type Plan, runTrial } from '../trial.ts';
+import { peakMegabytes } from '../usage.ts';
+
+const DEADLOCK_SHARE = 0.2;
+const PAID_EVERY = 20;
+/** Slow calls alone take 20 ms an order, which would hold the default of 32 to 1,600 orders a second. */
+const CALLS = 256;
+const GIVE_UP_MS = 15 * 60_000;
+
+type Figures = { seconds: number; p99: number; deadlocks: number; letters: number; worker: number; books?: StockBooks };
+
+export async function stress(rig: Rig): Promise<Report> {
+  const orders = scaled(rig, 500_000);
+  const runs = { 'SQL steps': await measure(rig, orders), 'HTTP stock service': await measureWithService(rig, orders) };
+  return {
+    tables: [
+      {
+        title: `${format(orders)} orders due at once, with faults`,
+        columns: [
+          { label: 'Settled in s', digits: 1 },
+          { label: 'p99 s', digits: 1 },
+          { label: '% of transactions failed', digits: 1 },
+          { label: '% of first calls too slow', digits: 1 },
+          { label: 'Calls repeated' },
+          { label: 'Dead letters' },
+          { label: 'Worker MB' },
+        ],
+        rows: Object.entries(runs).map(([label, { seconds, p99, deadlocks, letters, worker, books }]) => {
+          const slow = books ? (100 * books.slowCalls) / books.firstCalls : null;
+          return { label, cells: [seconds, p99, 100 * deadlocks, slow, books?.repeats ?? null, letters, worker] };
+        }),
+      },
+    ],
+    targets: [
+      ...target('Settled with SQL steps', runs['SQL steps'].seconds, 'at most', 60, ' s'),
+      ...target('Settled with an HTTP stock service', runs['HTTP stock service'].seconds, 'at most', 240, ' s'),
+    ],
+  };
+}
+
+async function measureWithService(rig: Rig, orders: number): Promise<Figures> {
+  const service = fork(join(rig.dir, 'dist/bench/stock-service.js'), { execArgv: [] });
+  try {
+    const [port] = (await once(service, 'message')) as [number];
+    return await measure(rig, orders, `http://127.0.0.1:${port}/`);
+  } finally {
+    service.kill();
+  }
+}
+
+function measure(rig: Rig, orders: number, url?: string): Promise<Figures> {
+  const { db } = rig;
+  const items = 'SELECT order_id, sku_id, quantity FROM order_line WHERE order_id IN (:ids)';
+  const steps = [{ name: 'release-stock', http: { url, timeout: '200ms', items } }];
+  const plan: Plan = {
+    name: 'order-timeout',
+    orders,
+    settings: url ? { steps, limits: { calls: CALLS } } : {},
+    seed: injectDeadlocks,
+    // Their keys stay, and the worker is already running.
+    prepare: () => db.query(`UPDATE orders SET status = 'PAID' WHERE order_id % ${PAID_EVERY} = 0`),
+    prepareMs: orders * 0.004,
+  };
+  return runTrial(rig, plan, async (trial) => {
+    const { schedule, commits, expected } = trial;
+    expected.paid = Math.floor(orders / PAID_EVERY);
+    expected.cancelled = orders - expected.paid;
+    await drain(trial, expected.cancelled, GIVE_UP_MS);
+    const entries = "FROM order_timeout_journal FORCE INDEX (by_due) WHERE name = 'orders' AND state";
+    const waiting = (): Promise<number> => numberOf(db, `SELECT 1 ${entries} IN ('open', 'compensating') LIMIT 1`);
+    while (Date.now() < schedule.start + GIVE_UP_MS && (await waiting())) await sleep(500);
+    const seconds = (Date.now() - schedule.start) / 1000;
+
+    const books = url ? ((await (await fetch(url)).json()) as StockBooks) : undefined;
+    expected.stock = books?.stock;
+    const settledAt = books?.lastCalledAt ?? [...commits.seenAt].filter(Boolean);
+    return {
+      seconds,
+      p99: (quantile(settledAt, 0.99) - schedule.start) / 1000,
+      deadlocks: await numberOf(db, 'SELECT AVG(failed) FROM draws'),
+      letters: await numberOf(db, `SELECT COUNT(*) ${entries} = 'dead'`),
+      worker: peakMegabytes(trial.pid),
+      books,
+    };
+  });
+}
+
+/** Draws once for each statement that journals cancellations. A MEMORY table keeps the draws through the rollback. */
+async function injectDeadlocks(db: Connection): Promise<void> {
+  await db.query('CREATE TABLE draws (failed BOOL NOT NULL) ENGINE=MEMORY');
+  await db.query(`CREATE TRIGGER deadlocks BEFORE INSERT ON order_timeout_journal FOR EACH ROW
+    IF NEW.cancelled_at IS NOT NULL AND NOT @drawn_at <=> NOW(6) THEN
+      SET @drawn_at = NOW(6), @failed = RAND() < ${DEADLOCK_SHARE};
+      INSERT INTO draws VALUES (@failed);
+      IF @failed THEN
+        SIGNAL SQLSTATE '40001'
+          SET MYSQL_ERRNO = 1213, MESSAGE_TEXT = 'Deadlock found when trying to get lock; try restarting transaction';
+      END IF;
+    END IF`);
+}

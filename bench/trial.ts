@@ -1,0 +1,129 @@
+/** One contender on a fresh shop: seed, start, measure, stop, audit. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Connection } from 'mysql2/promise';
+import type { WorkerProcess } from '../scripts/worker-process.ts';
+import { audit, type Expected } from './audit.ts';
+import { Commits } from './commits.ts';
+import { CONTENDERS, type Entrant, startContender } from './contenders.ts';
+import { numberOf } from './database.ts';
+import type { Rig } from './rig.ts';
+import type { Schedule } from './schedule.ts';
+import { createShop, insertLines, insertOrders, seeding } from './shop.ts';
+import type { Timers } from './timers.ts';
+
+export type Plan = Entrant & {
+  orders: number;
+  /** Without it, all are due at one instant. */
+  perSecond?: number;
+  skus?: number;
+  /** Paid orders from the past, with lower ids. */
+  history?: number;
+  indexed?: boolean;
+  timers?: (rig: Rig) => Promise<Timers>;
+  /** Adds to the shop before its orders are seeded. */
+  seed?: (db: Connection) => Promise<void>;
+  /** Runs once the contender is ready, and takes about `prepareMs`. */
+  prepare?: () => Promise<unknown>;
+  prepareMs?: number;
+};
+
+export type Trial = {
+  schedule: Schedule;
+  timers: Timers;
+  commits: Commits;
+  worker: WorkerProcess;
+  pid: number;
+  /** What the audit will demand. Every order that `commits` has seen is demanded anyway. */
+  expected: Expected;
+  /** Watches commits until `done`. Rejects if the contender exits. */
+  watch: (everyMs: number, done: () => boolean) => Promise<void>;
+};
+
+const YEAR = 365 * 86_400_000;
+/** Lets the contender finish starting, which for the worker includes a first scan. */
+const restBefore = ({ orders }: Plan): number => 1200 + Math.min(orders, 200_000) * 0.01;
+
+/** `measure` is called a second before the first deadline. */
+export async function runTrial<Result>(
+  rig: Rig,
+  plan: Plan,
+  measure: (trial: Trial) => Promise<Result>,
+): Promise<Result> {
+  const tuning = plan.tuning ? ` (${plan.tuning.concurrency} × ${plan.tuning.group})` : '';
+  console.error(`  ${CONTENDERS[plan.name].label}${tuning}, ${plan.orders.toLocaleString('en')} orders`);
+  // The deadlines are fixed before the seeding, whose length can only be guessed.
+  for (let extraMs = 0; ; ) {
+    await rig.redis.flushall();
+    const timers = await (plan.timers ?? CONTENDERS[plan.name].timers)(rig);
+    try {
+      const trial = await setUp(rig, plan, timers, extraMs);
+      const overrun = Date.now() + restBefore(plan) - trial.schedule.start;
+      if (overrun <= 0) return await conduct(rig, trial, measure);
+      await trial.worker.stop('SIGKILL');
+      extraMs += 2 * overrun + 1000;
+      console.error('    setting up ran into the first deadline; again with more time');
+    } finally {
+      await timers.close?.();
+    }
+  }
+}
+
+async function setUp(rig: Rig, plan: Plan, timers: Timers, extraMs: number): Promise<Trial> {
+  const { orders, history = 0, perSecond = 0 } = plan;
+  const [first, last] = [history + 1, history + orders];
+  const schedule = await seeding(rig.db, async (db): Promise<Schedule> => {
+    await createShop(db, plan.indexed ?? true);
+    await plan.seed?.(db);
+    await insertOrders(db, { first: 1, last: history, start: Date.now() - YEAR, perSecond: 1 }, 'PAID');
+    const began = Date.now();
+    await insertLines(db, first, last, plan.skus);
+    // The orders take about as long as their lines did.
+    const needed = 1.5 * (Date.now() - began) + orders * timers.msEach + rig.startMs + (plan.prepareMs ?? 0);
+    const due = { first, last, perSecond, start: Math.round(Date.now() + needed + extraMs + restBefore(plan)) };
+    await insertOrders(db, due);
+    await db.query('ANALYZE TABLE orders, order_line, sku');
+    return due;
+  });
+  await timers.set(schedule);
+
+  const spawnedAt = Date.now();
+  const worker = await startContender(rig, plan, schedule);
+  await worker.ready;
+  rig.startMs = Math.max(rig.startMs, Date.now() - spawnedAt + 1000);
+  await plan.prepare?.();
+  const commits = new Commits(rig.db, schedule);
+  const exited = (): boolean => (worker.child.exitCode ?? worker.child.signalCode) !== null;
+  async function watch(everyMs: number, done: () => boolean): Promise<void> {
+    await commits.watch(everyMs, () => exited() || done());
+    if (exited()) throw new Error(`${plan.name} exited:\n${worker.output.slice(-2000)}`);
+  }
+  const expected = { cancelled: 0, paid: history };
+  return { schedule, timers, commits, worker, pid: Number(worker.child.pid), expected, watch };
+}
+
+async function conduct<Result>(rig: Rig, trial: Trial, measure: (trial: Trial) => Promise<Result>): Promise<Result> {
+  const { schedule, worker, commits, expected } = trial;
+  await sleepUntil(schedule.start - 1000);
+  const result = await measure(trial).finally(() => worker.stop());
+  // A peer that was cut off may have left commits on their way.
+  const open = "SELECT 1 FROM performance_schema.processlist WHERE USER = 'contender'";
+  while (await numberOf(rig.db, open)) await sleep(50);
+  await audit(rig.db, { ...expected, cancelled: Math.max(expected.cancelled, commits.count) });
+  for (const { msg } of worker.log.filter(({ level }) => level >= 50).slice(0, 3)) console.error(`    logged: ${msg}`);
+  return result;
+}
+
+export async function sleepUntil(time: number): Promise<void> {
+  await sleep(Math.max(0, time - Date.now()));
+}
+
+export type Drained = { seconds: number; perSecond: number; finished: boolean };
+
+/** Waits for a burst of `orders` to be cancelled. One that outlasts `limitMs` is rated on what it did by then. */
+export async function drain({ schedule, commits, watch }: Trial, orders: number, limitMs: number): Promise<Drained> {
+  await sleepUntil(schedule.start);
+  await watch(orders > 100_000 ? 100 : 20, () => commits.count >= orders || Date.now() > schedule.start + limitMs);
+  const finished = commits.count >= orders;
+  const seconds = ((finished ? commits.lastAt : Date.now()) - schedule.start) / 1000;
+  return { seconds, perSecond: commits.count / seconds, finished };
+}
