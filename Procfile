@@ -1,1 +1,1 @@
-worker: npx --no-install order-timeout worker
+worker: node_modules/.bin/order-timeout worker
