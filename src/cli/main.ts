@@ -1,25 +1,37 @@
 #!/usr/bin/env node
 /** Exit 0 is success, 1 a failure or a failed check, 2 bad usage or configuration. */
+import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { ConfigError } from '../config/error.ts';
 import { messageOf } from '../errors.ts';
 import { UsageError } from '../operations/context.ts';
+import { addBackfillCommand } from './backfill.ts';
 import { addDeadLetterCommands } from './dead-letters.ts';
+import { addDoctorCommand } from './doctor.ts';
 import { addExplainCommand } from './explain.ts';
+import { addInitCommand } from './init.ts';
 import { addMigrateCommand } from './migrate.ts';
 import { addPauseCommands } from './pause.ts';
+import { addPreviewCommand } from './preview.ts';
 import { redactLoaded } from './session.ts';
 import { addStatusCommand } from './status.ts';
 import { addWorkerCommand } from './worker.ts';
 
+const { version }: { version: string } = createRequire(import.meta.url)('order-timeout/package.json');
+
 const program = new Command('order-timeout')
   .description("Cancels a shop's unpaid orders: on time, never a paid one, and exactly once.")
+  .version(version)
   .option('-c, --config <file>', 'the configuration (default: order-timeout.yaml)')
   .configureHelp({ showGlobalOptions: true })
   .showHelpAfterError('Add --help for the usage.')
   .exitOverride();
 
+addInitCommand(program);
+addDoctorCommand(program);
+addPreviewCommand(program);
 addWorkerCommand(program);
+addBackfillCommand(program);
 addMigrateCommand(program);
 addStatusCommand(program);
 addExplainCommand(program);

@@ -46,6 +46,23 @@ export async function verifyShop(db: Knex, config: Config, shop: Shop): Promise<
   if (found.length > 0) throw new ConfigError(found.join('\n'));
 }
 
+/** The same for the fragments that only read, for commands that need no privilege but SELECT. */
+export async function verifyReads(db: Knex, config: Config, shop: Shop): Promise<void> {
+  for (const statement of statementsOf(config, shop)) {
+    const reads = statement.columns !== undefined || statement.sql.startsWith('SELECT');
+    const problem = reads ? await statementProblem(db, config, statement) : blankIn(config, statement);
+    if (problem) throw new ConfigError(problem);
+  }
+}
+
+/** What `init` writes for a value that it cannot know. The configuration loads with it, and nothing runs. */
+export const FILL_IN = 'FILL_IN';
+
+function blankIn({ source }: Config, { key, sql }: Statement): string | undefined {
+  if (!codeOf(sql).split(/\W+/).includes(FILL_IN)) return undefined;
+  return `${source}: ${key} still holds ${FILL_IN}. Replace it with the value that the shop uses.`;
+}
+
 export async function binlogProblem(db: Knex): Promise<string | undefined> {
   const [server] = await select<{ logs: unknown; format: string }>(
     db,
@@ -55,11 +72,11 @@ export async function binlogProblem(db: Knex): Promise<string | undefined> {
   return 'The server has binlog_format=STATEMENT, under which InnoDB refuses every write at READ COMMITTED. Set it to ROW or MIXED.';
 }
 
-export async function statementProblem(
-  db: Knex,
-  { source }: Config,
-  { key, sql, columns }: Statement,
-): Promise<string | undefined> {
+export async function statementProblem(db: Knex, config: Config, statement: Statement): Promise<string | undefined> {
+  const { source } = config;
+  const { key, sql, columns } = statement;
+  const blank = blankIn(config, statement);
+  if (blank) return blank;
   try {
     const [, fields = []]: { name: string }[][] = await db.raw(columns ? sql : `EXPLAIN ${sql}`);
     const missing = (columns ?? []).filter((column) => !fields.some(({ name }) => name === column));

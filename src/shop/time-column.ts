@@ -28,6 +28,11 @@ export function timeColumnOf(column: Column, sql: string, mapping: Mapping): Tim
   return serverColumn(sql, `${reading} + IF(FROM_UNIXTIME(${reading} + 3600) = ${sql}, 3600, 0)`);
 }
 
+/** The border is the year 5138 as seconds, and 1973 as milliseconds. */
+export function unixUnitOf(value: number): Mapping['timeUnit'] {
+  return value >= 1e11 ? 'milliseconds' : 'seconds';
+}
+
 function unixColumn(sql: string, unit: number): TimeColumn {
   return {
     stamp: sql,

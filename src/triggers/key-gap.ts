@@ -16,7 +16,7 @@ export type KeyGap = { gap: number | null; keys: number };
 export const TOLERANCE = MINUTE;
 const SAMPLE_SIZE = 50;
 /** Fewer than this may be a person's doing, such as more time for one buyer. */
-const CONVINCING = 3;
+export const CONVINCING = 3;
 
 /** Compares the newest orders with their keys. `undefined` if none has a live key, which proves nothing either way. */
 export async function measureKeyGap(
@@ -62,5 +62,9 @@ export function standingKeyGap(
 ): { gap: number; keys: number; holds: boolean } | undefined {
   const { keyGap: gap, keyGapKeys: keys, keyGapMapping } = state;
   if (gap === null || keyGapMapping !== mappingFingerprint(config)) return undefined;
-  return { gap, keys, holds: gap > 0 && keys >= CONVINCING };
+  return { gap, keys, holds: gapHolds({ gap, keys }) };
+}
+
+export function gapHolds({ gap, keys }: KeyGap): boolean {
+  return gap !== null && gap > 0 && keys >= CONVINCING;
 }

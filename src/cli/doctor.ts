@@ -1,0 +1,39 @@
+import type { Command } from 'commander';
+import { counted } from '../alerts/texts.ts';
+import { type Diagnosis, doctor } from '../doctor/doctor.ts';
+import type { Finding } from '../doctor/finding.ts';
+import { JSON_OPTION, plain, report, styled } from './output.ts';
+import { configOf } from './session.ts';
+
+const COLOURS = { ok: 'green', warning: 'yellow', failed: 'red' } as const;
+const LEVEL_WIDTH = 9;
+const CHECK_WIDTH = 13;
+
+export function addDoctorCommand(program: Command): void {
+  program
+    .command('doctor')
+    .description("check the servers and the configuration, changing nothing of the shop's")
+    .addOption(JSON_OPTION)
+    .action(async (_options: unknown, command: Command) => {
+      const diagnosis = await doctor(await configOf(command));
+      report(command, diagnosis, ({ findings }) => [...findings.flatMap(describe), '', conclusion(diagnosis)]);
+      if (!diagnosis.passed) process.exitCode = 1;
+    });
+}
+
+function describe({ level, check, message, fix }: Finding): string[] {
+  const label = level === 'ok' ? level : level.toUpperCase();
+  const indent = ' '.repeat(LEVEL_WIDTH + CHECK_WIDTH);
+  return [
+    `${styled(COLOURS[level], label.padEnd(LEVEL_WIDTH))}${check.padEnd(CHECK_WIDTH)}${plain(message)}`,
+    ...(fix?.split('\n') ?? []).map((line, index) => `${indent}${index === 0 ? 'Fix: ' : '     '}${plain(line)}`),
+  ];
+}
+
+function conclusion({ passed, findings }: Diagnosis): string {
+  const count = (wanted: Finding['level']): number => findings.filter(({ level }) => level === wanted).length;
+  const warnings = counted(count('warning'), 'warning');
+  return passed
+    ? `No check failed; ${warnings}. Next: order-timeout preview`
+    : `${counted(count('failed'), 'check')} failed; ${warnings}.`;
+}

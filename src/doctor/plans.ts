@@ -1,0 +1,88 @@
+/** Missing indexes. What the planner could use counts, since on a small table it may rightly use nothing. */
+import type { Knex } from 'knex';
+import type { Config } from '../config/config.ts';
+import { latestIds } from '../shop/latest-orders.ts';
+import type { Shop } from '../shop/open.ts';
+import type { Orders } from '../shop/orders.ts';
+import { scanIndexStatement } from '../shop/scan-index.ts';
+import { statementsOf } from '../shop/statements.ts';
+import { namesIn } from '../sql/assignments.ts';
+import { codeOf } from '../sql/fragments.ts';
+import { identifier } from '../sql/literals.ts';
+import { select } from '../sql/query.ts';
+import { columnNamed, describeTable, indexStartingWith, type Table } from '../sql/tables.ts';
+import { ok, type Verdict, warning } from './finding.ts';
+
+type PlanRow = { table: string | null; type: string | null; possible_keys: string | null; select_type: string };
+
+export function checkScanPlan(orders: Orders): Verdict {
+  const { keyed, timeColumn, mapping } = orders;
+  const tested = namesIn(mapping.unpaid);
+  const index = keyed.table.indexes.find(({ columns }) => {
+    const position = columns.indexOf(timeColumn.name);
+    return position >= 0 && columns.slice(0, position).every((column) => tested.includes(column.toLowerCase()));
+  });
+  return index
+    ? ok(`The index ${index.name} serves the scan.`)
+    : warning(
+        `No index serves the scan. On a large table the worker scans less often, to keep to 5% of the time.`,
+        scanIndexStatement(orders),
+      );
+}
+
+export async function checkStepPlans(db: Knex, config: Config, shop: Shop): Promise<Verdict[]> {
+  // For an id that no order has, the planner stops at "impossible WHERE".
+  const latest = await latestIds(db, shop.orders, 2);
+  const ids = latest.length > 0 ? latest : ['10', '11'];
+  const byFix = new Map<string, Verdict>();
+  for (const { key, sql } of statementsOf(config, shop, ids)) {
+    if (key.endsWith('.after.sql')) continue;
+    // A statement that the server refuses has been named already.
+    for (const row of await select<PlanRow>(db, `EXPLAIN ${sql}`).catch(() => [])) {
+      const walks = ['ALL', 'index'].includes(row.type ?? '') && row.possible_keys === null;
+      if (!walks || !row.table || /INSERT|REPLACE/.test(row.select_type)) continue;
+      const table = await tableCalled(db, sql, row.table);
+      // A condition on its own names no ids. The worker only runs it on rows that it has found by an index.
+      if (!table || (table.name === config.orders.table && !/^(steps|onLatePayment)/.test(key))) continue;
+      const column = columnToIndex(sql, row.table, table, shop.orders.idList(ids.slice(0, 1)));
+      const fix = column
+        ? `ALTER TABLE ${identifier(table.name)} ADD INDEX ${identifier(`order_timeout_${column}`.slice(0, 64))} (${identifier(column)});`
+        : `Find the rows of ${table.name} by an indexed column, compared with a value of its own type.`;
+      if (!byFix.has(fix)) byFix.set(fix, warning(`${key} reads all of ${table.name} for each group.`, fix));
+    }
+  }
+  return byFix.size > 0 ? [...byFix.values()] : [ok('No step walks a whole table.')];
+}
+
+const NAME = String.raw`[\p{L}\p{N}_$]+`;
+
+/** A plan names a table by its alias. */
+async function tableCalled(db: Knex, sql: string, alias: string): Promise<Table | undefined> {
+  const code = codeOf(sql.replaceAll('`', ''));
+  const mention = new RegExp(
+    String.raw`(?:\b(?:FROM|JOIN|UPDATE)\s+|,\s*)(?=((?:${NAME}\.)?${NAME})(?:\s+(?:AS\s+)?(${NAME}))?)`,
+    'giu',
+  );
+  for (const [, name = '', as] of code.matchAll(mention)) {
+    const table = (as === alias || name.split('.').at(-1) === alias) && (await describeTable(db, name));
+    if (table) return table;
+  }
+  return undefined;
+}
+
+/** The column of this table that the statement compares with the orders' ids, or else with another column. */
+function columnToIndex(sql: string, alias: string, table: Table, firstId: string): string | undefined {
+  const code = codeOf(sql.replaceAll(`(${firstId}`, '(0').replaceAll(`= ${firstId}`, '= (0)').replaceAll('`', ''));
+  const conditions = code.replace(/\bSET\b.*?(?=\bWHERE\b|$)/is, ' ');
+  const column = String.raw`(?:(${NAME})\.)?(${NAME})`;
+  const patterns = [
+    String.raw`${column}\s*(?:=|\sIN)\s*\(\s*(?:0|SELECT\b)`,
+    String.raw`${column}\s*=\s*\p{L}`,
+    String.raw`[\p{L}_]\d*\s*=\s*${column}`,
+    String.raw`${column}\s+IN\s*\(`,
+  ];
+  return patterns
+    .flatMap((pattern) => [...conditions.matchAll(new RegExp(pattern, 'giu'))])
+    .flatMap(([, owner = alias, name = '']) => (owner === alias && columnNamed(table, name)) || [])
+    .find((found) => !indexStartingWith(table, found) && !/text|blob|json/.test(found.type))?.name;
+}

@@ -1,0 +1,88 @@
+/** What cancelling one order would change and call. It runs in a read-only transaction, and calls nothing. */
+import type { Knex } from 'knex';
+import type { Channel, FollowUp } from '../config/config.ts';
+import type { Order } from '../shop/orders.ts';
+import { rowsByOrder } from '../shop/rows-by-order.ts';
+import { type Change, changesTo } from '../shop/trial.ts';
+import { fill } from '../sql/fragments.ts';
+import { formatAmount, sumByTarget } from '../steps/amounts.ts';
+import { redisCall } from '../steps/redis.ts';
+import type { Restore } from '../steps/restore.ts';
+import { CANCEL_STEP, PAYMENT_STEP } from '../config/config.ts';
+import { asStep, Failure } from '../recovery/failure.ts';
+import type { ShopContext } from './context.ts';
+
+export type Effect = { step: string } & (
+  | { kind: 'row'; table: string; key: string; set: string; amount?: string; changes: Change[] | null }
+  | { kind: 'statement'; sql: string }
+  | { kind: 'call'; call: string }
+  | { kind: 'nothing' }
+  /** This order's data would make the step fail. */
+  | { kind: 'failure'; error: string }
+);
+
+/** In the order in which they would happen. */
+export function effectsOf(context: ShopContext, order: Order): Promise<Effect[]> {
+  const { config, journal, orders, sqlSteps } = context;
+  const { table, cancel } = config.orders;
+  const { id } = order;
+
+  async function gather(trx: Knex.Transaction): Promise<Effect[]> {
+    const effects: Effect[] = [];
+    async function add(step: string, find: () => Promise<Effect[]>): Promise<void> {
+      const found = await asStep(step, find()).catch((error: unknown): Effect[] => {
+        if (error instanceof Failure) return [{ step, kind: 'failure', error: error.message }];
+        throw error;
+      });
+      effects.push(...(found.length > 0 ? found : [{ step, kind: 'nothing' } as const]));
+    }
+
+    const channel = config.payment.channels[order.channel ?? -1];
+    if (channel) effects.push({ step: PAYMENT_STEP, kind: 'call', call: `${callOf(channel)} (${channel.path})` });
+    await add(CANCEL_STEP, async () => {
+      if (cancel.kind === 'via') return [{ step: CANCEL_STEP, kind: 'call', call: postTo(cancel.endpoint.url) }];
+      const changes = (await changesTo(trx, orders.keyed, id, cancel.set)) ?? null;
+      return [{ step: CANCEL_STEP, kind: 'row', table, key: id, set: cancel.set, changes }];
+    });
+    for (const step of sqlSteps) {
+      await add(step.name, async () =>
+        step.kind === 'restore'
+          ? restored(trx, step, id)
+          : step.statements([id]).map((sql) => ({ step: step.name, kind: 'statement', sql })),
+      );
+    }
+    for (const step of config.followUps) {
+      await add(step.name, async () =>
+        (await callsOf(context, trx, step, id)).map((call) => ({ step: step.name, kind: 'call', call })),
+      );
+    }
+    return effects;
+  }
+  return journal.db.transaction(gather, { readOnly: true });
+}
+
+async function restored(db: Knex, restore: Restore, id: string): Promise<Effect[]> {
+  const effects: Effect[] = [];
+  for (const [key, sum] of sumByTarget((await restore.readLines(db, [id])).get(id) ?? [])) {
+    const amount = formatAmount(sum);
+    const set = fill(restore.step.set, { amount: sum < 0n ? `(${amount})` : amount });
+    const changes = (await changesTo(db, restore.targets, key, set)) ?? null;
+    effects.push({ step: restore.name, kind: 'row', table: restore.step.table, key, set, amount, changes });
+  }
+  return effects;
+}
+
+async function callsOf({ orders, redis }: ShopContext, db: Knex, step: FollowUp, id: string): Promise<string[]> {
+  if (step.kind !== 'redis') return [callOf(step)];
+  const rows = (await rowsByOrder(db, orders, step.from, [id])).get(id) ?? [];
+  return redisCall(redis, step, rows, '').describe().split('\n').filter(Boolean);
+}
+
+function callOf(target: Channel | Exclude<FollowUp, { kind: 'redis' }>): string {
+  return target.kind === 'http' ? postTo(target.endpoint.url) : "run the shop's function";
+}
+
+/** The rest of a URL may hold a token. */
+function postTo(url: string): string {
+  return `POST to ${new URL(url).origin}`;
+}
