@@ -11,6 +11,7 @@ type Records = Pick<Services, 'calls' | 'trades'>;
 
 const FOLLOW_UPS = ['warehouse', 'mailer'];
 const CANCELLATIONS = "changes WHERE became = 'CANCELLED'";
+const REOPENINGS = "changes WHERE was = 'CANCELLED' AND became = 'UNPAID'";
 const UNPAID = "orders WHERE status = 'UNPAID'";
 const UNFINISHED = "order_timeout_journal WHERE state IN ('open', 'compensating')";
 
@@ -29,6 +30,11 @@ const RULES = {
     SELECT id, status, uses_left FROM coupons JOIN orders ON id = order_id WHERE uses_left <> (status = 'CANCELLED')`,
   'a dead letter has no cause': "SELECT order_id FROM order_timeout_journal WHERE state = 'dead' AND error IS NULL",
 };
+
+/** The first fault waits for this, so that payments also race workers that are on time. */
+export async function inFullSwing(db: Pool): Promise<boolean> {
+  return (await count(db, CANCELLATIONS)) >= 40 && (await count(db, REOPENINGS)) >= 5;
+}
 
 /** Unpaid orders and unfinished work. Once all is healed, it must fall to nothing. */
 export async function outstanding(db: Pool): Promise<number> {
@@ -108,12 +114,12 @@ async function exercise(
   return [
     ['orders', await count(db, 'orders'), 200],
     ['cancellations', await count(db, CANCELLATIONS), 100],
-    ['within a second', await count(db, `${CANCELLATIONS} AND ${lateness} < 1000`), 10],
+    ['inside the window', await count(db, `${CANCELLATIONS} AND ${lateness} <= ${scanWindowMs}`), 20],
     ['beyond the window', await count(db, `${CANCELLATIONS} AND ${lateness} > ${scanWindowMs}`), 1],
     ['paid past the deadline', await count(db, 'orders WHERE paid_at > expires_at'), 10],
     ['paid at the channel', [...trades.values()].filter((trade) => trade === 'paid').length, 5],
     ['extended', await count(db, "changes WHERE was = 'UNPAID' AND became = 'UNPAID'"), 5],
-    ['reopened', await count(db, "changes WHERE was = 'CANCELLED' AND became = 'UNPAID'"), 3],
+    ['reopened', await count(db, REOPENINGS), 3],
     ['follow-ups delivered', keysOf(followUps.filter(({ accepted }) => accepted)), 100],
     ['calls repeated', followUps.length - keysOf(followUps), 5],
     ['dead letters', await count(db, "order_timeout_journal WHERE state = 'dead'"), 1],

@@ -11,6 +11,7 @@ import type { Buyers } from './buyers.ts';
 import type { Random } from './random.ts';
 import { type Ailment, SERVICES, type Services } from './services.ts';
 import type { Supervisor } from './supervisor.ts';
+import { waitFor } from './wait.ts';
 
 export const SCAN_WINDOW_MS = 5000;
 export const REDIS_MEMORY = 32 * 2 ** 20;
@@ -68,6 +69,8 @@ export async function injectFaults(
         const calm = random.between(500, longestCalm);
         if (round > 0 && Date.now() + calm + longestCalm > endAt) return sleep(Math.max(0, endAt - Date.now()));
         await sleep(calm);
+        // On a slow machine, most faults would otherwise strike workers that are still loading.
+        await waitFor(() => world.workers.some(({ ready }) => ready));
         note(name);
         await fault(world, random);
       }

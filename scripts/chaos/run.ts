@@ -7,13 +7,14 @@ import { startMysql } from '../servers/mysql.ts';
 import { openProxy } from '../servers/proxy.ts';
 import { startRedis } from '../servers/redis.ts';
 import { WorkerProcess } from '../worker-process.ts';
-import { type Audit, audit, outstanding } from './audit.ts';
+import { type Audit, audit, inFullSwing, outstanding } from './audit.ts';
 import { Buyers } from './buyers.ts';
 import { injectFaults, REDIS_MEMORY, SCAN_WINDOW_MS, type World } from './faults.ts';
 import { Random } from './random.ts';
 import { Services } from './services.ts';
 import { createShop, Shop } from './shop.ts';
 import { Supervisor } from './supervisor.ts';
+import { waitFor } from './wait.ts';
 
 export type RunOptions = { seed: number; seconds: number; entry: string };
 /** `log` has each fault with its time, and all that the workers printed. */
@@ -22,8 +23,6 @@ type CleanUp = () => unknown;
 
 const CONFIG = fileURLToPath(new URL('order-timeout.yaml', import.meta.url));
 const WORKERS = 3;
-/** Before the first fault, so that some payments race workers which are on time. */
-const CALM_MS = 6000;
 /** Longer than anything that a healthy worker waits for: a silent connection, a lease, a claim, a breaker's probe. */
 const PATIENCE_MS = 45_000;
 /** Durable commits, with buffers small enough for several servers at once. */
@@ -41,7 +40,7 @@ export async function runSeed({ seed, seconds, entry }: RunOptions): Promise<Rep
     const { db, ...world } = await setUp(entry, random, cleanUps);
     const timeline: string[] = [];
     const healed = new AbortController();
-    const storm = sleep(CALM_MS)
+    const storm = waitFor(() => inFullSwing(db))
       .then(() =>
         injectFaults(world, random.fork('faults'), seconds, (fault) => timeline.push(`${Date.now()} ${fault}`)),
       )
