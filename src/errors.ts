@@ -8,5 +8,7 @@ export function propertyOf(error: unknown, name: string): unknown {
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && error.errors.length > 0) return messageOf(error.errors[0]);
   const message = propertyOf(error, 'sqlMessage') || propertyOf(error, 'message') || propertyOf(error, 'code');
-  return String(message || error);
+  const text = String(message || error);
+  // A lost MySQL connection has no words of the server's, and gets the statement in front all the same.
+  return propertyOf(error, 'fatal') === true ? text.replace(/^.* - /s, '') : text;
 }

@@ -35,8 +35,9 @@ export class Outage extends Error {
   constructor(
     readonly server: 'mysql' | 'redis',
     message: string,
+    cause?: unknown,
   ) {
-    super(message);
+    super(message, { cause });
   }
 }
 
@@ -58,7 +59,7 @@ export function classifySql(error: unknown): Failure | Outage {
   const errno = Number(propertyOf(error, 'errno'));
   const state = propertyOf(error, 'sqlState');
   const message = messageOf(error);
-  if (typeof state !== 'string') return new Outage('mysql', message);
+  if (typeof state !== 'string') return new Outage('mysql', message, error);
 
   const details = { reason: errno === DEADLOCK ? 'deadlock' : `SQL error ${errno}` };
   if (TRANSIENT.has(errno)) return new Failure('transient', message, details);
@@ -72,7 +73,7 @@ export function classifySql(error: unknown): Failure | Outage {
 export async function asStep<Result>(step: string, statements: Promise<Result>): Promise<Result> {
   return statements.catch((error: unknown) => {
     const failure = classifySql(error);
-    if (failure instanceof Outage) throw new Outage(failure.server, `${step}: ${failure.message}`);
+    if (failure instanceof Outage) throw new Outage(failure.server, `${step}: ${failure.message}`, failure);
     throw new Failure(failure.class, failure.message, { reason: failure.reason, step });
   });
 }

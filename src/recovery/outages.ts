@@ -1,6 +1,6 @@
 /** What this worker cannot do right now. Each part reports its own trouble, and clears it when it works again. */
 import type { Config } from '../config/config.ts';
-import { messageOf } from '../errors.ts';
+import { messageOf, propertyOf } from '../errors.ts';
 import type { OutageReport } from '../journal/workers.ts';
 import type { Log } from '../log.ts';
 import { nameRedis } from '../redis/connect.ts';
@@ -16,9 +16,12 @@ type Server = OutageReport['server'];
 const BLIP = 2 * SECOND;
 /** A part with work retries within seconds. One that has been quiet this long has no work left to fail at. */
 const FORGET_AFTER = MINUTE;
+const UNREACHABLE = 'unreachable';
 
 export class Outages {
   private readonly open = new Map<string, OutageReport>();
+  /** What each source's trouble was logged as. Sources with one cause share a line, at its start and at its end. */
+  private readonly causes = new Map<string, string>();
 
   constructor(private readonly parts: { config: Config; clock: Clock; log: Log; redact: Redact }) {}
 
@@ -42,14 +45,17 @@ export class Outages {
     const named = server === 'redis' && error instanceof Outage ? messageOf(error) : `${where}: ${messageOf(error)}`;
     const message = redact(named).slice(0, 500);
     const known = this.open.get(source);
-    // A server that is away fails every part. One line says it.
-    if (!known && !this.current().some((other) => other.message === message))
+    const cause = server === 'mysql' && isUnreachable(error) ? UNREACHABLE : message;
+    if (!known && !this.stands(cause))
       log.error({ source, err: error }, `${source} failed, and will be tried again. ${message}`);
+    this.causes.set(source, cause);
     this.open.set(source, { server, source, message, since: known?.since ?? clock.now(), lastSeen: clock.now() });
   }
 
   clear(source: string): void {
-    if (this.open.delete(source)) this.parts.log.info({ source }, `${source} works again`);
+    const cause = this.causes.get(source);
+    if (!this.open.delete(source) || this.stands(cause)) return;
+    this.parts.log.info({ source }, `${cause === UNREACHABLE ? 'MySQL' : source} works again`);
   }
 
   /** When MySQL is back, whatever still cannot work will say so again. */
@@ -68,4 +74,14 @@ export class Outages {
   lasting(): OutageReport[] {
     return this.current().filter(({ since, lastSeen }) => lastSeen - since >= BLIP);
   }
+
+  private stands(cause: string | undefined): boolean {
+    return this.current().some(({ source }) => this.causes.get(source) === cause);
+  }
+}
+
+/** A server that goes away resets one part's connection, refuses the next one's, and lets a third time out. */
+function isUnreachable(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  return propertyOf(error, 'fatal') === true || error.name === 'KnexTimeoutError' || isUnreachable(error.cause);
 }
