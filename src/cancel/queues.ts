@@ -11,6 +11,7 @@ import type { Redact } from '../secrets.ts';
 import { SECOND } from '../time/units.ts';
 import { settlesWithin } from '../time/wait.ts';
 import type { Sighting } from '../triggers/sighting.ts';
+import { BLOCK_SECONDS, workerBackend } from './queue-backend.ts';
 
 type CancelData = { orders: Sighting[] };
 type RetryData = { step: string };
@@ -58,15 +59,19 @@ export class Queues {
     const options = {
       connection: this.workerRedis,
       prefix: this.prefix,
-      // Shorter than the silence after which a connection is taken for dead.
-      drainDelay: 1,
+      drainDelay: BLOCK_SECONDS,
       lockDuration: 10 * SECOND,
       stalledInterval: 5 * SECOND,
       runRetryDelay: SECOND,
     };
     this.workers.push(
-      new Worker<CancelData>('cancel', (job) => this.process(job, handlers), { ...options, concurrency: JOBS_AT_ONCE }),
-      new Worker<RetryData>('retry', async (job) => handlers.wake(job.data.step), options),
+      new Worker<CancelData>(
+        'cancel',
+        (job) => this.process(job, handlers),
+        { ...options, concurrency: JOBS_AT_ONCE },
+        workerBackend,
+      ),
+      new Worker<RetryData>('retry', async (job) => handlers.wake(job.data.step), options, workerBackend),
     );
     for (const worker of this.workers) worker.on('error', this.note);
   }
@@ -89,10 +94,10 @@ export class Queues {
 
   /** Lets running jobs finish. BullMQ's own graceful close never returns while Redis is away. */
   async close(patience: number): Promise<void> {
-    await Promise.all(this.workers.map((worker) => worker.pause(true)));
+    const paused = Promise.allSettled(this.workers.map((worker) => worker.pause()));
     await settlesWithin(patience, Promise.allSettled(this.active));
     // A moment for BullMQ to mark them complete, or another worker would run them again.
-    await settlesWithin(SECOND / 2, Promise.all(this.workers.map((worker) => worker.pause())));
+    await settlesWithin(SECOND / 2, paused);
     const closed = [...this.workers.map((worker) => worker.close(true)), this.cancel.close(), this.retry.close()];
     await settlesWithin(SECOND, Promise.allSettled(closed));
     this.workerRedis?.disconnect();
