@@ -38,19 +38,26 @@ const PATIENCE = 10 * SECOND;
 const CLEAN_UP = 2 * SECOND;
 
 export async function runWorker(config: Config, options = { migrate: true }): Promise<Worker> {
-  const db = await connectDatabase(config.database, { ...config.limits, timezone: config.orders.timezone });
+  const sockets = new AbortController();
+  setMaxListeners(0, sockets.signal);
+  const pool = { ...config.limits, timezone: config.orders.timezone, abandon: sockets.signal };
+  const db = await connectDatabase(config.database, pool);
+  async function closeDatabase(): Promise<void> {
+    await settlesWithin(CLEAN_UP, db.destroy());
+    sockets.abort();
+  }
   try {
     const shop = await openShop(db, config);
     await verifyShop(db, config, shop);
     await (options.migrate ? migrate(config.database) : requireMigrated(db));
-    return await start(config, db, shop);
+    return await start(config, db, shop, closeDatabase);
   } catch (error) {
-    await db.destroy();
+    await closeDatabase();
     throw error;
   }
 }
 
-async function start(config: Config, db: Knex, shop: Shop): Promise<Worker> {
+async function start(config: Config, db: Knex, shop: Shop, closeDatabase: () => Promise<void>): Promise<Worker> {
   const redact = redactor(config.secrets);
   const log = createLog(config.name, redact);
   const journal = { db, name: config.name };
@@ -120,6 +127,7 @@ async function start(config: Config, db: Knex, shop: Shop): Promise<Worker> {
   await leading;
   log.info({ console: server?.url }, 'worker ready');
 
+  const checks = new Set<Promise<void>>();
   async function shutDown(): Promise<void> {
     log.info('worker stopping');
     stopping.abort();
@@ -128,13 +136,13 @@ async function start(config: Config, db: Knex, shop: Shop): Promise<Worker> {
         PATIENCE,
         beating.then(() => heartbeat.resign()),
       ),
-      settlesWithin(PATIENCE, triggering),
+      settlesWithin(PATIENCE, Promise.allSettled([triggering, ...checks])),
       queues.close(PATIENCE),
       lanes.finish(PATIENCE),
     ]);
     await settlesWithin(CLEAN_UP, Promise.allSettled([meter.write(journal), server?.close()]));
     for (const client of clients) client.disconnect();
-    await settlesWithin(CLEAN_UP, Promise.allSettled([db.destroy(), agent.destroy()]));
+    await Promise.all([closeDatabase(), settlesWithin(CLEAN_UP, agent.destroy())]);
     log.info('worker stopped');
   }
 
@@ -142,7 +150,9 @@ async function start(config: Config, db: Knex, shop: Shop): Promise<Worker> {
   return {
     async check(ids) {
       if (stopped) throw new Error('The worker has been stopped.');
-      await triggers.check(ids.flatMap((id) => shop.orders.parseId(idText(id)) ?? []));
+      const check = triggers.check(ids.flatMap((id) => shop.orders.parseId(idText(id)) ?? []));
+      checks.add(check);
+      await check.finally(() => checks.delete(check));
     },
     stop: () => (stopped ??= shutDown()),
   };

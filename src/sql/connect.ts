@@ -1,5 +1,5 @@
 /** The pool. Every connection gets short limits, so that a worker which hangs cannot hold the shop's rows. */
-import type { Socket } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import knex, { type Knex } from 'knex';
 import type { Connection, ConnectionOptions, RowDataPacket } from 'mysql2';
 import { createConnection } from 'mysql2/promise';
@@ -12,20 +12,27 @@ export type PooledConnection = Connection & { stream: Socket; zoneOffset?: strin
 
 /** A connection that says nothing for this long is taken for dead, and replaced. */
 export const SILENCE_MS = 15 * SECOND;
+const SILENT = 'MySQL stopped answering';
 /** The server drops a connection that is idle for this long, and with it the locks of a frozen worker. */
 const IDLE_SECONDS = 6;
 
-export type PoolOptions = { connections: number; timezone?: string; silenceMs?: number };
+export type PoolOptions = {
+  connections: number;
+  timezone?: string;
+  silenceMs?: number;
+  /** Cuts every socket. Destroying the pool only waits for them, however long the server stays silent. */
+  abandon?: AbortSignal;
+};
 
 export async function connectDatabase(address: DatabaseAddress, options: PoolOptions): Promise<Knex> {
   const { settings, version } = await firstContact(address);
   const zone = options.timezone && options.timezone !== 'server' ? zoneNamed(options.timezone) : undefined;
   const offsetNow = (): string | undefined => zone && formatOffset(zone(Date.now()));
 
-  return knex({
+  const db = knex({
     client: 'mysql2',
     version,
-    connection: settings as Knex.MySql2ConnectionConfig,
+    connection: { ...settings, stream: () => openSocket(address, options.abandon) } as Knex.MySql2ConnectionConfig,
     acquireConnectionTimeout: SILENCE_MS,
     compileSqlOnError: false,
     // Whatever knex would print also reaches the caller as an error.
@@ -38,7 +45,7 @@ export async function connectDatabase(address: DatabaseAddress, options: PoolOpt
       validate: (connection: PooledConnection) => connection.zoneOffset === offsetNow(),
       afterCreate(connection: PooledConnection, done: (error: Error | null) => void) {
         connection.stream.setTimeout(options.silenceMs ?? SILENCE_MS, () =>
-          connection.stream.destroy(Object.assign(new Error('MySQL stopped answering'), { code: 'ETIMEDOUT' })),
+          connection.stream.destroy(Object.assign(new Error(SILENT), { code: 'ETIMEDOUT' })),
         );
         connection.zoneOffset = offsetNow();
         setUp(connection, version).then(
@@ -51,6 +58,13 @@ export async function connectDatabase(address: DatabaseAddress, options: PoolOpt
       },
     },
   });
+  // knex's own also removes the error listener. A socket that then failed while closing would end the process.
+  db.client.destroyRawConnection = async (connection: PooledConnection) => connection.end(() => {});
+  return db;
+}
+
+function openSocket({ host, port, socketPath }: DatabaseAddress, signal?: AbortSignal): Socket {
+  return connect(socketPath ? { path: socketPath, signal } : { host, port, noDelay: true, keepAlive: true, signal });
 }
 
 async function setUp(connection: PooledConnection, version: string): Promise<void> {
@@ -80,18 +94,18 @@ async function firstContact(address: DatabaseAddress): Promise<{ settings: Conne
     trace: false,
   };
   try {
-    const connection = await createConnection(settings);
+    const stream = (): Socket => openSocket(address, AbortSignal.timeout(SILENCE_MS));
+    const connection = (await createConnection({ ...settings, stream })).on('error', () => {});
     const [[row]] = await connection
-      .query<RowDataPacket[]>({ sql: 'SELECT VERSION() AS version', timeout: SILENCE_MS })
+      .query<RowDataPacket[]>('SELECT VERSION() AS version')
       .finally(() => connection.end());
     return { settings, version: String(row?.version) };
   } catch (error) {
     if (tls.mode === 'preferred' && propertyOf(error, 'code') === 'HANDSHAKE_NO_SSL_SUPPORT') {
       return firstContact({ ...address, tls: { mode: 'disabled' } });
     }
-    throw new Error(`Cannot connect to ${nameDatabase(address)} as ${address.user}: ${messageOf(error)}`, {
-      cause: error,
-    });
+    const why = propertyOf(error, 'code') === 'ABORT_ERR' ? SILENT : messageOf(error);
+    throw new Error(`Cannot connect to ${nameDatabase(address)} as ${address.user}: ${why}`, { cause: error });
   }
 }
 
