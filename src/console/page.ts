@@ -6,6 +6,7 @@ import { type ShopContext, UsageError } from '../operations/context.ts';
 import { listDeadLetters, showDeadLetter } from '../operations/dead-letters.ts';
 import { explain } from '../operations/explain.ts';
 import { status } from '../operations/status.ts';
+import type { Outages } from '../recovery/outages.ts';
 import type { Redact } from '../secrets.ts';
 import { nameDatabase } from '../sql/connect.ts';
 import { type Place, parse, placeSchema } from './requests.ts';
@@ -14,7 +15,7 @@ import { unreadablePage, wholePage } from './views/layout.ts';
 import type { Shown } from './views/view.ts';
 import { wordsFor } from './words/language.ts';
 
-type PageParts = ShopContext & { redact: Redact };
+type PageParts = ShopContext & { outages: Outages; redact: Redact };
 
 const LETTERS_A_PAGE = 20;
 
@@ -38,7 +39,7 @@ async function read(parts: PageParts, reads: SharedReads, place: Place): Promise
   const { range = '1h', order, step, reason, after, letter } = place;
   const cause = { step, reason, class: place.class };
   const shown: Shown = {
-    status: await reads.get('status', () => status(parts)),
+    status: await reads.get('status', () => status(parts, parts.outages.lasting())),
     charts: await reads.get(`charts ${range}`, () => charts(parts, range)),
   };
   if (step !== undefined) {

@@ -7,6 +7,7 @@ import type { Log } from '../log.ts';
 import { gauges, takeReadings } from '../metrics/gauges.ts';
 import type { Meter } from '../metrics/meter.ts';
 import { type ShopContext, UsageError } from '../operations/context.ts';
+import type { Outages } from '../recovery/outages.ts';
 import type { Redact } from '../secrets.ts';
 import { SECOND } from '../time/units.ts';
 import type { Health } from '../upkeep/health.ts';
@@ -17,7 +18,14 @@ import { servePage } from './page.ts';
 import { serveQueueBoard } from './queue-board.ts';
 import { SharedReads } from './shared-reads.ts';
 
-export type ConsoleParts = ShopContext & { queues: Queues; meter: Meter; log: Log; redact: Redact; health(): Health };
+export type ConsoleParts = ShopContext & {
+  queues: Queues;
+  meter: Meter;
+  outages: Outages;
+  log: Log;
+  redact: Redact;
+  health(): Health;
+};
 export type ConsoleServer = { url: string; close(): Promise<void> };
 
 const MAX_BODY_BYTES = 4096;

@@ -6,6 +6,7 @@ import { type Count, type Metric, readCounts } from '../journal/counts.ts';
 import { diedAt } from '../journal/dead-letters.ts';
 import { EVERYTHING } from '../journal/pauses.ts';
 import { cancelledWithin, type Waiting, waitingWork } from '../journal/totals.ts';
+import type { OutageReport } from '../journal/workers.ts';
 import { latenessQuantile } from '../metrics/lateness.ts';
 import type { FailureClass } from '../recovery/failure.ts';
 import { DAY, HOUR } from '../time/units.ts';
@@ -51,7 +52,8 @@ export type Status = {
   actions: (Omit<Action, 'at'> & { at: string })[];
 };
 
-export async function status({ config, journal }: JournalContext): Promise<Status> {
+/** A worker passes its `own` outages: one that MySQL lets read but not write could not have reported them. */
+export async function status({ config, journal }: JournalContext, own: OutageReport[] = []): Promise<Status> {
   const facts = await readFacts(journal, config);
   const { state, workers, causes } = facts;
   const now = state?.now ?? Date.now();
@@ -62,10 +64,11 @@ export async function status({ config, journal }: JournalContext): Promise<Statu
   const lateness = await totals('lateness', HOUR);
   const [cancelled, waiting] = await Promise.all([cancelledWithin(journal, HOUR), waitingWork(journal)]);
   const successes = await totals('succeeded', 7 * DAY);
-  const problems = [
-    ...(workers.length === 0 ? [problemOf({ kind: 'no-worker' }, config)] : []),
-    ...problemsIn(facts, config),
-  ];
+  const problems = problemsIn(facts, config);
+  const outage = own.find(({ server }) => server === 'mysql');
+  const unreported = outage && problemOf({ kind: 'outage', ...outage }, config);
+  if (unreported && !problems.some(({ key }) => key === unreported.key)) problems.unshift(unreported);
+  else if (workers.length === 0) problems.unshift(problemOf({ kind: 'no-worker' }, config));
 
   return {
     name: config.name,

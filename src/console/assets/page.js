@@ -53,6 +53,8 @@ async function fetchPage() {
 }
 
 let latest = 0;
+/** The id to scroll to, once a refresh has brought it. */
+let destination = '';
 async function refresh() {
   const mine = ++latest;
   const answer = await fetchPage().catch(() => undefined);
@@ -63,18 +65,19 @@ async function refresh() {
   // In trouble the last figures stay, dimmed.
   if (answer?.whole) update('details', part('details', answer.page));
   part('details').classList.toggle('stale', !answer?.whole);
+  document.getElementById(destination)?.scrollIntoView({ block: 'nearest' });
+  destination = '';
 }
 
 /** @param {URL} address */
 async function go(address) {
   history.pushState(null, '', address.search || '?');
+  destination = address.hash.slice(1);
   await refresh();
-  if (address.hash) document.getElementById(address.hash.slice(1))?.scrollIntoView({ block: 'nearest' });
 }
 
 /** @param {HTMLElement} button @returns {Promise<boolean>} */
-function confirmed({ dataset: { question, consequences = '', action }, textContent }) {
-  if (!question) return Promise.resolve(true);
+function confirmed({ dataset: { question = '', consequences = '', action }, textContent }) {
   const dialog = /** @type {HTMLDialogElement} */ (part('confirm'));
   part('question').textContent = question;
   part('consequences').textContent = consequences;

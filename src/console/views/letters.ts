@@ -3,7 +3,7 @@ import type { LetterFilter } from '../../journal/dead-letters.ts';
 import type { Letter, LetterDetail } from '../../operations/dead-letters.ts';
 import type { Status } from '../../operations/status.ts';
 import type { Place } from '../requests.ts';
-import { ago, button, clipped, hrefTo, orderLink, tag } from './controls.ts';
+import { ago, button, clipped, hrefTo, idFor, orderLink, tag } from './controls.ts';
 import { type Html, html } from './html.ts';
 import { attemptEvents, requestOf, timeline } from './timeline.ts';
 import type { View } from './view.ts';
@@ -15,6 +15,10 @@ const MAX_GROUPS = 50;
 /** An empty filter closes the group. */
 export function openGroup({ step, reason, class: failureClass }: LetterFilter): Place {
   return { step, reason, class: failureClass, after: undefined, letter: undefined };
+}
+
+export function groupId(cause: Pick<Cause, 'step' | 'reason' | 'class'>): string {
+  return idFor(cause.step, cause.class, cause.reason);
 }
 
 export function deadLetters(view: View): Html {
@@ -38,8 +42,8 @@ function group(view: View, cause: Cause): Html {
   const { step, reason, class: failureClass, count } = cause;
   const open = place.step === step && place.reason === reason && place.class === failureClass;
   const which = words.letters.group(count, step, reason);
-  const toggle = open ? hrefTo(view, openGroup({})) : hrefTo(view, openGroup(cause), 'open-group');
-  return html`<article class="card group" ${open && html`id="open-group"`}>
+  const toggle = open ? hrefTo(view, openGroup({})) : hrefTo(view, openGroup(cause), groupId(cause));
+  return html`<article class="card group" id="${groupId(cause)}">
     <div class="heading">
       <h3><b class="count">${words.number(count)}</b> ${step} · ${reason}
         ${tag(failureClass === 'unknown' ? 'warning' : 'critical', words.classes[failureClass])}</h3>
@@ -50,7 +54,7 @@ function group(view: View, cause: Cause): Html {
     </div>
     <p class="answer">${clipped(cause.error)}</p>
     <p class="quiet">${words.letters.oldest} ${ago(view, cause.oldestAt)}</p>
-    ${open && page(view)}
+    ${open && page(view, cause)}
   </article>`;
 }
 
@@ -59,10 +63,10 @@ function actions({ words }: View, body: object, which: string, labels: { replay:
     ${button({ action: 'replay', body, label: labels.replay, confirm: words.confirm.replay(which), primary: true })}`;
 }
 
-function page(view: View): Html {
+function page(view: View, cause: Cause): Html {
   const { words, place, letters } = view;
   const turn = (after: number | undefined, label: string): Html =>
-    html`<a class="button" href="${hrefTo(view, { after, letter: undefined }, 'open-group')}">${label}</a>`;
+    html`<a class="button" href="${hrefTo(view, { after, letter: undefined }, groupId(cause))}">${label}</a>`;
   return html`<ul class="rows letters">${letters?.items.map((letter) => row(view, letter))}</ul>
     <div class="buttons">
       ${place.after !== undefined && turn(undefined, words.letters.first)}

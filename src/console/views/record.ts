@@ -19,7 +19,7 @@ export function workers(view: View): Html {
 export function actionRecord({ status, words }: View): Html {
   const rows = status.actions.map(
     ({ at, source, action, detail }) => html`<li>
-      <span><b>${words.actions.names[action]}</b> ${clipped(detail)}</span>
+      <span><b>${words.actions.names[action]}</b> ${detail === 'everything' ? words.actions.everything : clipped(detail)}</span>
       <span class="quiet">${source} · ${time(at)}</span>
     </li>`,
   );

@@ -1,6 +1,6 @@
 /** Each step, in the order that an order passes through them. */
 import type { StepStatus } from '../../operations/status.ts';
-import { ago, button, tag } from './controls.ts';
+import { ago, button, resumeButton, tag } from './controls.ts';
 import { type Html, html } from './html.ts';
 import type { View } from './view.ts';
 
@@ -8,7 +8,7 @@ export function steps(view: View): Html {
   const { status, words } = view;
   const { step, state, waiting, compensating, deadLetters, successes } = words.steps.columns;
   const everything = status.paused
-    ? button({ action: 'resume', body: {}, label: words.steps.resumeAll, primary: true })
+    ? resumeButton(view)
     : button({ action: 'pause', body: {}, label: words.steps.pauseAll, confirm: words.confirm.pauseAll });
   return html`<section id="steps">
     <div class="heading"><h2>${words.steps.title}</h2>${everything}</div>
@@ -36,7 +36,7 @@ function row(view: View, step: StepStatus): Html {
       html`<span class="success"><span class="quiet">${words.steps.attempt(attempt)}</span> ${words.number(count)}</span> `,
   );
   const toggle = paused
-    ? button({ action: 'resume', body: { step: name }, label: words.steps.resume })
+    ? resumeButton(view, name)
     : button({ action: 'pause', body: { step: name }, label: words.steps.pause, confirm: words.confirm.pause(name) });
   return html`<tr>
     <th scope="row">${name}</th><td class="state">${stateOf(view, step)}</td>${counts}

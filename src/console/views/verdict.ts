@@ -1,9 +1,9 @@
 /** The top of the page: all is well, or what is wrong and what to do. */
 import type { Problem } from '../../alerts/problems.ts';
 import { EVERYTHING } from '../../journal/pauses.ts';
-import { button, clipped, hrefTo, time } from './controls.ts';
+import { clipped, hrefTo, idFor, resumeButton, time } from './controls.ts';
 import { type Html, html } from './html.ts';
-import { openGroup } from './letters.ts';
+import { groupId, openGroup } from './letters.ts';
 import type { View } from './view.ts';
 
 const IN_SIGHT = 4;
@@ -45,7 +45,7 @@ export function prose(text: string): Html {
 
 function problem(view: View, one: Problem): Html {
   const { title, detail } = view.words.problem(one);
-  return html`<li class="${one.level}">
+  return html`<li id="${idFor(one.key)}" class="${one.level}">
     <div>
       <h2>${title}</h2>
       <p class="quiet">${clipped(detail)}</p>
@@ -61,10 +61,7 @@ function adviceKey({ finding }: Problem): keyof View['words']['advice'] {
 
 function remedy(view: View, { finding }: Problem): Html | undefined {
   const { words } = view;
-  if (finding.kind === 'paused') {
-    const body = finding.step === EVERYTHING ? {} : { step: finding.step };
-    return button({ action: 'resume', body, label: words.steps.resume, primary: finding.by === 'operator' });
-  }
+  if (finding.kind === 'paused') return resumeButton(view, finding.step === EVERYTHING ? undefined : finding.step);
   if (finding.kind !== 'dead-letters') return undefined;
-  return html`<a class="button" href="${hrefTo(view, openGroup(finding), 'open-group')}">${words.letters.show}</a>`;
+  return html`<a class="button" href="${hrefTo(view, openGroup(finding), groupId(finding))}">${words.letters.show}</a>`;
 }

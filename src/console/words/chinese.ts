@@ -7,6 +7,7 @@ export const CHINESE: Words = {
   number,
   duration,
   ago: (passed) => `${passed}前`,
+  justNow: '刚才',
   queues: '队列',
   back: '返回',
   close: '收起',
@@ -140,6 +141,7 @@ export const CHINESE: Words = {
   actions: {
     title: '最近操作',
     none: '暂无操作。',
+    everything: '全部步骤',
     names: { replay: '重放', ignore: '忽略', pause: '暂停', resume: '恢复', backfill: '回补' },
   },
   confirm: {
@@ -152,6 +154,7 @@ export const CHINESE: Words = {
       `暂停 ${step}？`,
       '恢复之前，所有 worker 都不再执行该步骤。暂停 cancel、SQL 步骤或支付检查，会停止取消订单。',
     ],
+    resume: (step) => [`恢复 ${step}？`, '等待中的订单会立即开始处理。'],
     pauseAll: ['全部暂停？', '恢复之前，所有 worker 都不再取消订单，也不执行任何步骤。'],
   },
   done: {

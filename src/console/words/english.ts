@@ -12,6 +12,7 @@ export const ENGLISH = {
   number,
   duration: (ms: number): string => roughDuration(ms, ['d', 'h', 'min', 's', 'ms']),
   ago: (duration: string): string => `${duration} ago`,
+  justNow: 'just now',
   queues: 'Queues',
   back: 'Go back',
   close: 'Close',
@@ -52,7 +53,8 @@ export const ENGLISH = {
     'dead-letters': 'Mend the cause, then replay the letters.',
     'many-letters': 'Start with the largest group below.',
     overdue: 'Look for a pause, an outage or a dead letter, or look up one of the orders to see what holds it.',
-    compensation: 'Check what the step calls. Retries go on by themselves, and end in dead letters.',
+    compensation:
+      'Check what the step calls. Retries go on by themselves; if all fail, the orders become dead letters.',
   },
   unreadable: {
     title: 'This worker cannot read MySQL',
@@ -80,7 +82,7 @@ export const ENGLISH = {
   },
   letters: {
     title: 'Dead letters',
-    none: 'None. Nothing is stuck.',
+    none: 'There are none.',
     ages: (count: number, median: string, p95: string): string =>
       `${number(count)} in all · median age ${median} · p95 ${p95}`,
     moreGroups: (count: number): string => `${counted(count, 'smaller group')} will show as these clear.`,
@@ -151,6 +153,7 @@ export const ENGLISH = {
   actions: {
     title: 'Recent actions',
     none: 'None yet.',
+    everything: 'everything',
     names: { replay: 'Replayed', ignore: 'Ignored', pause: 'Paused', resume: 'Resumed', backfill: 'Backfilled' },
   },
   confirm: {
@@ -166,6 +169,7 @@ export const ENGLISH = {
       `Pause ${step}?`,
       'Its work waits on every worker until you resume. Pausing cancel, an SQL step or the payment check stops cancelling.',
     ],
+    resume: (step: string): Confirmation => [`Resume ${step}?`, 'The work that has waited starts at once.'],
     pauseAll: ['Pause everything?', 'No worker cancels an order or runs a step until you resume.'] as Confirmation,
   },
   done: {
