@@ -1,4 +1,4 @@
-import { rm, writeFile } from 'node:fs/promises';
+import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { freePort } from './ports.ts';
@@ -38,18 +38,19 @@ export async function startRedis({ args = [], sentinelConfig }: RedisOptions = {
   const program = await findProgram(REDIS);
   const port = await freePort();
   const scratch = new Scratch('redis');
-  const sentinelFile = join(scratch.dir, 'sentinel.conf');
-  const role = sentinelConfig === undefined ? [REDIS_CONF, '--save', ''] : [sentinelFile, '--sentinel'];
+  // A copy, since Sentinel rewrites its own file and that of every node whose role it changes.
+  const configFile = join(scratch.dir, 'redis.conf');
+  const role = sentinelConfig === undefined ? ['--save', ''] : ['--sentinel'];
 
   async function start(): Promise<void> {
     // A replica writes this file even with saving off.
     await rm(join(scratch.dir, 'dump.rdb'), { force: true });
-    const allArgs = [...role, '--bind', '127.0.0.1', '--port', String(port), ...args];
+    const allArgs = [configFile, ...role, '--bind', '127.0.0.1', '--port', String(port), ...args];
     await scratch.serve(program, allArgs, /Ready to accept connections|Sentinel ID is/);
   }
 
   try {
-    if (sentinelConfig !== undefined) await writeFile(sentinelFile, sentinelConfig);
+    await writeFile(configFile, sentinelConfig ?? (await readFile(REDIS_CONF)));
     await start();
   } catch (error) {
     await scratch.remove();
