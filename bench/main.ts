@@ -46,7 +46,9 @@ const command: Command = new Command('npm run bench --')
 const options = command.opts<Options & { write?: boolean }>();
 if (process.platform !== 'linux')
   command.error('The benchmark reads memory and CPU time from /proc, so it needs Linux.');
-//GUARD
+if (options.write && (options.scale < 1 || options.only || options.profile)) {
+  command.error('--write stores only full runs. Leave out --scale, --only and --profile.');
+}
 const [asked] = command.processedArgs as [(Scenario | 'all')[]];
 const names = (Object.keys(SCENARIOS) as Scenario[]).filter((name) => asked.includes(name) || asked.includes('all'));
 

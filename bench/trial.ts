@@ -61,7 +61,7 @@ export async function runTrial<Result>(
       if (overrun <= 0) return await conduct(rig, trial, measure);
       await trial.worker.stop('SIGKILL');
       extraMs += 2 * overrun + 1000;
-      console.error('    setting up ran into the first deadline; again with more time');
+      console.error(`    setting up took ${overrun} ms too long; again with later deadlines`);
     } finally {
       await timers.close?.();
     }
@@ -113,8 +113,9 @@ async function conduct<Result>(rig: Rig, trial: Trial, measure: (trial: Trial) =
   return result;
 }
 
+/** Returns at once if the time has passed, so that a loop which has fallen behind catches up. */
 export async function sleepUntil(time: number): Promise<void> {
-  await sleep(Math.max(0, time - Date.now()));
+  while (Date.now() < time) await sleep(time - Date.now());
 }
 
 export type Drained = { seconds: number; perSecond: number; finished: boolean };

@@ -61,8 +61,10 @@ async function checkOut(pool: Pool, firstId: number, from: number, burst: Promis
   while (!over.signal.aborted) {
     const at = began + (outcomes.length * 1000) / PER_SECOND;
     await sleepUntil(at);
+    // The wall clock has only whole milliseconds.
+    const shouldBegin = performance.now() - (Date.now() - at);
     const ended = placeOrder(pool, firstId + outcomes.length);
-    outcomes.push(ended.then((placed) => ({ at, ms: Date.now() - at, died: !placed })));
+    outcomes.push(ended.then((placed) => ({ at, ms: performance.now() - shouldBegin, died: !placed })));
   }
   const measured = (await Promise.all(outcomes)).filter(({ at }) => at >= from);
   const times = measured.map(({ ms }) => ms);
@@ -103,8 +105,8 @@ function reportOf(orders: number, quiet: Figures, figures: Map<Name, Figures>): 
         title: `${PER_SECOND} checkouts a second while ${format(orders)} orders are cancelled`,
         columns: [
           { label: 'Checkouts' },
-          { label: 'p50 ms', better: 'lower' },
-          { label: 'p99 ms', better: 'lower', chart: "p99 of the shop's checkout during a burst, in ms" },
+          { label: 'p50 ms', digits: 1, better: 'lower' },
+          { label: 'p99 ms', digits: 1, better: 'lower', chart: "p99 of the shop's checkout during a burst, in ms" },
           { label: 'Died in a deadlock', better: 'lower' },
           { label: 'Cancelled a second', better: 'higher' },
         ],

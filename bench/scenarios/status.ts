@@ -1,5 +1,6 @@
 /** What an operator waits for when the journal is large, and what a metrics scrape costs the shop. */
 import { execFile } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { Connection } from 'mysql2/promise';
 import type { WorkerProcess } from '../../scripts/worker-process.ts';
@@ -16,7 +17,7 @@ import { drain, type Plan, runTrial } from '../trial.ts';
 
 const LIVE_ORDERS = 100;
 const DEAD_EVERY = 200;
-const TRIES = 5;
+const TRIES = 3;
 const SCRAPES = 20;
 const MINUTE = 60_000;
 
@@ -35,14 +36,17 @@ export async function status(rig: Rig): Promise<Report> {
     await rig.db.query('TRUNCATE performance_schema.events_statements_summary_by_digest');
     await drain(trial, LIVE_ORDERS, 10_000);
     await seeding(rig.db, (db) => seedJournal(db, rows));
+    const fresh = (path: string): Promise<number[]> => timed(() => readConsole(worker, path), outlastCache);
+    const command = await timed(() => runStatus(rig, letters));
+    const [hour, week] = [await fresh('/'), await fresh('/?range=7d')];
     const runs = {
-      '`status`, with the start of its process': await timed(() => runStatus(rig, letters)),
-      'The page': await timed(() => readConsole(worker, '/')),
-      '`/metrics`': await timed(() => readConsole(worker, '/metrics')),
+      '`status`, with the start of its process': command,
+      'The page, charts of an hour': hour,
+      'The page, charts of a week': week,
+      '`/metrics`': await fresh('/metrics'),
     };
     const statements = await statementsOfScrapes(rig, worker);
     expected.pastEntries = rows;
-    const [command, page] = Object.values(runs).map((times) => Math.max(...times));
     return {
       tables: [
         {
@@ -55,20 +59,27 @@ export async function status(rig: Rig): Promise<Report> {
         },
       ],
       targets: [
-        ...target('`status`', command, 'under', 1000, ' ms'),
-        ...target('The page', page, 'under', 1000, ' ms'),
+        ...target('`status`', Math.max(...command), 'under', 1000, ' ms'),
+        ...target('The page', Math.max(...hour, ...week), 'under', 1000, ' ms'),
         ...target(`Statements on the shop's tables in ${SCRAPES} scrapes`, statements, 'at most', 0),
       ],
     };
   });
 }
 
-async function timed(work: () => Promise<unknown>): Promise<number[]> {
+/** The worker keeps an answer for nine times as long as it took, from 2 to 15 s. A kept one must not be timed. */
+function outlastCache(tookMs: number): Promise<void> {
+  return sleep(Math.min(Math.max(9 * tookMs, 2000), 15_000) + 200);
+}
+
+async function timed(work: () => Promise<unknown>, rest?: (tookMs: number) => Promise<void>): Promise<number[]> {
   const times: number[] = [];
   while (times.length < TRIES) {
     const began = performance.now();
     await work();
-    times.push(performance.now() - began);
+    const took = performance.now() - began;
+    times.push(took);
+    await rest?.(took);
   }
   return times;
 }
@@ -94,7 +105,7 @@ async function statementsOfScrapes({ db }: Rig, worker: WorkerProcess): Promise<
   return (await sent()) - before;
 }
 
-/** Their orders are not in the shop's table, which none of the three reads. */
+/** Their orders are not in the shop's table, which nothing here reads. */
 async function seedJournal(db: Connection, rows: number): Promise<void> {
   const now = Date.now();
   const at = `${now - 50 * MINUTE} + i * ${45 * MINUTE} DIV ${rows}`;
