@@ -12,7 +12,7 @@ export type DueOrder = { id: string; stamp: string; deadline: number };
 /** Deadlines from `from` to `to`, both included. */
 export type Range = { from: number; to: number; timeouts: Timeouts };
 
-type DueRow = DeadlineColumns & { id: unknown; time: string | number };
+type DueRow = DeadlineColumns & { id: unknown; position: string | number };
 
 const PAGE_SIZE = 2000;
 /** How many of the latest rows `newest` looks at. */
@@ -94,15 +94,16 @@ export class DueOrders {
     const conditions = [this.within(range)];
     if (last) {
       const laterId = `${keyed.key} > ${keyed.type.literal(keyed.type.read(last.id))}`;
-      const time = deadlines.time.literal(String(last.time));
-      conditions.push(byTime ? `(${this.time} > ${time} OR ${this.time} = ${time} AND ${laterId})` : laterId);
+      conditions.push(byTime ? deadlines.time.past(String(last.position), laterId) : laterId);
     }
-    return `SELECT ${keyed.key} AS id, ${this.time} AS time, ${deadlines.columns} FROM ${this.table}
+    return `SELECT ${keyed.key} AS id, ${deadlines.time.position} AS position, ${deadlines.columns} FROM ${this.table}
       WHERE ${conditions.join(' AND ')} ORDER BY ${byTime ? `${this.time}, ` : ''}${keyed.key} LIMIT ${PAGE_SIZE}`;
   }
 
   private within({ from, to, timeouts }: Range): string {
-    return `${this.unpaid} AND ${this.orders.deadlines.between(from, to, timeouts)}`;
+    const { keyed, deadlines } = this.orders;
+    // A row whose id is NULL or empty cannot be named, and would fail the group that it is in.
+    return `${this.unpaid} AND ${deadlines.between(from, to, timeouts)} AND LENGTH(${keyed.key}) > 0`;
   }
 
   private withDeadlines(rows: DueRow[], timeouts: Timeouts): DueOrder[] {

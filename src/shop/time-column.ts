@@ -2,7 +2,7 @@
 import type { Mapping } from '../config/config.ts';
 import { textLiteral } from '../sql/literals.ts';
 import { type Column, isInteger } from '../sql/tables.ts';
-import { DAY, SECOND } from '../time/units.ts';
+import { DAY, HOUR, SECOND } from '../time/units.ts';
 import { formatWall, instantOf, offsetsAround, parseWall, zoneNamed } from '../time/zones.ts';
 
 export type TimeColumn = {
@@ -12,20 +12,22 @@ export type TimeColumn = {
   instant(stamp: string): number | null;
   /** Covers every value from `from` to `to`, and more near a clock change. The column stays bare for its index. */
   between(from: number, to: number): string;
-  /** A value of the column itself, as the driver returned it. */
-  literal(value: string): string;
+  /** SQL for the exact value, sorted as the column is. */
+  position: string;
+  /** The rows past a `position`, and those at it for which `tie` holds. */
+  past(position: string, tie: string): string;
 };
+
+/** Ranges start here at the earliest, past the epoch in any zone. */
+const EARLIEST = 2 * DAY;
 
 /** `sql` is the column's quoted name. `undefined` if a column of this type holds no time. */
 export function timeColumnOf(column: Column, sql: string, mapping: Mapping): TimeColumn | undefined {
   const { timezone = 'server', timeUnit } = mapping;
   if (isInteger(column)) return unixColumn(sql, timeUnit === 'seconds' ? SECOND : 1);
-  if (column.type === 'timestamp') return serverColumn(sql, `UNIX_TIMESTAMP(${sql})`);
+  if (column.type === 'timestamp') return timestampColumn(sql);
   if (column.type !== 'datetime') return undefined;
-  if (timezone !== 'server') return zonedColumn(sql, timezone);
-  // In the hour that a clock change repeats, the reading an hour later has the same wall-clock time. Take that one.
-  const reading = `UNIX_TIMESTAMP(${sql})`;
-  return serverColumn(sql, `${reading} + IF(FROM_UNIXTIME(${reading} + 3600) = ${sql}, 3600, 0)`);
+  return timezone === 'server' ? serverZoneColumn(sql) : zonedColumn(sql, timezone);
 }
 
 /** The border is the year 5138 as seconds, and 1973 as milliseconds. */
@@ -38,28 +40,43 @@ function unixColumn(sql: string, unit: number): TimeColumn {
     stamp: sql,
     instant: (stamp) => (Number(stamp) > 0 ? Number(stamp) * unit : null),
     between: (from, to) => `${sql} BETWEEN ${Math.max(1, Math.floor(from / unit))} AND ${Math.ceil(to / unit)}`,
-    literal: (value) => BigInt(value).toString(),
+    position: sql,
+    past: (position, tie) => past(sql, BigInt(position).toString(), tie),
   };
 }
 
-/** The server knows the zone, so it converts. */
-function serverColumn(sql: string, seconds: string): TimeColumn {
-  const wallTimes = (instant: number): string => {
-    const at = Math.max(instant, DAY) / SECOND;
-    return `FROM_UNIXTIME(${at}), FROM_UNIXTIME(${at + 3600}) - INTERVAL 1 HOUR, FROM_UNIXTIME(${at - 3600}) + INTERVAL 1 HOUR`;
-  };
+function timestampColumn(sql: string): TimeColumn {
+  const seconds = `UNIX_TIMESTAMP(${sql})`;
+  const microseconds = `FLOOR(${seconds} * 1000000)`;
   return {
-    stamp: `CEIL((${seconds}) * 1000)`,
-    instant: (stamp) => (Number(stamp) > DAY ? Number(stamp) : null),
-    between: (from, to) => `${sql} BETWEEN LEAST(${wallTimes(from - 1)}) AND GREATEST(${wallTimes(to)})`,
-    literal: textLiteral,
+    ...convertedByServer(sql, seconds),
+    // It is sorted by instant but compared by wall clock, so in a repeated hour its text would skip rows.
+    position: microseconds,
+    past: (position, tie) =>
+      `${sql} >= ${serverBound(Math.floor(Number(position) / 1000), -1)}
+       AND ${past(microseconds, BigInt(position).toString(), tie)}`,
+  };
+}
+
+function serverZoneColumn(sql: string): TimeColumn {
+  // Read with tomorrow's offset if that gives this wall-clock time, else with yesterday's. That is the later reading
+  // in a repeated hour and in a skipped one, where the server alone would take an earlier.
+  const [tomorrows, yesterdays] = [
+    `UNIX_TIMESTAMP(${sql} + INTERVAL 1 DAY) - 86400`,
+    `UNIX_TIMESTAMP(${sql} - INTERVAL 1 DAY) + 86400`,
+  ];
+  return {
+    ...convertedByServer(sql, `IF(FROM_UNIXTIME(${tomorrows}) = ${sql}, ${tomorrows}, ${yesterdays})`),
+    ...datetimePosition(sql),
   };
 }
 
 function zonedColumn(sql: string, timezone: string): TimeColumn {
   const zone = zoneNamed(timezone);
-  const wallTime = (instant: number, pick: (...offsets: number[]) => number): string =>
-    textLiteral(formatWall(Math.max(instant, 0) + pick(...offsetsAround(zone, instant))));
+  const wallTime = (instant: number, pick: (...offsets: number[]) => number): string => {
+    const at = Math.max(instant, EARLIEST);
+    return textLiteral(formatWall(at + pick(...offsetsAround(zone, at))));
+  };
   return {
     stamp: sql,
     instant(stamp) {
@@ -68,6 +85,30 @@ function zonedColumn(sql: string, timezone: string): TimeColumn {
       return wall > DAY ? instantOf(zone, wall) : null;
     },
     between: (from, to) => `${sql} BETWEEN ${wallTime(from - 1, Math.min)} AND ${wallTime(to, Math.max)}`,
-    literal: textLiteral,
+    ...datetimePosition(sql),
   };
+}
+
+function convertedByServer(sql: string, seconds: string): Pick<TimeColumn, 'stamp' | 'instant' | 'between'> {
+  const stamp = `CEIL(${seconds} * 1000)`;
+  return {
+    stamp,
+    instant: (value) => (Number(value) > DAY ? Number(value) : null),
+    between: (from, to) =>
+      `${sql} BETWEEN ${serverBound(from - 1, -1)} AND ${serverBound(to, 1)} AND ${stamp} BETWEEN ${from} AND ${to}`,
+  };
+}
+
+/** An instant on the connection's clock. Near a clock change it moves outwards, to a time that is sure to exist. */
+function serverBound(instant: number, outwards: -1 | 1): string {
+  const wall = (hours: number): string => `FROM_UNIXTIME(${(Math.max(instant, EARLIEST) + hours * HOUR) / SECOND})`;
+  return `IF(${wall(-2)} + INTERVAL 4 HOUR = ${wall(2)}, ${wall(0)}, ${wall(2 * outwards)})`;
+}
+
+function datetimePosition(sql: string): Pick<TimeColumn, 'position' | 'past'> {
+  return { position: sql, past: (position, tie) => past(sql, textLiteral(position), tie) };
+}
+
+function past(sql: string, value: string, tie: string): string {
+  return `(${sql} > ${value} OR ${sql} = ${value} AND ${tie})`;
 }
