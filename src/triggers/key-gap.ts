@@ -18,7 +18,7 @@ const SAMPLE_SIZE = 50;
 /** Fewer than this may be a person's doing, such as more time for one buyer. */
 export const CONVINCING = 3;
 
-/** Compares the newest orders with their keys. `undefined` if none has a live key, which proves nothing either way. */
+/** Compares the newest orders with their keys. `undefined` if the live keys, or the lack of any, prove nothing. */
 export async function measureKeyGap(
   redis: RedisClient,
   config: Config,
@@ -36,15 +36,19 @@ export async function measureKeyGap(
     const left = lefts[index] ?? -1;
     return left < 0 ? [] : [now + left - (deadline - grace)];
   });
-  if (gaps.length === 0) return undefined;
 
   // A shop may or may not add the grace to its keys.
   const late = gaps.filter((gap) => gap > grace + TOLERANCE);
   const early = gaps.filter((gap) => gap < -TOLERANCE);
   const most = [late, early.length >= CONVINCING ? early : []].find((side) => side.length > gaps.length / 2);
-  return most
-    ? { gap: most.toSorted((a, b) => a - b)[most.length >> 1] ?? 0, keys: most.length }
-    : { gap: null, keys: gaps.length };
+  if (most) return { gap: most.toSorted((a, b) => a - b)[most.length >> 1] ?? 0, keys: most.length };
+  const agreeing = gaps.length - late.length - early.length;
+  return agreeing > gaps.length / 2 ? { gap: null, keys: agreeing } : undefined;
+}
+
+/** Keys run out one by one. The last few, which still disagree, must not end a hold that more of them began. */
+export function supersedes({ gap, keys }: KeyGap, standing: { holds: boolean } | undefined): boolean {
+  return gap === null || keys >= CONVINCING || !standing?.holds;
 }
 
 /** Changes whenever the way that deadlines are worked out does. */

@@ -5,7 +5,7 @@ import type { RedisClient } from '../redis/connect.ts';
 import type { Timeouts } from '../shop/deadlines.ts';
 import { DueOrders } from '../shop/due-orders.ts';
 import type { Orders } from '../shop/orders.ts';
-import { gapHolds, measureKeyGap, standingKeyGap } from './key-gap.ts';
+import { gapHolds, measureKeyGap, standingKeyGap, supersedes } from './key-gap.ts';
 
 /** What a worker's next scan would conclude, for commands that may run without one: a fresh look, else the stored one. */
 export async function keysHold(
@@ -15,6 +15,6 @@ export async function keysHold(
 ): Promise<boolean> {
   const newest = await new DueOrders(journal.db, orders).newest(timeouts);
   const measured = await measureKeyGap(redis, config, newest, now).catch(() => undefined);
-  if (measured) return gapHolds(measured);
-  return state !== undefined && standingKeyGap(config, state)?.holds === true;
+  const standing = state && standingKeyGap(config, state);
+  return measured && supersedes(measured, standing) ? gapHolds(measured) : standing?.holds === true;
 }

@@ -19,7 +19,7 @@ import { Bell } from '../time/bell.ts';
 import { longestGap, startCron } from '../time/cron.ts';
 import { HOUR, SECOND } from '../time/units.ts';
 import { settlesWithin } from '../time/wait.ts';
-import { mappingFingerprint, measureKeyGap } from './key-gap.ts';
+import { mappingFingerprint, measureKeyGap, standingKeyGap, supersedes } from './key-gap.ts';
 import { Backlog, type PassParts, scanPass } from './scan-pass.ts';
 import type { SecondOpinion } from './second-opinion.ts';
 import { HORIZON } from './wheel.ts';
@@ -157,7 +157,7 @@ export class Scan {
     const { config, journal, dueOrders, redis, clock, secondOpinion } = this.parts;
     const newest = await dueOrders.newest(timeouts);
     const measured = await measureKeyGap(redis, config, newest, clock.now()).catch(() => undefined);
-    if (!measured) return;
+    if (!measured || !supersedes(measured, standingKeyGap(config, await readState(journal)))) return;
     await saveState(journal, {
       keyGap: measured.gap,
       keyGapKeys: measured.keys,
