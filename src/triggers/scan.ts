@@ -1,7 +1,7 @@
 /**
  * The compensation scan: when to read the shop's orders, how far back and how far ahead.
  *
- * Back: one window at each tick, and as far as the oldest order that the last pass still found unpaid. At the start,
+ * Back: one window before the last pass, and as far as the oldest order that it still found unpaid. At the start,
  * after a gap and hourly, to the adoption time. So an order that was once in range stays so until it is seen gone.
  * Ahead: three times the wait until the next pass. That wait keeps reading to 5% of the time.
  */
@@ -49,7 +49,7 @@ export class Scan {
   private countAt = 0;
   /** How long the last pass spent reading. */
   private cost = 0;
-  private last: { backlog?: Backlog; timeouts?: string; longOverdue?: number } = {};
+  private last: { at?: number; backlog?: Backlog; timeouts?: string; longOverdue?: number } = {};
 
   constructor(private readonly parts: ScanParts) {
     this.tick = Math.min(longestGap(parts.config.scan.cron), HOUR);
@@ -114,17 +114,16 @@ export class Scan {
     // A shorter timeout moves deadlines into the past, perhaps beyond the window.
     const reachBack = now >= this.reachBackAt || String(timeouts) !== this.last.timeouts;
     if (reachBack) this.reachBackAt = now + HOUR;
-    const from = Math.max(
-      adoptedAt,
-      reachBack ? 0 : Math.min(now - config.scan.window, this.last.backlog?.oldest ?? NEVER),
-    );
+    // Counted from the last pass, since a rest, a sparse cron or a freeze can be longer than the window.
+    const windowStart = (this.last.at ?? now) - config.scan.window;
+    const from = Math.max(adoptedAt, reachBack ? 0 : Math.min(windowStart, this.last.backlog?.oldest ?? NEVER));
     const to = now + this.ahead();
     const backlog = new Backlog(config.overdueAlert);
     const pass = scanPass(this.parts, { from, to, timeouts }, backlog, stop);
     await this.keepLookingAhead(pass, timeouts, backlog, stop);
     if (stop.aborted) return;
     await this.publish(backlog);
-    this.last = { backlog, timeouts: String(timeouts), longOverdue: backlog.longOverdue };
+    this.last = { at: now, backlog, timeouts: String(timeouts), longOverdue: backlog.longOverdue };
 
     this.cost = dueOrders.reader.spent - spentBefore;
     meter.scanned(this.cost, backlog.overdue);
