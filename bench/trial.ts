@@ -77,8 +77,8 @@ async function setUp(rig: Rig, plan: Plan, timers: Timers, extraMs: number): Pro
     await insertOrders(db, { first: 1, last: history, start: Date.now() - YEAR, perSecond: 1 }, 'PAID');
     const began = Date.now();
     await insertLines(db, first, last, plan.skus);
-    // The orders take about as long as their lines did.
-    const needed = 1.5 * (Date.now() - began) + orders * timers.msEach + rig.startMs + (plan.prepareMs ?? 0);
+    // The orders, with their index and the flush, take about twice as long as their lines did.
+    const needed = 2.5 * (Date.now() - began) + orders * timers.msEach + rig.startMs + (plan.prepareMs ?? 0);
     const due = { first, last, perSecond, start: Math.round(Date.now() + needed + extraMs + restBefore(plan)) };
     await insertOrders(db, due);
     await db.query('ANALYZE TABLE orders, order_line, sku');
