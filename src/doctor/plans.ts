@@ -35,10 +35,13 @@ export async function checkStepPlans(db: Knex, config: Config, shop: Shop): Prom
   const latest = await latestIds(db, shop.orders, 2);
   const ids = latest.length > 0 ? latest : ['10', '11'];
   const byFix = new Map<string, Verdict>();
+  let allSeen = true;
   for (const { key, sql } of statementsOf(config, shop, ids)) {
     if (key.endsWith('.after.sql')) continue;
     // A statement that the server refuses has been named already.
-    for (const row of await select<PlanRow>(db, `EXPLAIN ${sql}`).catch(() => [])) {
+    const plan = await select<PlanRow>(db, `EXPLAIN ${sql}`).catch(() => undefined);
+    if (!plan) allSeen = false;
+    for (const row of plan ?? []) {
       const walks = ['ALL', 'index'].includes(row.type ?? '') && row.possible_keys === null;
       if (!walks || !row.table || /INSERT|REPLACE/.test(row.select_type)) continue;
       const table = await tableCalled(db, sql, row.table);
@@ -51,7 +54,7 @@ export async function checkStepPlans(db: Knex, config: Config, shop: Shop): Prom
       if (!byFix.has(fix)) byFix.set(fix, warning(`${key} reads all of ${table.name} for each group.`, fix));
     }
   }
-  return byFix.size > 0 ? [...byFix.values()] : [ok('No step walks a whole table.')];
+  return byFix.size > 0 || !allSeen ? [...byFix.values()] : [ok('No step walks a whole table.')];
 }
 
 const NAME = String.raw`[\p{L}\p{N}_$]+`;

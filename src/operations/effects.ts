@@ -1,6 +1,7 @@
 /** What cancelling one order would change and call. It runs in a read-only transaction, and calls nothing. */
 import type { Knex } from 'knex';
-import type { Channel, FollowUp } from '../config/config.ts';
+import { CANCEL_STEP, type Channel, type FollowUp, PAYMENT_STEP } from '../config/config.ts';
+import { asStep, Failure } from '../recovery/failure.ts';
 import type { Order } from '../shop/orders.ts';
 import { rowsByOrder } from '../shop/rows-by-order.ts';
 import { type Change, changesTo } from '../shop/trial.ts';
@@ -8,8 +9,6 @@ import { fill } from '../sql/fragments.ts';
 import { formatAmount, sumByTarget } from '../steps/amounts.ts';
 import { redisCall } from '../steps/redis.ts';
 import type { Restore } from '../steps/restore.ts';
-import { CANCEL_STEP, PAYMENT_STEP } from '../config/config.ts';
-import { asStep, Failure } from '../recovery/failure.ts';
 import type { ShopContext } from './context.ts';
 
 export type Effect = { step: string } & (

@@ -31,11 +31,12 @@ test('old orders are counted at the first start, and backfilled in flat memory',
   const result = await backfill(await shop.context(), {
     source: 'test',
     stop: t.signal,
-    onProgress: (_backlog, { cancelled }) => void (cancelled > 0 && cancelled % 10_000 === 0 && heap.push(liveBytes())),
+    onProgress(_backlog, { cancelled }) {
+      if (cancelled > 0 && cancelled % 10_000 === 0) heap.push(liveBytes());
+    },
   });
 
   expect(result).toMatchObject({ count: ORDERS, cancelled: ORDERS });
-  // Keeping so much as each order's id, time and deadline would add twice this.
   expect(heap).toHaveLength(5);
   expect(Math.max(...heap) - (heap[0] ?? 0)).toBeLessThan(2 * 2 ** 20);
   expect(await shop.faults()).toEqual([]);

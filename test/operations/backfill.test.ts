@@ -19,7 +19,7 @@ test('before any start it cancels the old orders once, and leaves the others', a
   const shop = await startShop(t);
   await shop.addOrders(450, OLD);
   const [paid, keyed] = await shop.addOrders(2, (index) => ({ ...OLD, key: index * 60_000 }));
-  await shop.pay(`${paid}`);
+  await shop.pay(paid);
   const recent = await shop.addOrder();
   const older = await shop.addOrder({ dueIn: -40 * DAY });
   const context = await shop.context();
@@ -27,7 +27,7 @@ test('before any start it cancels the old orders once, and leaves the others', a
   expect(await countBacklog(context)).toMatchObject({ count: 452 });
   expect(await backfill(context, { ...YES, since: '30d' })).toMatchObject({ count: 451, cancelled: 450, keyLive: 1 });
 
-  for (const id of [keyed, recent, older]) expect(await shop.status(`${id}`)).toBe('UNPAID');
+  for (const id of [keyed, recent, older]) expect(await shop.status(id)).toBe('UNPAID');
   expect(await backfill(context, YES)).toMatchObject({ count: 2, cancelled: 1, stopped: null });
   expect(await shop.faults()).toEqual([]);
   expect(await shop.query('SELECT DISTINCT found_by FROM order_timeout_journal')).toEqual([{ found_by: 'backfill' }]);
@@ -82,7 +82,7 @@ test('an order that the shop holds is tried again, and left for another run if i
   await shop.hold('SELECT 1 FROM orders WHERE id = ? FOR UPDATE', [long]);
 
   const running = backfill(await shop.context(), YES);
-  await shop.cancelled(`${free}`);
+  await shop.cancelled(free);
   await release();
 
   expect(await running).toMatchObject({ cancelled: 2, busy: 1 });

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { migrate } from '../../src/journal/migrate.ts';
 import { preview, previewOrders } from '../../src/operations/preview.ts';
 import { restrictedUser } from '../support/accounts.ts';
@@ -24,7 +24,7 @@ test('a user with SELECT alone sees, before any migration, what a first start th
     beforeAdoption: 1,
     example: { orderId: due[0], verdict: 'due' },
   });
-  const named = await previewOrders(context, [`${old}`, `${keyed}`, `${coming}`, '999', '1e1']);
+  const named = await previewOrders(context, [old, keyed, coming, '999', '1e1']);
   expect(named.map(({ verdict }) => verdict)).toEqual([
     'before-adoption',
     'key-live',
@@ -49,8 +49,7 @@ test('it shows each row before and after, each statement and each call, and call
     ],
   });
   await shop.redis.set(`${shop.database}:${id}`, 'cached');
-  let calls = 0;
-  const run = () => void calls++;
+  const run = vi.fn();
   const evict = `SELECT id AS order_id, CONCAT('${shop.database}:', id) AS target FROM orders WHERE id IN (:ids)`;
   const context = await shop.context({
     orders: { ...ORDERS, cancel: "orders.`status` = CONCAT('CANCEL', 'LED, =') /* a, b */, kind = status" },
@@ -81,7 +80,7 @@ test('it shows each row before and after, each statement and each call, and call
     { step: 'evict', call: `DEL ${shop.database}:${id}` },
     { step: 'tell', kind: 'call' },
   ]);
-  expect(calls).toBe(0);
+  expect(run).not.toHaveBeenCalled();
   expect(await shop.redis.get(`${shop.database}:${id}`)).toBe('cached');
 });
 

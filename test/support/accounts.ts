@@ -3,7 +3,7 @@ import type { startSandbox } from './sandbox.ts';
 
 type Sandbox = Pick<Awaited<ReturnType<typeof startSandbox>>, 'database' | 'url' | 'query'>;
 
-export const OWN_TABLES = [...migrationScript().matchAll(/EXISTS (order_timeout_\w+)/g)].map(([, name]) => `${name}`);
+export const OWN_TABLES = [...migrationScript().matchAll(/EXISTS (order_timeout_\w+)/g)].map(([, name]) => name);
 
 /** A user with these privileges, by table or `*`, and no others. Returns its URL. */
 export async function restrictedUser({ database, url, query }: Sandbox, grants: Record<string, string>) {
