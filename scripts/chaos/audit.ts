@@ -83,8 +83,8 @@ async function auditCalls(db: Pool, calls: Call[]): Promise<Finding[]> {
       const story = JSON.stringify({ id, step, cancellations, keys, delivered, parked });
       if (delivered + parked < cancellations) lost.push(story);
       if (keys > cancellations) doubled.push(story);
-      // A follow-up is also held when its order has been reopened and paid.
-      if (dead > 0 && status !== 'PAID' && made.every(({ accepted }) => accepted)) needless.push(story);
+      // Each call was accepted, and none so slowly that it came again. An order reopened and paid is rightly held.
+      if (dead > 0 && made.length === delivered && status !== 'PAID') needless.push(story);
     }
   }
   const lastUse = new Map(calls.map((call) => [call.key, call]));
