@@ -40,7 +40,7 @@ export async function guardAccess(app: FastifyInstance, password: string | undef
   app.removeContentTypeParser('text/plain');
 
   app.addHook('onRequest', (request, reply, done) => {
-    reply.headers(HEADERS);
+    void reply.headers(HEADERS);
     if (request.routeOptions.url === HEALTH_PATH) done();
     else if (isWrite(request) && !isFromOwnOrigin(request))
       done(new Refusal(403, 'A write from another origin is refused.'));

@@ -27,7 +27,7 @@ export function servePage(app: FastifyInstance, parts: PageParts, reads: SharedR
     const shown = await read(parts, reads, place).catch((error: unknown) =>
       redact(`${nameDatabase(config.database)}: ${messageOf(error)}`),
     );
-    reply.type('text/html; charset=utf-8');
+    void reply.type('text/html; charset=utf-8');
     return typeof shown === 'string'
       ? reply.code(503).send(unreadablePage(frame, shown).markup)
       : reply.send(wholePage({ ...frame, ...shown }).markup);

@@ -6,9 +6,11 @@ import type { FastifyInstance } from 'fastify';
 import type { Queues } from '../cancel/queues.ts';
 import { propertyOf } from '../errors.ts';
 import type { RedisClient } from '../redis/connect.ts';
+import type { Sighting } from '../triggers/sighting.ts';
 import { isWrite, Refusal } from './access.ts';
 
 const PATH = '/queues';
+const IDS_IN_TITLE = 5;
 const MAX_JOBS_A_PAGE = 300;
 /** Looser than the page's, since Bull Board has inline styles, inline images and a `<base>`. */
 const POLICY =
@@ -21,15 +23,17 @@ export async function serveQueueBoard(
   { queues, redis }: { queues: Queues; redis: RedisClient },
 ): Promise<void> {
   const serverAdapter = new FastifyAdapter().setBasePath(PATH);
+  const cancel = new BullMQAdapter(queues.cancel, { readOnlyMode: true });
+  cancel.setFormatter('name', (job: { data: { orders: Sighting[] } }) => titleOf(job.data.orders));
   createBullBoard({
-    queues: [queues.cancel, queues.retry].map((queue) => new BullMQAdapter(queue, { readOnlyMode: true })),
+    queues: [cancel, new BullMQAdapter(queues.retry, { readOnlyMode: true })],
     serverAdapter,
     options: { uiConfig: { boardTitle: 'order-timeout' } },
   });
 
   await app.register(async (board) => {
     board.addHook('onRequest', async (request, reply) => {
-      reply.header('content-security-policy', POLICY);
+      void reply.header('content-security-policy', POLICY);
       if (isWrite(request)) throw new Refusal(405, 'The queues are read-only. Pause and replay on the page at /.');
       if (Number(propertyOf(request.query, 'jobsPerPage')) > MAX_JOBS_A_PAGE)
         throw new Refusal(400, `jobsPerPage must be ${MAX_JOBS_A_PAGE} at most.`);
@@ -50,4 +54,10 @@ export async function serveQueueBoard(
     });
     await board.register(serverAdapter.registerPlugin(), { prefix: PATH });
   });
+}
+
+/** The job's data, which has them all, is folded away until it is clicked. */
+function titleOf(orders: Sighting[]): string {
+  const ids = orders.slice(0, IDS_IN_TITLE).map(({ id }) => id);
+  return ids.join(', ') + (orders.length > ids.length ? ` and ${orders.length - ids.length} more` : '');
 }
