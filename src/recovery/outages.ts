@@ -17,6 +17,7 @@ const BLIP = 2 * SECOND;
 /** A part with work retries within seconds. One that has been quiet this long has no work left to fail at. */
 const FORGET_AFTER = MINUTE;
 const UNREACHABLE = 'unreachable';
+const DROPPED_FOR_IDLENESS = 4031;
 
 export class Outages {
   private readonly open = new Map<string, OutageReport>();
@@ -83,5 +84,6 @@ export class Outages {
 /** A server that goes away resets one part's connection, refuses the next one's, and lets a third time out. */
 function isUnreachable(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
-  return propertyOf(error, 'fatal') === true || error.name === 'KnexTimeoutError' || isUnreachable(error.cause);
+  const lost = propertyOf(error, 'fatal') === true || propertyOf(error, 'code') === DROPPED_FOR_IDLENESS;
+  return lost || error.name === 'KnexTimeoutError' || isUnreachable(error.cause);
 }
