@@ -16,7 +16,12 @@ export function addDoctorCommand(program: Command): void {
     .addOption(JSON_OPTION)
     .action(async (_options: unknown, command: Command) => {
       const diagnosis = await doctor(await configOf(command));
-      report(command, diagnosis, ({ findings }) => [...findings.flatMap(describe), '', conclusion(diagnosis)]);
+      report(command, diagnosis, ({ findings }) => [
+        ...findings.flatMap(describe),
+        ...grantsIn(findings),
+        '',
+        conclusion(diagnosis),
+      ]);
       if (!diagnosis.passed) process.exitCode = 1;
     });
 }
@@ -24,10 +29,21 @@ export function addDoctorCommand(program: Command): void {
 function describe({ level, check, message, fix }: Finding): string[] {
   const label = level === 'ok' ? level : level.toUpperCase();
   const indent = ' '.repeat(LEVEL_WIDTH + CHECK_WIDTH);
+  const steps = new Set(fix?.split('\n').map((line) => (isGrant(line) ? 'Run the grants below.' : line)));
   return [
     `${styled(COLOURS[level], label.padEnd(LEVEL_WIDTH))}${check.padEnd(CHECK_WIDTH)}${plain(message)}`,
-    ...(fix?.split('\n') ?? []).map((line, index) => `${indent}${index === 0 ? 'Fix: ' : '     '}${plain(line)}`),
+    ...[...steps].map((line, index) => `${indent}${index === 0 ? 'Fix: ' : '     '}${plain(line)}`),
   ];
+}
+
+function isGrant(line: string): boolean {
+  return line.startsWith('GRANT ');
+}
+
+/** In one block, to paste. */
+function grantsIn(findings: Finding[]): string[] {
+  const grants = new Set(findings.flatMap(({ fix }) => fix?.split('\n').filter(isGrant) ?? []));
+  return grants.size > 0 ? ['', 'For an administrator to run:', ...[...grants].map((grant) => plain(grant))] : [];
 }
 
 function conclusion({ passed, findings }: Diagnosis): string {

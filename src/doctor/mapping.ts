@@ -49,7 +49,7 @@ export async function checkLocks(db: Knex, config: Config, { orders, sqlSteps }:
     await select(db, `SELECT 1 FROM ${from} WHERE FALSE FOR UPDATE SKIP LOCKED`).catch(async (error: unknown) => {
       const message = messageOf(error);
       const fix = /denied/.test(message)
-        ? await grants(db, config, ['SELECT', 'UPDATE'], [name])
+        ? await grants(db, config, ['UPDATE'], [name])
         : 'Connect to a primary that has SKIP LOCKED: MySQL 8, or MariaDB 10.6.';
       verdicts.push(failed(`SELECT … FOR UPDATE on ${name} is refused: ${message}`, fix));
     });

@@ -41,7 +41,7 @@ export async function checkBacklog(context: JournalContext & { orders: Orders })
   const count = await dueOrders.count({ from: 0, to: adoptedAt - 1, timeouts: await dueOrders.timeouts() });
   if (count === 0) return ok('No unpaid order is left from before adoption.');
   return warning(
-    `${counted(count, 'unpaid order')} fell due before ${state ? 'adoption, at' : "a first start's reach,"} ${iso(adoptedAt)}. The worker leaves them alone.`,
+    `${counted(count, 'unpaid order')} fell due before ${iso(adoptedAt)}. ${state ? 'The worker leaves' : 'A first start now would leave'} such orders alone.`,
     'To cancel them: order-timeout backfill',
   );
 }

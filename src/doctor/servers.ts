@@ -18,8 +18,8 @@ const MAX_SKEW = 2 * SECOND;
 export function checkVersion(product: keyof typeof OLDEST, version: string, where: string): Verdict {
   const number = /\d+(\.\d+)+/.exec(version)?.[0] ?? version;
   return number.localeCompare(OLDEST[product], 'en', { numeric: true }) >= 0
-    ? ok(`${where} is ${product} ${number}.`)
-    : failed(`${where} is ${product} ${number}, which is too old.`, `Upgrade to ${OLDEST[product]} or later.`);
+    ? ok(`${where} runs ${product} ${number}.`)
+    : failed(`${where} runs ${product} ${number}, which is too old.`, `Upgrade to ${OLDEST[product]} or later.`);
 }
 
 export async function checkMysql(db: Knex, { database }: Config): Promise<Verdict[]> {

@@ -57,7 +57,7 @@ export function statusLines(fields: Field[], sample: SampleRow[]): Line[] {
       value: paid,
       example: `${sqlName(status)} IN (…)`,
       mark: paid ? 'guess' : 'note',
-      notes: ['the orders that are paid. Optional: it finds payments that arrive after a cancellation.'],
+      notes: ['Optional: the orders that are paid. It finds payments that arrive after a cancellation.'],
     },
     line(
       'cancel',
