@@ -16,7 +16,11 @@ const lastErrors = new WeakMap<RedisClient, unknown>();
  */
 export function connectRedis(address: RedisAddress, { patient = false } = {}): RedisClient {
   const client = createClient(address, patient);
-  client.on('error', (error: unknown) => lastErrors.set(client, error));
+  client.on('error', (error: Error) => {
+    // A cluster only says that every node failed. The nodes have said why.
+    if (error.name !== 'ClusterAllFailedError' || !lastErrors.has(client)) lastErrors.set(client, error);
+  });
+  client.on('node error', (error: Error) => lastErrors.set(client, error));
   client.on('ready', () => lastErrors.delete(client));
   return client;
 }
@@ -59,10 +63,12 @@ function createClient(address: RedisAddress, patient: boolean): RedisClient {
       });
     case 'cluster':
       return new Cluster(address.nodes, {
-        redisOptions: node,
+        // A command for a silent master would otherwise be tried on sixteen connections in turn.
+        redisOptions: { ...node, commandTimeout: patient ? undefined : SILENCE_MS + SECOND },
         enableOfflineQueue: patient,
         clusterRetryStrategy: reconnectDelay,
         slotsRefreshInterval: 2 * SECOND,
+        slotsRefreshTimeout: SILENCE_MS,
         // A certificate names the host, so the host must not be swapped for its address.
         dnsLookup: (host, done) => done(null, host),
       });
@@ -80,6 +86,7 @@ export async function ping(client: RedisClient): Promise<void> {
   await client.ping().catch((error: unknown) => {
     throw lastErrors.get(client) ?? error;
   });
+  lastErrors.delete(client);
 }
 
 export function nameRedis(address: RedisAddress): string {
