@@ -1,0 +1,66 @@
+import { expect, test } from 'vitest';
+import { WorkerProcess } from '../../scripts/worker-process.ts';
+import { migrationScript } from '../../src/journal/migrate.ts';
+import { linesOf } from '../support/outages.ts';
+import { startShop } from '../support/shop.ts';
+import { until } from '../support/until.ts';
+
+const history = (shop) => shop.query('SELECT name FROM order_timeout_migrations');
+const inState = (shop, state) =>
+  shop.value('SELECT COUNT(*) FROM information_schema.processlist WHERE db = ? AND state = ?', [shop.database, state]);
+
+/** Stops any migrator before it creates `order_timeout_pauses`, until the returned function is called. */
+async function blockHalfway(t, shop) {
+  const connection = await shop.pool.getConnection();
+  t.onTestFinished(() => connection.destroy());
+  await connection.query('CREATE TABLE order_timeout_pauses (id INT); LOCK TABLES order_timeout_pauses WRITE');
+  return () => connection.query('DROP TABLE order_timeout_pauses; UNLOCK TABLES');
+}
+
+async function launch(t, shop) {
+  const worker = new WorkerProcess(await shop.writeConfig(), { cwd: shop.dir });
+  t.onTestFinished(() => worker.stop('SIGKILL'));
+  return worker;
+}
+
+test('three workers that start together migrate once, and one of them runs the triggers', async (t) => {
+  const shop = await startShop(t);
+  const unblock = await blockHalfway(t, shop);
+  const workers = [await launch(t, shop), await launch(t, shop), await launch(t, shop)];
+  await until('two to wait for the third', async () => (await inState(shop, 'User lock')) === 2, 45_000);
+  await until('the third to be halfway', () => inState(shop, 'Waiting for table metadata lock'));
+
+  await unblock();
+
+  await Promise.all(workers.map(({ ready }) => ready));
+  expect(await history(shop)).toEqual([{ name: '001-tables' }]);
+  expect(workers.flatMap((worker) => linesOf(worker, 'this worker runs the triggers'))).toHaveLength(1);
+  await shop.cancelled(await shop.addOrder());
+});
+
+test('a migration that is killed halfway runs again', async (t) => {
+  const shop = await startShop(t);
+  const unblock = await blockHalfway(t, shop);
+  const killed = await launch(t, shop);
+  await until('the migration to be halfway', () => inState(shop, 'Waiting for table metadata lock'), 45_000);
+  await killed.stop('SIGKILL');
+  await unblock();
+  expect(await history(shop)).toEqual([]);
+  expect(await shop.value('SELECT is_locked FROM order_timeout_migrations_lock')).toBe(1);
+
+  await shop.worker();
+
+  expect(await history(shop)).toEqual([{ name: '001-tables' }]);
+  await shop.cancelled(await shop.addOrder());
+});
+
+test('the script for a DBA can be run twice, and leaves nothing to migrate', async (t) => {
+  const shop = await startShop(t);
+
+  await shop.query(migrationScript());
+  await shop.query(migrationScript());
+
+  await shop.spawn({}, { args: ['--no-migrate'] });
+  await shop.cancelled(await shop.addOrder());
+  expect(await history(shop)).toHaveLength(1);
+});
