@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { idInKey, timeoutKey } from '../../src/redis/timeout-keys.ts';
 import { NO_SCAN, startShop } from '../support/shop.ts';

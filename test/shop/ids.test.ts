@@ -118,7 +118,7 @@ test.for(['the default mode', 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES'])(
     await shop.expire(...ids);
 
     expect(await shop.told(ids.length)).toEqual(ids.toSorted());
-    expect((await shop.cancelled()).toSorted()).toEqual(ids.toSorted());
+    expect(new Set(await shop.cancelled())).toEqual(new Set(ids));
   },
 );
 

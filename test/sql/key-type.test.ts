@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { keyTypeOf } from '../../src/sql/key-type.ts';
 import { identifier, textLiteral } from '../../src/sql/literals.ts';

@@ -26,7 +26,7 @@ test('deadlines read 8 hours early: only events cancel, also as the keys run out
   await worker.check([...keyed, keyless]);
   expect(await shop.count('CANCELLED')).toBe(0);
 
-  await shop.expire(String(keyed[0]));
+  await shop.expire(keyed[0] ?? '');
   await shop.cancelledCount(1);
   await shop.scanned();
   expect(await shop.count('CANCELLED')).toBe(1);
@@ -68,7 +68,7 @@ test('the hold ends when the keys agree again', async (t) => {
 test('deadlines read 8 hours late: one alert that stays, no cancellation at an event, and no hold', async (t) => {
   const { shop, alerts, keyed } = await startMisread(t, '-08:00');
 
-  await shop.expire(String(keyed[0]));
+  await shop.expire(keyed[0] ?? '');
   await shop.cancelled(await shop.addOrder({ dueIn: -481 * MINUTE }));
   await shop.scanned();
 
