@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { Cluster, Redis, type RedisOptions } from 'ioredis';
 import type { RedisAddress } from '../config/config.ts';
 import { SECOND } from '../time/units.ts';
@@ -78,11 +79,16 @@ function createClient(address: RedisAddress, patient: boolean): RedisClient {
 /** Waits until the client is connected, has failed once, or two seconds are up. */
 export async function firstAttempt(client: RedisClient): Promise<void> {
   if (client.status === 'ready' || lastErrors.has(client)) return;
-  await settlesWithin(2 * SECOND, new Promise((resolve) => client.once('ready', resolve).once('error', resolve)));
+  const done = new AbortController();
+  // Also settles on an error.
+  await settlesWithin(2 * SECOND, once(client, 'ready', { signal: done.signal }));
+  done.abort();
 }
 
 /** Throws why Redis is away. A command on its own would only say that the client is offline. */
 export async function ping(client: RedisClient): Promise<void> {
+  // A reconnect that succeeds at once, as after READONLY, is no outage.
+  await firstAttempt(client);
   await client.ping().catch((error: unknown) => {
     throw lastErrors.get(client) ?? error;
   });

@@ -20,11 +20,15 @@ export type ListenerParts = {
 export async function listen(parts: ListenerParts, stop: AbortSignal): Promise<void> {
   const subscribers = new Map<string, Subscriber>();
   const follow = (): void => {
+    // A cluster's client forgets the masters while it reconnects. Their subscribers may be hearing well.
+    if (!(parts.redis instanceof Cluster) || parts.redis.status === 'ready') matchTopology();
+    for (const subscriber of subscribers.values()) void subscriber.check();
+  };
+  const matchTopology = (): void => {
     const nodes = new Map(nodesToHear(parts).map((address) => [nodeName(address), address]));
     for (const [name, subscriber] of subscribers) if (!nodes.has(name) && subscribers.delete(name)) subscriber.close();
     for (const [name, address] of nodes)
       if (!subscribers.has(name)) subscribers.set(name, new Subscriber(parts, address));
-    for (const subscriber of subscribers.values()) void subscriber.check();
   };
   void repeat(SECOND, stop, async () => follow()).then(() => {
     for (const subscriber of subscribers.values()) subscriber.close();
@@ -94,8 +98,11 @@ class Subscriber {
       this.warned = false;
       onGap();
     } catch (error) {
-      if (!this.warned) log.warn({ ...about, err: error }, 'cannot subscribe; the scan and the wheel go on alone');
-      this.warned = true;
+      // A lost connection is reported elsewhere, and the next one subscribes again.
+      const refused = error instanceof Error && error.name === 'ReplyError';
+      if (refused && !this.warned)
+        log.warn({ ...about, err: error }, 'cannot subscribe; the scan and the wheel go on alone');
+      this.warned ||= refused;
       this.subscription = undefined;
     }
   }

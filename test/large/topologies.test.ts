@@ -16,7 +16,7 @@ vi.setConfig({ testTimeout: 180_000 });
 
 const PASSWORD = 'the-redis-password';
 const LOGIN = ['--requirepass', PASSWORD, '--masterauth', PASSWORD, '--repl-diskless-sync-delay', '0'];
-const CLUSTER = ['--cluster-enabled', 'yes', '--cluster-node-timeout', '3000'];
+const CLUSTER = ['--cluster-enabled', 'yes', '--cluster-announce-ip', '127.0.0.1', '--cluster-node-timeout', '3000'];
 const SLOTS = [
   [0, 5460],
   [5461, 10_922],
@@ -117,7 +117,7 @@ test.concurrent('in a cluster, events come from every master, also an added one,
 
   const entries = await shop.entriesIn('done', 90);
   t.expect(new Set(entries.map(({ found_by }) => found_by))).toEqual(new Set(['event']));
-  t.expect(Object.keys(await heard(worker)).toSorted()).toEqual(masters.map(({ address }) => address).toSorted());
+  t.expect(new Set(Object.keys(await heard(worker)))).toEqual(new Set(masters.map(({ address }) => address)));
   for (let sku = 1; sku <= 9; sku++) t.expect(await client.get(`stock:${sku}`)).toBe('20');
 
   const added = await addNode();
