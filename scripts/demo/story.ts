@@ -8,7 +8,7 @@ import { type Order, type Product, PRODUCTS, type Shop } from './shop.ts';
 
 export type Cast = { shop: Shop; mailer: Mailer; narrator: Narrator };
 
-const SECONDS_TO_PAY = 3;
+const SECONDS_TO_PAY = 4;
 /** Time to read. */
 const BEAT_MS = 800;
 
