@@ -44,7 +44,8 @@ test.for([
 ])('a key from $writer cancels when it expires, and protects while it lives', async ({ format, before, write }, t) => {
   const shop = await startShop(t, { config: { scan: NO_SCAN } });
   const worker = await shop.worker({ timeoutKeyFormat: format, timeoutKeyPrefix: before + shop.prefix });
-  const [live, expired] = [await shop.addOrder(), await shop.addOrder()];
+  const beforeAdoption = { dueIn: -86_400_000 };
+  const [live, expired] = [await shop.addOrder(beforeAdoption), await shop.addOrder(beforeAdoption)];
   await shop.redis.set(write(shop.prefix + live), 1, 'EX', 50);
 
   await worker.check([live]);

@@ -5,6 +5,8 @@ import { NO_SCAN, ORDERS, startShop, utc } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 import { startTable } from './table.ts';
 
+/** An order this old is from before adoption, so no scan takes it. */
+const DAY = 86_400_000;
 const overdue = () => utc(Date.now() - 1000);
 
 test('an OR in `unpaid` reaches neither an order with no balance nor one that is not due', async (t) => {
@@ -15,7 +17,7 @@ test('an OR in `unpaid` reaches neither an order with no balance nor one that is
     'CREATE TABLE balances (order_id BIGINT, owed INT); INSERT INTO balances VALUES (1, 5), (2, 5), (3, 0), (4, 5), (5, 5)',
   );
   const worker = await table.worker();
-  await table.insert([1, 2, 3, 4, 5].map((id) => [id, id === 4 ? utc(Date.now() + 600_000) : overdue()]));
+  await table.insert([1, 2, 3, 4, 5].map((id) => [id, id === 4 ? utc(Date.now() + 600_000) : utc(Date.now() - DAY)]));
   await table.query('UPDATE orders SET status = 1 WHERE id = 2');
 
   expect((await (await table.open()).due(0, Date.now())).toSorted()).toEqual(['1', '2', '5']);
@@ -72,7 +74,7 @@ test('two mappings share a database, a Redis and an id, and keep their work apar
     steps: tell('/bookings'),
     timeoutKeyPrefix: `${shop.prefix}booking:`,
   });
-  await shop.addOrders(2);
+  await shop.addOrders(2, { dueIn: -DAY });
   await shop.query('INSERT INTO bookings SELECT * FROM orders');
 
   for (const key of ['1', 'booking:1', 'booking:2']) await shop.expire(key);

@@ -5,7 +5,8 @@ import { NO_SCAN, utc } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 import { startTable, type TableOptions } from './table.ts';
 
-const overdue = () => utc(Date.now() - 1000);
+/** From before adoption, so that no scan takes it, however late the first one runs. */
+const overdue = () => utc(Date.now() - 86_400_000);
 const notDue = () => utc(Date.now() + 600_000);
 
 /** A running worker with a webhook. With its scan off, only the keys and `check` name orders. */
@@ -125,8 +126,8 @@ test.for(['the default mode', 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES'])(
 test('an order with an empty id holds up no other', async (t) => {
   const table = await startTable(t, { id: 'VARCHAR(32)' });
   await table.insert([
-    ['', overdue()],
-    ['a', overdue()],
+    ['', utc(Date.now() - 1000)],
+    ['a', utc(Date.now() - 1000)],
   ]);
 
   await table.worker();

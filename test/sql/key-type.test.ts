@@ -9,7 +9,7 @@ const SEEDED = { seed: 4, numRuns: 100 };
 const typeOf = (type: string, scale = 0) =>
   keyTypeOf({ name: 'id', type, scale, charset: null, collation: null, autoUpdates: false });
 const awkward = fc.oneof(
-  fc.string({ unit: fc.constantFrom(...'\'"`\\?:%_ \0\n\x1aa1-#;$'), minLength: 1 }),
+  fc.string({ unit: fc.constantFrom(...'\'"`\\?:%_ \0\n\x1aa1-#;$'.split('')), minLength: 1 }),
   fc.string({ unit: 'binary', minLength: 1 }),
 );
 
