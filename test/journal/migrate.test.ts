@@ -9,12 +9,13 @@ const history = (shop) => shop.query('SELECT name FROM order_timeout_migrations'
 const inState = (shop, state) =>
   shop.value('SELECT COUNT(*) FROM information_schema.processlist WHERE db = ? AND state = ?', [shop.database, state]);
 
-/** Stops any migrator before it creates `order_timeout_pauses`, until the returned function is called. */
+/** Stops any migrator at the statement for `order_timeout_pauses`, until the returned function is called. */
 async function blockHalfway(t, shop) {
   const connection = await shop.pool.getConnection();
   t.onTestFinished(() => connection.destroy());
-  await connection.query('CREATE TABLE order_timeout_pauses (id INT); LOCK TABLES order_timeout_pauses WRITE');
-  return () => connection.query('DROP TABLE order_timeout_pauses; UNLOCK TABLES');
+  await connection.query(/CREATE TABLE IF NOT EXISTS order_timeout_pauses.*?;$/ms.exec(migrationScript())[0]);
+  await connection.query('LOCK TABLES order_timeout_pauses WRITE');
+  return () => connection.query('UNLOCK TABLES');
 }
 
 async function launch(t, shop) {
