@@ -24,9 +24,10 @@ export class Buyers {
     const errors: unknown[] = [];
     while (!stop.aborted) {
       const random = this.random.fork(++this.lastId);
-      const visit = this.visit({ order: newOrder(this.lastId, random), random, stop });
-      visits.push(visit.catch((error: unknown) => void errors.push(error)));
-      await sleep(1000 / ORDERS_A_SECOND);
+      const order = newOrder(this.lastId, random);
+      // One checkout at a time. On a slow machine they would queue without end, and never let go of the SKUs.
+      const [deadline] = await Promise.all([this.shop.place(order, someTime(random)), sleep(1000 / ORDERS_A_SECOND)]);
+      visits.push(this.visit({ order, random, stop }, deadline).catch((error: unknown) => void errors.push(error)));
     }
     await Promise.all(visits);
     if (errors.length > 0) throw errors[0];
@@ -37,9 +38,9 @@ export class Buyers {
     await this.shop.place(newOrder(++this.lastId, this.random.fork(this.lastId)), () => new Date());
   }
 
-  private async visit(visit: Visit): Promise<void> {
+  private async visit(visit: Visit, firstDeadline: Date): Promise<void> {
     const { order, random, stop } = visit;
-    let deadline: Date | undefined = await this.shop.place(order, someTime(random));
+    let deadline: Date | undefined = firstDeadline;
     if (order.byChannel) this.trades.set(order.id, 'open');
     while (deadline) {
       if (random.chance(0.85)) await this.shop.arm(order.id, deadline);

@@ -119,7 +119,7 @@ async function read(db: PoolConnection, id: number, lock = 'FOR UPDATE'): Promis
   return row;
 }
 
-/** In one order, since hundreds of checkouts that return at once after an outage would only deadlock one another. */
+/** Always in the same order, so that the shop does not deadlock with itself. */
 async function takeStock(db: PoolConnection, lines: NewOrder['lines']): Promise<void> {
   for (const [sku, quantity] of lines.toSorted(([a], [b]) => b - a)) {
     await db.query('UPDATE skus SET stock = stock - ? WHERE id = ?', [quantity, sku]);
