@@ -47,6 +47,8 @@ export async function connectDatabase(address: DatabaseAddress, options: PoolOpt
         connection.stream.setTimeout(options.silenceMs ?? SILENCE_MS, () =>
           connection.stream.destroy(Object.assign(new Error(SILENT), { code: 'ETIMEDOUT' })),
         );
+        // MySQL's notice that it drops an idle connection comes out of turn. The driver would print that past the log.
+        Object.assign(connection, { _warnPacketsOutOfOrder: () => {} });
         connection.zoneOffset = offsetNow();
         setUp(connection, version).then(
           () => done(null),
