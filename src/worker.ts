@@ -14,13 +14,13 @@ import { adopt, readState } from './journal/mapping-state.ts';
 import { migrate, requireMigrated } from './journal/migrate.ts';
 import { createLog } from './log.ts';
 import { Meter } from './metrics/meter.ts';
+import { openShop, type Shop, verifyShop } from './preflight/open-shop.ts';
 import { RetryDelays } from './recovery/delays.ts';
 import { Lanes } from './recovery/lanes.ts';
 import { Outages } from './recovery/outages.ts';
 import { connectRedis, firstAttempt, ping, type RedisClient } from './redis/connect.ts';
 import { redactor } from './secrets.ts';
 import { DueOrders } from './shop/due-orders.ts';
-import { openShop, type Shop, verifyShop } from './shop/open.ts';
 import { connectDatabase } from './sql/connect.ts';
 import { followUpWork } from './steps/follow-up.ts';
 import { Clock } from './time/clock.ts';
@@ -83,7 +83,11 @@ async function start(config: Config, db: Knex, shop: Shop, closeDatabase: () => 
   const { meter, outages, queues } = parts;
   const alerts = new Alerts(parts);
 
-  const lanes = new Lanes({ ...parts, delays: new RetryDelays(config) });
+  const lanes = new Lanes({
+    ...parts,
+    delays: new RetryDelays(config),
+    wakeLater: (lane, delay) => queues.addRetry(lane, delay),
+  });
   const cancelling = {
     ...parts,
     canceller: new Canceller(parts),

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { startAlertSink } from './support/service.ts';
 import { mysqlOnly, ownMysql, ownRedis } from './support/servers.ts';
+import { startAlertSink } from './support/service.ts';
 import { NO_SCAN, RELEASE_STOCK, startShop } from './support/shop.ts';
 import { until } from './support/until.ts';
 

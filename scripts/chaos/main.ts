@@ -2,7 +2,7 @@
 import { writeFile } from 'node:fs/promises';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { Scratch } from '../servers/scratch.ts';
-import { build, type Sabotage, SABOTAGES } from './build.ts';
+import { build, SABOTAGES, type Sabotage } from './build.ts';
 import { type RunOptions, runSeed } from './run.ts';
 
 type Options = { seed: number; seeds?: number[]; seconds: number; parallel: number; sabotage?: Sabotage };

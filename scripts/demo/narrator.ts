@@ -1,7 +1,7 @@
 /** Shows each outcome once, as it appears in the database. It knows nothing of what the story intends. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pool, RowDataPacket } from 'mysql2/promise';
-import { showEvent, type Style } from './screen.ts';
+import { type Style, showEvent } from './screen.ts';
 
 const STYLES = {
   paid: 'green',

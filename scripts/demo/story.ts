@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Mailer } from './mailer.ts';
 import type { Narrator } from './narrator.ts';
 import { heading, showEvent } from './screen.ts';
-import { type Order, type Product, PRODUCTS, type Shop } from './shop.ts';
+import { type Order, PRODUCTS, type Product, type Shop } from './shop.ts';
 
 export type Cast = { shop: Shop; mailer: Mailer; narrator: Narrator };
 

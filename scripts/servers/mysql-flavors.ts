@@ -2,7 +2,7 @@
 import { cp, realpath, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cached } from './cache.ts';
-import { findProgram, type Found, type Program } from './programs.ts';
+import { type Found, findProgram, type Program } from './programs.ts';
 import { Scratch } from './scratch.ts';
 
 export type Flavor = 'mysql' | 'mariadb';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { cp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { AS_CURRENT_USER, dataTemplate, findInstallation, type Flavor } from './mysql-flavors.ts';
+import { AS_CURRENT_USER, dataTemplate, type Flavor, findInstallation } from './mysql-flavors.ts';
 import { freePort } from './ports.ts';
 import { Scratch } from './scratch.ts';
 

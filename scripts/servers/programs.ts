@@ -4,7 +4,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import { cached, cachePath } from './cache.ts';
-import { fetchFromApt, fetchFromConda, FILES } from './fetch.ts';
+import { FILES, fetchFromApt, fetchFromConda } from './fetch.ts';
 import type { Executable } from './scratch.ts';
 
 export interface Program {

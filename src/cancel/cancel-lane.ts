@@ -5,12 +5,12 @@
 import type { Dispatcher } from 'undici';
 import { CANCEL_STEP, type Config, type Endpoint, PAYMENT_STEP } from '../config/config.ts';
 import type { EventType, PaymentState } from '../config/functions.ts';
+import { Failure } from '../failure.ts';
 import { changeClaimed } from '../journal/claims.ts';
 import type { Entry } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Meter } from '../metrics/meter.ts';
 import type { Attempt, Result } from '../recovery/attempt.ts';
-import { Failure } from '../recovery/failure.ts';
 import type { LaneWork } from '../recovery/lane.ts';
 import type { Order, Orders } from '../shop/orders.ts';
 import { type Event, eventOf } from '../steps/call.ts';

@@ -3,8 +3,9 @@
  * other's way. Whatever arrives meanwhile forms the next group. Jobs, the cancel lane, `check` and `backfill` all
  * come through here.
  */
+
+import { classifySql, Outage } from '../failure.ts';
 import { groupBy } from '../group-by.ts';
-import { classifySql, Outage } from '../recovery/failure.ts';
 import { SECOND } from '../time/units.ts';
 import { settlesWithin, sleep } from '../time/wait.ts';
 import { type Candidate, cancelUnderLock, type Outcome, type Target, type TransactionParts } from './transaction.ts';

@@ -5,17 +5,17 @@ import type { Meter } from '../metrics/meter.ts';
 import type { Outages } from '../recovery/outages.ts';
 import type { Clock } from '../time/clock.ts';
 import { SECOND } from '../time/units.ts';
-import type { Sighting } from '../triggers/sighting.ts';
-import type { Wheel } from '../triggers/wheel.ts';
 import type { Canceller } from './canceller.ts';
+import type { Sighting } from './sighting.ts';
 
 export type JobParts = {
   canceller: Canceller;
-  wheel: Wheel;
   clock: Clock;
   meter: Meter;
   outages: Outages;
   log: Log;
+  /** Has the order looked at again at this time. */
+  putOff: (sighting: Sighting, until: number) => void;
   onCancelled(): void;
   onDeferred(): void;
 };
@@ -29,7 +29,7 @@ const MAX_LOGGED_IDS = 20;
 
 /** Throws in an outage, after those orders that could be cancelled have been. */
 export async function cancelGroup(parts: JobParts, sightings: Sighting[]): Promise<JobResult> {
-  const { canceller, wheel, clock, meter, outages, log } = parts;
+  const { canceller, putOff, clock, meter, outages, log } = parts;
   const result: JobResult = {};
   const cancelled: string[] = [];
 
@@ -44,12 +44,9 @@ export async function cancelGroup(parts: JobParts, sightings: Sighting[]): Promi
       case 'deferred':
         return parts.onDeferred();
       case 'notDue':
-        return wheel.add({ ...sighting, tries: 1 }, outcome.deadline);
+        return putOff({ ...sighting, tries: 1 }, outcome.deadline);
       case 'busy':
-        return wheel.add(
-          { ...sighting, tries: tries + 1 },
-          clock.now() + Math.min(FIRST_RETRY_MS * 2 ** tries, SECOND),
-        );
+        return putOff({ ...sighting, tries: tries + 1 }, clock.now() + Math.min(FIRST_RETRY_MS * 2 ** tries, SECOND));
       case 'failed':
         // It could not even be read or journalled, so there is no entry to carry the failure.
         log.error({ orderId: id, err: outcome.failure }, 'an order cannot be read; the next scan tries again');
@@ -75,6 +72,6 @@ export async function cancelGroup(parts: JobParts, sightings: Sighting[]): Promi
 }
 
 /** For when nothing else will try these orders again soon. */
-export function retryAfterOutage({ wheel, clock }: JobParts, sightings: Sighting[]): void {
-  for (const sighting of sightings) wheel.add({ ...sighting, tries: 1 }, clock.now() + AFTER_OUTAGE);
+export function retryAfterOutage({ putOff, clock }: JobParts, sightings: Sighting[]): void {
+  for (const sighting of sightings) putOff({ ...sighting, tries: 1 }, clock.now() + AFTER_OUTAGE);
 }

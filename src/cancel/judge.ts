@@ -1,6 +1,7 @@
 /** May this order be cancelled? The one answer for every path, asked for the last time under the order's lock. */
+
+import { Failure } from '../failure.ts';
 import type { Entry } from '../journal/entries.ts';
-import { Failure } from '../recovery/failure.ts';
 import type { Order } from '../shop/orders.ts';
 
 export type Standing =

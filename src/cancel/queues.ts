@@ -10,8 +10,8 @@ import { connectRedis, type RedisClient } from '../redis/connect.ts';
 import type { Redact } from '../secrets.ts';
 import { SECOND } from '../time/units.ts';
 import { settlesWithin } from '../time/wait.ts';
-import type { Sighting } from '../triggers/sighting.ts';
 import { BLOCK_SECONDS, workerBackend } from './queue-backend.ts';
+import type { Sighting } from './sighting.ts';
 
 type CancelData = { orders: Sighting[] };
 type RetryData = { step: string };

@@ -6,10 +6,10 @@
 import type { Knex } from 'knex';
 import { CANCEL_STEP, type Config, PAYMENT_STEP } from '../config/config.ts';
 import type { PaymentState } from '../config/functions.ts';
+import { asStep, type Failure } from '../failure.ts';
 import { type Entry, entriesOfOrders, type NewEntry, placeAt, type Trigger, writeEntries } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import { pausesOver } from '../journal/pauses.ts';
-import { asStep, type Failure } from '../recovery/failure.ts';
 import type { Order, Orders } from '../shop/orders.ts';
 import type { Reservation, Restore } from '../steps/restore.ts';
 import type { FreeSql } from '../steps/sql.ts';

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { counted, shellWord } from '../alerts/texts.ts';
 import { type Backfill, type Backlog, backfill, countBacklog, type Tally } from '../operations/backfill.ts';
 import type { ShopContext } from '../operations/context.ts';
-import { verifyReads } from '../shop/open.ts';
+import { verifyReads } from '../preflight/open-shop.ts';
 import { SECOND } from '../time/units.ts';
 import { JSON_OPTION, plain, report } from './output.ts';
 import { commandSource, redactLoaded, withShop } from './session.ts';

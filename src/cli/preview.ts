@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { counted } from '../alerts/texts.ts';
 import type { Effect } from '../operations/effects.ts';
 import { type OrderPreview, type Preview, preview, previewOrders, type Share } from '../operations/preview.ts';
-import { verifyReads } from '../shop/open.ts';
+import { verifyReads } from '../preflight/open-shop.ts';
 import type { Change } from '../shop/trial.ts';
 import { JSON_OPTION, plain, report, styled, table } from './output.ts';
 import { withShop } from './session.ts';

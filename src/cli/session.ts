@@ -5,9 +5,9 @@ import type { Config } from '../config/config.ts';
 import { loadConfig } from '../config/load.ts';
 import { requireMigrated } from '../journal/migrate.ts';
 import type { JournalContext, ShopContext } from '../operations/context.ts';
+import { openShop } from '../preflight/open-shop.ts';
 import { connectRedis, firstAttempt } from '../redis/connect.ts';
 import { redactor } from '../secrets.ts';
-import { openShop } from '../shop/open.ts';
 import { connectDatabase } from '../sql/connect.ts';
 import { MINUTE } from '../time/units.ts';
 

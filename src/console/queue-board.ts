@@ -4,9 +4,9 @@ import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import { FastifyAdapter } from '@bull-board/fastify';
 import type { FastifyInstance } from 'fastify';
 import type { Queues } from '../cancel/queues.ts';
+import type { Sighting } from '../cancel/sighting.ts';
 import { propertyOf } from '../errors.ts';
 import type { RedisClient } from '../redis/connect.ts';
-import type { Sighting } from '../triggers/sighting.ts';
 import { isWrite, Refusal } from './access.ts';
 
 const PATH = '/queues';

@@ -1,10 +1,10 @@
 /** Runs every check that the ones before it allow. It writes nothing but a short-lived probe key in Redis. */
 import type { Knex } from 'knex';
 import type { Config, RedisAddress } from '../config/config.ts';
+import type { Shop } from '../preflight/open-shop.ts';
 import { connectRedis, firstAttempt, nameRedis, ping, type RedisClient } from '../redis/connect.ts';
 import { redactor } from '../secrets.ts';
 import { latestOrders } from '../shop/latest-orders.ts';
-import type { Shop } from '../shop/open.ts';
 import { connectDatabase } from '../sql/connect.ts';
 import { MINUTE } from '../time/units.ts';
 import { checkEvents } from './events.ts';

@@ -22,7 +22,10 @@ export class Findings {
 
   /** For what later checks build on. */
   async open<Result>(check: string, opening: Promise<Result>, fix?: string): Promise<Result | undefined> {
-    return opening.catch((error: unknown) => void this.add(check, failed(messageOf(error), fix)));
+    return opening.catch((error: unknown) => {
+      this.add(check, failed(messageOf(error), fix));
+      return undefined;
+    });
   }
 
   add(check: string, verdict: Verdict): void {

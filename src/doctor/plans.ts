@@ -1,11 +1,11 @@
 /** Missing indexes. What the planner could use counts, since on a small table it may rightly use nothing. */
 import type { Knex } from 'knex';
 import type { Config } from '../config/config.ts';
+import type { Shop } from '../preflight/open-shop.ts';
+import { statementsOf } from '../preflight/statements.ts';
 import { latestIds } from '../shop/latest-orders.ts';
-import type { Shop } from '../shop/open.ts';
 import type { Orders } from '../shop/orders.ts';
 import { scanIndexStatement } from '../shop/scan-index.ts';
-import { statementsOf } from '../shop/statements.ts';
 import { namesIn } from '../sql/assignments.ts';
 import { codeOf } from '../sql/fragments.ts';
 import { identifier } from '../sql/literals.ts';

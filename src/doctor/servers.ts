@@ -1,11 +1,12 @@
 /** The servers themselves. Redis is asked through INFO, since hosts forbid or fake CONFIG. */
-import type { Knex } from 'knex';
+
 import { Cluster } from 'ioredis';
+import type { Knex } from 'knex';
 import type { Config } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import { messageOf } from '../errors.ts';
+import { binlogProblem } from '../preflight/open-shop.ts';
 import { nameRedis, type RedisClient } from '../redis/connect.ts';
-import { binlogProblem } from '../shop/open.ts';
 import { nameDatabase } from '../sql/connect.ts';
 import { select } from '../sql/query.ts';
 import { Clock, NOW_MS } from '../time/clock.ts';
@@ -70,7 +71,8 @@ export async function checkClocks(db: Knex, redis: RedisClient | undefined): Pro
     await clock.sync(async () => ({ now: Number((await select<{ n: string }>(db, `SELECT ${NOW_MS} AS n`))[0]?.n) }));
   }
   const skews = new Map([["This machine's", Date.now() - clock.now()]]);
-  const [seconds, micros] = (await redis?.time().catch(() => undefined)) ?? [];
+  // Typed as numbers, but sent as text.
+  const [seconds, micros]: unknown[] = (await redis?.time().catch(() => undefined)) ?? [];
   if (seconds) skews.set("Redis's", Number(seconds) * SECOND + Number(micros) / 1000 - clock.now());
 
   const verdicts = [...skews]

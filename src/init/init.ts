@@ -4,7 +4,7 @@ import type { Knex } from 'knex';
 import type { DatabaseAddress } from '../config/config.ts';
 import { messageOf, propertyOf } from '../errors.ts';
 import { UsageError } from '../operations/context.ts';
-import { FILL_IN } from '../shop/open.ts';
+import { FILL_IN } from '../preflight/open-shop.ts';
 import { sampleOf } from '../shop/sample.ts';
 import { connectDatabase } from '../sql/connect.ts';
 import { MINUTE } from '../time/units.ts';

@@ -1,6 +1,6 @@
 /** `unpaid`, `paid` and `cancel`. A number that nothing explains is never chosen: a wrong one would look right. */
 import { groupBy } from '../group-by.ts';
-import { FILL_IN } from '../shop/open.ts';
+import { FILL_IN } from '../preflight/open-shop.ts';
 import type { SampleRow } from '../shop/sample.ts';
 import { type Field, fieldLike, isNumber, isTime, notDeleted, sqlName } from './catalog.ts';
 import type { Line } from './draft.ts';
@@ -80,7 +80,7 @@ function oneOf(field: Field, values: string[]): string {
 /** A second column that says whether money has arrived. */
 function paymentTests(field: Field, legend: Map<string, string>): { unpaid: string; paid?: string } {
   const flag = field.type === 'bit' || (isNumber(field) && !/stat(us|e)$/.test(field.plain));
-  const [unpaid = [], paid = []] =
+  const [unpaid, paid] =
     flag && legend.size === 0 ? [['0'], ['1']] : [valuesMeaning(legend, 'unpaid'), valuesMeaning(legend, 'paid')];
   return { unpaid: oneOf(field, unpaid), paid: paid.length > 0 ? oneOf(field, paid) : undefined };
 }

@@ -1,6 +1,6 @@
 /** The time column, its zone or unit, and the timeout. */
 import type { Knex } from 'knex';
-import { FILL_IN } from '../shop/open.ts';
+import { FILL_IN } from '../preflight/open-shop.ts';
 import { type SampleRow, sampleOf } from '../shop/sample.ts';
 import { unixUnitOf } from '../shop/time-column.ts';
 import { HOUR, MINUTE } from '../time/units.ts';
@@ -32,7 +32,7 @@ export async function timeLines(
   // A column that holds no times, or a number of minutes, is no deadline.
   const holdsTimes = (field: Field): boolean =>
     sample.length === 0 ||
-    valuesOf(field, sample).some((value) => (isNumber(field) ? Number(value) > 1e9 : /^2/.test(value)));
+    valuesOf(field, sample).some((value) => (isNumber(field) ? Number(value) > 1e9 : value.startsWith('2')));
   if (deadline && holdsTimes(deadline)) {
     const line = guess('deadline', deadline.name, 'when an order must be paid by.');
     return [line, ...readingOf(deadline, created, sample)];

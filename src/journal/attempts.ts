@@ -1,5 +1,5 @@
 /** What each attempt sent and what came back. */
-import type { FailureClass } from '../recovery/failure.ts';
+import type { FailureClass } from '../failure.ts';
 import { type Journal, table } from './journal.ts';
 
 export type Exchange = {

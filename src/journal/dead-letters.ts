@@ -1,6 +1,6 @@
 /** Entries that cannot finish without a person. */
 import type { Knex } from 'knex';
-import type { FailureClass } from '../recovery/failure.ts';
+import type { FailureClass } from '../failure.ts';
 import { COLUMNS, type Entry, entriesBy, WAITING_STATES } from './entries.ts';
 import { countOf, type Journal, now, rowsOf, table } from './journal.ts';
 

@@ -9,8 +9,8 @@
 import { createHash } from 'node:crypto';
 import type { Knex } from 'knex';
 import type { PaymentState } from '../config/functions.ts';
+import type { FailureClass } from '../failure.ts';
 import { groupBy } from '../group-by.ts';
-import type { FailureClass } from '../recovery/failure.ts';
 import { textLiteral } from '../sql/literals.ts';
 import type { Journal } from './journal.ts';
 

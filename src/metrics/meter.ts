@@ -3,10 +3,10 @@
  * so a killed worker loses its last second of them. The journal loses nothing.
  */
 import { Counter, Histogram, Registry } from 'prom-client';
+import type { FailureClass } from '../failure.ts';
 import { addCounts, type Count, type Metric } from '../journal/counts.ts';
 import type { Trigger } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
-import type { FailureClass } from '../recovery/failure.ts';
 import type { Clock } from '../time/clock.ts';
 import { MINUTE, SECOND } from '../time/units.ts';
 import { bucketOf, LATENESS_BUCKETS } from './lateness.ts';

@@ -1,8 +1,8 @@
 /** What the operations work on. The commands open it for one call, and a worker lends the page its own. */
 import type { Config } from '../config/config.ts';
 import type { Journal } from '../journal/journal.ts';
+import type { Shop } from '../preflight/open-shop.ts';
 import type { RedisClient } from '../redis/connect.ts';
-import type { Shop } from '../shop/open.ts';
 
 export type JournalContext = { config: Config; journal: Journal };
 export type ShopContext = JournalContext & Shop & { redis: RedisClient };

@@ -1,3 +1,4 @@
+import type { FailureClass } from '../failure.ts';
 import { recordAction } from '../journal/actions.ts';
 import { exchangesOf } from '../journal/attempts.ts';
 import { idsOf } from '../journal/claims.ts';
@@ -6,7 +7,6 @@ import { type Entry, traceId } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import { readState } from '../journal/mapping-state.ts';
 import { moveProbe } from '../journal/pauses.ts';
-import type { FailureClass } from '../recovery/failure.ts';
 import { iso, type JournalContext, UsageError } from './context.ts';
 
 export type Letter = Pick<Entry, 'id' | 'orderId' | 'step' | 'class' | 'reason' | 'error' | 'attempts'> & {

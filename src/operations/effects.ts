@@ -1,7 +1,7 @@
 /** What cancelling one order would change and call. It runs in a read-only transaction, and calls nothing. */
 import type { Knex } from 'knex';
 import { CANCEL_STEP, type Channel, type FollowUp, PAYMENT_STEP } from '../config/config.ts';
-import { asStep, Failure } from '../recovery/failure.ts';
+import { asStep, Failure } from '../failure.ts';
 import type { Order } from '../shop/orders.ts';
 import { rowsByOrder } from '../shop/rows-by-order.ts';
 import { type Change, changesTo } from '../shop/trial.ts';

@@ -1,6 +1,7 @@
 /** The whole, for all workers. It reads only the worker's own tables, and those only through indexes and counts. */
-import { type Facts, type Problem, problemOf, problemsIn, readFacts } from '../alerts/problems.ts';
+
 import { CANCEL_STEP, type Config } from '../config/config.ts';
+import type { FailureClass } from '../failure.ts';
 import { type Action, latestActions } from '../journal/actions.ts';
 import { type Count, type Metric, readCounts } from '../journal/counts.ts';
 import { diedAt } from '../journal/dead-letters.ts';
@@ -8,8 +9,8 @@ import { EVERYTHING } from '../journal/pauses.ts';
 import { cancelledWithin, type Waiting, waitingWork } from '../journal/totals.ts';
 import type { OutageReport } from '../journal/workers.ts';
 import { latenessQuantile } from '../metrics/lateness.ts';
-import type { FailureClass } from '../recovery/failure.ts';
 import { DAY, HOUR } from '../time/units.ts';
+import { type Facts, type Problem, problemOf, problemsIn, readFacts } from '../upkeep/problems.ts';
 import { iso, type JournalContext } from './context.ts';
 import { stepNames } from './pause.ts';
 

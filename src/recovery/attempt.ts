@@ -1,11 +1,10 @@
 import { formatDuration } from '../config/duration.ts';
 import type { PaymentState } from '../config/functions.ts';
+import { classifyThrown, Failure, type Outage } from '../failure.ts';
 import type { Exchange } from '../journal/attempts.ts';
 import type { Entry } from '../journal/entries.ts';
 import type { Redact } from '../secrets.ts';
-import type { Outgoing } from '../steps/call.ts';
 import type { Clock } from '../time/clock.ts';
-import { classifyThrown, Failure, type Outage } from './failure.ts';
 
 export type Result =
   /** The lane's step has finished. */
@@ -22,6 +21,14 @@ export type Result =
   /** The order's own state needs a person. The step is not at fault. */
   | { kind: 'held'; failure: Failure }
   | { kind: 'failed'; failure: Failure };
+
+/** A call to the outside, ready to go. */
+export type Outgoing<Answer = string> = {
+  /** For the failure record. Only built when the call fails. */
+  describe: () => string;
+  timeout: number;
+  send(signal: AbortSignal): Promise<Answer>;
+};
 
 const MAX_ANSWER = 1000;
 const MAX_REQUEST = 16_000;

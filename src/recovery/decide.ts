@@ -1,11 +1,11 @@
 /** What becomes of an entry after an attempt. Pure: the caller brings the time, the jitter and the delays. */
 import { CANCEL_STEP, type Config, PAYMENT_STEP } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
+import { Failure } from '../failure.ts';
 import type { Change } from '../journal/claims.ts';
 import { type Entry, placeAt } from '../journal/entries.ts';
 import { SECOND } from '../time/units.ts';
 import type { Attempt, Result } from './attempt.ts';
-import { Failure } from './failure.ts';
 
 export type Delays = { fast: number[]; slow: number[] };
 export type Circumstances = {

@@ -4,7 +4,9 @@
  *
  * Each turn is one transaction that records what has finished and claims as much as there is room for.
  */
-import { changeClaimed, type Claimant, claimDue } from '../journal/claims.ts';
+
+import { classifySql, Outage } from '../failure.ts';
+import { type Claimant, changeClaimed, claimDue } from '../journal/claims.ts';
 import { type Entry, WAITING_STATES, type WaitingState } from '../journal/entries.ts';
 import { inTransaction, type Journal } from '../journal/journal.ts';
 import { moveProbe, type Pause, pausesOver } from '../journal/pauses.ts';
@@ -15,7 +17,6 @@ import { SECOND } from '../time/units.ts';
 import { sleep } from '../time/wait.ts';
 import { Attempt, type Result } from './attempt.ts';
 import { Breaker, type Finished } from './breaker.ts';
-import { classifySql, Outage } from './failure.ts';
 import type { Outages } from './outages.ts';
 import { decideAll, type RecordParts, recordAll, reportAll } from './record.ts';
 

@@ -1,5 +1,4 @@
 /** All of a worker's lanes, and the sweep that wakes them. */
-import type { Queues } from '../cancel/queues.ts';
 import { placesWithWork } from '../journal/claims.ts';
 import { MINUTE, SECOND } from '../time/units.ts';
 import { repeat, settlesWithin } from '../time/wait.ts';
@@ -10,7 +9,7 @@ export class Lanes {
   private readonly abandon = new AbortController();
   private running?: Promise<unknown>;
 
-  constructor(private readonly parts: Omit<LaneParts, 'announce'> & { queues: Queues }) {}
+  constructor(private readonly parts: Omit<LaneParts, 'announce'> & { wakeLater(lane: string, delay: number): void }) {}
 
   add(work: LaneWork): void {
     this.lanes.set(work.lane, new Lane({ ...this.parts, announce: (lane, delay) => this.announce(lane, delay) }, work));
@@ -48,6 +47,6 @@ export class Lanes {
   private announce(lane: string, delay: number): void {
     if (delay <= 0) this.wake(lane);
     // For a longer wait the sweep is exact enough, and Redis is spared the job.
-    else if (delay < MINUTE) this.parts.queues.addRetry(lane, delay);
+    else if (delay < MINUTE) this.parts.wakeLater(lane, delay);
   }
 }

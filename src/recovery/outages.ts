@@ -1,6 +1,7 @@
 /** What this worker cannot do right now. Each part reports its own trouble, and clears it when it works again. */
 import type { Config } from '../config/config.ts';
 import { messageOf, propertyOf } from '../errors.ts';
+import { Outage } from '../failure.ts';
 import type { OutageReport } from '../journal/workers.ts';
 import type { Log } from '../log.ts';
 import { nameRedis } from '../redis/connect.ts';
@@ -8,7 +9,6 @@ import type { Redact } from '../secrets.ts';
 import { nameDatabase } from '../sql/connect.ts';
 import type { Clock } from '../time/clock.ts';
 import { MINUTE, SECOND } from '../time/units.ts';
-import { Outage } from './failure.ts';
 
 type Server = OutageReport['server'];
 

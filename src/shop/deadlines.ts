@@ -1,7 +1,7 @@
 /** An order's deadline is its time column, plus the timeout of the first rule that it matches, plus the grace. */
 import type { Knex } from 'knex';
 import type { Mapping, TimeoutRule } from '../config/config.ts';
-import { Outage } from '../recovery/failure.ts';
+import { Outage } from '../failure.ts';
 import { predicate } from '../sql/fragments.ts';
 import { select } from '../sql/query.ts';
 import type { TimeColumn } from './time-column.ts';

@@ -2,7 +2,7 @@
 import type { Knex } from 'knex';
 import type { Config, Mapping } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
-import { Failure } from '../recovery/failure.ts';
+import { Failure } from '../failure.ts';
 import { codeOf, predicate } from '../sql/fragments.ts';
 import { keyList } from '../sql/key-type.ts';
 import { identifier } from '../sql/literals.ts';
@@ -81,8 +81,14 @@ export class Orders {
     return this.keyed.type.parse(text);
   }
 
+  /** Leaves out ids that the column cannot hold, such as the journal's from before the column's type was changed. */
   idList(ids: string[]): string {
-    return keyList(this.keyed.type, ids);
+    return (
+      keyList(
+        this.keyed.type,
+        ids.filter((id) => this.parseId(id) !== undefined),
+      ) || 'NULL'
+    );
   }
 
   read(db: Knex, ids: string[]): Promise<Map<string, Order>> {

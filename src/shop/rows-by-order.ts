@@ -1,5 +1,5 @@
 import type { Knex } from 'knex';
-import { Failure, Outage } from '../recovery/failure.ts';
+import { Failure, Outage } from '../failure.ts';
 import { fill } from '../sql/fragments.ts';
 import { select } from '../sql/query.ts';
 import type { Orders } from './orders.ts';

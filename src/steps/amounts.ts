@@ -1,5 +1,5 @@
 /** Amounts are summed exactly: 0.1 kg and 0.2 kg must give back 0.3. */
-import { Failure } from '../recovery/failure.ts';
+import { Failure } from '../failure.ts';
 
 /** A decimal, scaled by the most places that a DECIMAL can have. */
 export type Amount = bigint;

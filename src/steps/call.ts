@@ -5,13 +5,6 @@ import { type Entry, traceId } from '../journal/entries.ts';
 
 export type Event = Omit<Call, 'signal'> & { traceId: string };
 
-export type Outgoing<Answer = string> = {
-  /** For the failure record. Only built when the call fails. */
-  describe: () => string;
-  timeout: number;
-  send(signal: AbortSignal): Promise<Answer>;
-};
-
 type Subject = Pick<Call, 'fields' | 'items'> & { name: string; step: string; entry: Entry };
 
 export function eventOf(type: EventType, { name, step, entry, fields, items }: Subject): Event {

@@ -1,10 +1,10 @@
 /** The work of one follow-up step's lane. */
 import type { Dispatcher } from 'undici';
 import type { Config, FollowUp, RedisStep } from '../config/config.ts';
+import { Failure } from '../failure.ts';
 import type { Entry } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Attempt, Result } from '../recovery/attempt.ts';
-import { Failure } from '../recovery/failure.ts';
 import type { LaneWork } from '../recovery/lane.ts';
 import type { RedisClient } from '../redis/connect.ts';
 import type { Orders } from '../shop/orders.ts';

@@ -1,8 +1,9 @@
 import type { Dispatcher } from 'undici';
 import type { Endpoint } from '../config/config.ts';
+import { classifyStatus, Failure } from '../failure.ts';
 import { type Answer, post, webhookHeaders } from '../http/post.ts';
-import { classifyStatus, Failure } from '../recovery/failure.ts';
-import type { Event, Outgoing } from './call.ts';
+import type { Outgoing } from '../recovery/attempt.ts';
+import type { Event } from './call.ts';
 
 /** A Standard Webhook. Anything but 2xx is a failure. */
 export function httpCall(agent: Dispatcher, endpoint: Endpoint, event: Event): Outgoing<Answer> {

@@ -1,11 +1,11 @@
 import type { RedisStep } from '../config/config.ts';
 import { messageOf } from '../errors.ts';
-import { Failure, Outage } from '../recovery/failure.ts';
+import { Failure, Outage } from '../failure.ts';
+import type { Outgoing } from '../recovery/attempt.ts';
 import { nameRedis, type RedisClient } from '../redis/connect.ts';
 import { columnOf, type Row } from '../shop/rows-by-order.ts';
 import { DAY, SECOND } from '../time/units.ts';
 import { formatAmount, parseAmount, sumByTarget } from './amounts.ts';
-import type { Outgoing } from './call.ts';
 
 /** An answer can be lost after the command has run. The marker is set with the change, so a repeat changes nothing. */
 const INCRBY_ONCE = `

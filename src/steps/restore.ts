@@ -7,8 +7,8 @@
  */
 import type { Knex } from 'knex';
 import type { RestoreStep } from '../config/config.ts';
+import { Failure } from '../failure.ts';
 import { groupBy } from '../group-by.ts';
-import { Failure } from '../recovery/failure.ts';
 import { type KeyedTable, keyedBy, locateTable } from '../shop/locate.ts';
 import type { Orders } from '../shop/orders.ts';
 import { columnOf, rowsByOrder } from '../shop/rows-by-order.ts';

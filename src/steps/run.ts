@@ -1,5 +1,6 @@
 import type { Call } from '../config/functions.ts';
-import type { Event, Outgoing } from './call.ts';
+import type { Outgoing } from '../recovery/attempt.ts';
+import type { Event } from './call.ts';
 
 /** A function of the shop's. One that ignores its signal is left to run on past its time-out. */
 export function runCall(target: { run: (call: Call) => unknown; timeout: number }, event: Event): Outgoing<unknown> {

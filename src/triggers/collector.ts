@@ -4,11 +4,11 @@
  */
 import { GROUP_SIZE } from '../cancel/canceller.ts';
 import type { Queues } from '../cancel/queues.ts';
+import type { Sighting } from '../cancel/sighting.ts';
 import type { Outages } from '../recovery/outages.ts';
 import { Bell } from '../time/bell.ts';
 import { SECOND } from '../time/units.ts';
 import { sleep } from '../time/wait.ts';
-import type { Sighting } from './sighting.ts';
 
 export type CollectorParts = {
   queues: Queues;

@@ -1,11 +1,11 @@
 /** One pass over a range of deadlines: what is coming goes to the wheel, and what is overdue goes on at once. */
 import { parkedIn } from '../cancel/judge.ts';
+import type { Sighting } from '../cancel/sighting.ts';
 import { entriesOfOrders } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { DueOrder, DueOrders, Range } from '../shop/due-orders.ts';
 import type { Clock } from '../time/clock.ts';
 import { SECOND } from '../time/units.ts';
-import type { Sighting } from './sighting.ts';
 import type { Wheel } from './wheel.ts';
 
 export type PassParts = {

@@ -1,11 +1,12 @@
 /** An order whose key has time left is not cancelled, whatever its row says. */
+
+import type { Sighting } from '../cancel/sighting.ts';
 import type { Config } from '../config/config.ts';
 import type { MappingState } from '../journal/mapping-state.ts';
 import type { RedisClient } from '../redis/connect.ts';
 import { timeLeft } from '../redis/time-left.ts';
 import type { Clock } from '../time/clock.ts';
 import { standingKeyGap } from './key-gap.ts';
-import type { Sighting } from './sighting.ts';
 
 export type Opinion = {
   clear: Sighting[];

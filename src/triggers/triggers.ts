@@ -8,15 +8,18 @@
  */
 import { cancelGroup, type JobParts, retryAfterOutage } from '../cancel/job.ts';
 import type { Queues } from '../cancel/queues.ts';
+import type { Sighting } from '../cancel/sighting.ts';
 import { SECOND } from '../time/units.ts';
 import { settlesWithin } from '../time/wait.ts';
 import { Collector } from './collector.ts';
 import { listen } from './listener.ts';
 import { Scan, type ScanParts } from './scan.ts';
-import type { Sighting } from './sighting.ts';
 import { Wheel } from './wheel.ts';
 
-export type TriggerParts = Omit<ScanParts & JobParts, 'wheel' | 'offer'> & { queues: Queues; stop: AbortSignal };
+export type TriggerParts = Omit<ScanParts & JobParts, 'wheel' | 'offer' | 'putOff'> & {
+  queues: Queues;
+  stop: AbortSignal;
+};
 
 export class Triggers {
   readonly scan: Scan;
@@ -27,7 +30,7 @@ export class Triggers {
   constructor(private readonly parts: TriggerParts) {
     const { clock } = parts;
     this.wheel = new Wheel(clock, (at) => this.scan.catchUp(at));
-    this.job = { ...parts, wheel: this.wheel };
+    this.job = { ...parts, putOff: (sighting, until) => this.wheel.add(sighting, until) };
     this.scan = new Scan({ ...parts, wheel: this.wheel, offer: (sightings) => this.offer(sightings) });
     this.collector = new Collector({
       ...parts,

@@ -1,9 +1,9 @@
 /** An in-process timer for each coming deadline. The scan refills it, so a restart costs it nothing. */
 import TinyQueue from 'tinyqueue';
+import type { Sighting } from '../cancel/sighting.ts';
 import { Bell } from '../time/bell.ts';
 import type { Clock } from '../time/clock.ts';
 import { HOUR, SECOND } from '../time/units.ts';
-import type { Sighting } from './sighting.ts';
 
 type Timer = { sighting: Sighting; at: number };
 

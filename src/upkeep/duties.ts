@@ -1,6 +1,5 @@
 /** The lease holder's periodic work besides the triggers. Each has its own loop, so a slow one delays no other. */
 import type { Alerts } from '../alerts/alerts.ts';
-import { problemsIn, readFacts } from '../alerts/problems.ts';
 import { type WatchParts, watchLatePayments } from '../cancel/late-payments.ts';
 import { parkOutsideLanes } from '../journal/dead-letters.ts';
 import { deleteOldBookkeeping, deleteSomeFinished } from '../journal/retention.ts';
@@ -9,6 +8,7 @@ import type { Outages } from '../recovery/outages.ts';
 import { startCron } from '../time/cron.ts';
 import { MINUTE, SECOND } from '../time/units.ts';
 import { repeat, sleep } from '../time/wait.ts';
+import { problemsIn, readFacts } from './problems.ts';
 
 export type DutyParts = WatchParts & { alerts: Alerts; outages: Outages; log: Log };
 

@@ -1,9 +1,9 @@
 import { expect, test, vi } from 'vitest';
+import { freePort } from '../../scripts/servers/ports.ts';
 import { resolveConfig } from '../../src/config/resolve.ts';
 import { doctor } from '../../src/doctor/doctor.ts';
 import { checkVersion } from '../../src/doctor/servers.ts';
 import { encodeKey } from '../../src/redis/timeout-keys.ts';
-import { freePort } from '../../scripts/servers/ports.ts';
 import { checksums, OWN_TABLES, restrictedUser } from '../support/accounts.ts';
 import type { Loose } from '../support/sandbox.ts';
 import { ownMysql, ownRedis } from '../support/servers.ts';

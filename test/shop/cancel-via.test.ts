@@ -1,4 +1,4 @@
-import { expect, test, type TestContext } from 'vitest';
+import { expect, type TestContext, test } from 'vitest';
 import { startService } from '../support/service.ts';
 import { ORDERS, startShop } from '../support/shop.ts';
 

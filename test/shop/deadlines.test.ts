@@ -1,4 +1,4 @@
-import { expect, test, type TestContext } from 'vitest';
+import { expect, type TestContext, test } from 'vitest';
 import { backfill } from '../../src/operations/backfill.ts';
 import { explain } from '../../src/operations/explain.ts';
 import { startAlertSink } from '../support/service.ts';

@@ -1,4 +1,4 @@
-import { expect, test, type TestContext } from 'vitest';
+import { expect, type TestContext, test } from 'vitest';
 import { ownMysql } from '../support/servers.ts';
 import { startService } from '../support/service.ts';
 import { NO_SCAN, utc } from '../support/shop.ts';

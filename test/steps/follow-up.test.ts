@@ -2,11 +2,11 @@ import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { replay } from '../../src/operations/dead-letters.ts';
 import { pause, resume } from '../../src/operations/pause.ts';
+import { startProxy } from '../support/proxy.ts';
 import { ownRedis } from '../support/servers.ts';
 import { startService } from '../support/service.ts';
 import { ORDERS, RELEASE_STOCK, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
-import { startProxy } from '../support/proxy.ts';
 
 const ITEMS = 'SELECT order_id, sku_id, quantity FROM order_lines WHERE order_id IN (:ids) ORDER BY id';
 const QUICK = { fast: ['20ms', '20ms'], slow: ['20ms'] };

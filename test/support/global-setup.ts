@@ -1,6 +1,6 @@
 import type { TestProject } from 'vitest/node';
-import type { Flavor } from '../../scripts/servers/mysql-flavors.ts';
 import { startMysql } from '../../scripts/servers/mysql.ts';
+import type { Flavor } from '../../scripts/servers/mysql-flavors.ts';
 import { startRedis } from '../../scripts/servers/redis.ts';
 
 declare module 'vitest' {

@@ -10,8 +10,8 @@ import { stringify } from 'yaml';
 import { commandLine, type ProcessOptions, WorkerProcess } from '../../scripts/worker-process.ts';
 import { resolveConfig } from '../../src/config/resolve.ts';
 import { startWorker } from '../../src/index.ts';
+import { openShop } from '../../src/preflight/open-shop.ts';
 import { connectRedis, firstAttempt } from '../../src/redis/connect.ts';
-import { openShop } from '../../src/shop/open.ts';
 import { connectDatabase } from '../../src/sql/connect.ts';
 import { mysqlUrl, redisUrl } from './servers.ts';
 

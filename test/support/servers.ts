@@ -1,4 +1,4 @@
-import { inject, test, type TestContext } from 'vitest';
+import { inject, type TestContext, test } from 'vitest';
 import { type MysqlOptions, type MysqlServer, startMysql } from '../../scripts/servers/mysql.ts';
 import { type RedisOptions, type RedisServer, startRedis } from '../../scripts/servers/redis.ts';
 

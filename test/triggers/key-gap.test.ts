@@ -1,4 +1,4 @@
-import { expect, test, type TestContext } from 'vitest';
+import { expect, type TestContext, test } from 'vitest';
 import { ownRedis } from '../support/servers.ts';
 import { startAlertSink } from '../support/service.ts';
 import { ORDERS, startShop } from '../support/shop.ts';

@@ -1,6 +1,7 @@
 /** The top of the page: all is well, or what is wrong and what to do. */
-import type { Problem } from '../../alerts/problems.ts';
+
 import { EVERYTHING } from '../../journal/pauses.ts';
+import type { Problem } from '../../upkeep/problems.ts';
 import { clipped, hrefTo, idFor, resumeButton, time } from './controls.ts';
 import { type Html, html } from './html.ts';
 import { groupId, openGroup } from './letters.ts';

@@ -1,7 +1,8 @@
 /** Problems and an order's summary, from the same facts as the English. What a server answered is quoted as it is. */
-import type { Problem } from '../../alerts/problems.ts';
+
 import { EVERYTHING } from '../../journal/pauses.ts';
 import type { EntryView, Explanation, Verdict } from '../../operations/explain.ts';
+import type { Problem } from '../../upkeep/problems.ts';
 import { number, roughDuration } from './quantities.ts';
 
 export const duration = (ms: number): string => roughDuration(ms, ['天', '小时', '分钟', '秒', '毫秒']);

@@ -1,7 +1,8 @@
 /** Every word on the page. Problems and an order's summary are the operations' own, as the commands print them. */
-import type { Problem } from '../../alerts/problems.ts';
+
 import { counted } from '../../alerts/texts.ts';
 import type { Explanation } from '../../operations/explain.ts';
+import type { Problem } from '../../upkeep/problems.ts';
 import { number, roughDuration } from './quantities.ts';
 
 type Confirmation = [question: string, consequences: string];

@@ -3,7 +3,7 @@ import type { Config } from '../config/config.ts';
 import { codeOf, fill, predicate } from '../sql/fragments.ts';
 import type { KeyType } from '../sql/key-type.ts';
 import { identifier } from '../sql/literals.ts';
-import type { Shop } from './open.ts';
+import type { Shop } from './open-shop.ts';
 
 /** One with `columns` is a query that must return them. The others may only be run under EXPLAIN. */
 export type Statement = { key: string; sql: string; columns?: string[] };

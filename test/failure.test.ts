@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { resolveConfig } from '../../src/config/resolve.ts';
-import { RetryDelays } from '../../src/recovery/delays.ts';
-import { classifySql, classifyThrown, Outage } from '../../src/recovery/failure.ts';
-import { ORDERS } from '../support/shop.ts';
+import { resolveConfig } from '../src/config/resolve.ts';
+import { classifySql, classifyThrown, Outage } from '../src/failure.ts';
+import { RetryDelays } from '../src/recovery/delays.ts';
+import { ORDERS } from './support/shop.ts';
 
 test('adaptive delays start at twice the observed p99, and double', async () => {
   const config = await resolveConfig({

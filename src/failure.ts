@@ -1,5 +1,5 @@
 /** Every failure has one class, and the class alone decides what happens next. */
-import { messageOf, propertyOf } from '../errors.ts';
+import { messageOf, propertyOf } from './errors.ts';
 
 export type FailureClass = 'transient' | 'permanent' | 'unknown';
 

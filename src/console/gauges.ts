@@ -1,6 +1,5 @@
 /** The state of all workers, from the worker's own tables. Every worker serves the same values. */
 import { Gauge, Registry } from 'prom-client';
-import { type Facts, problemsIn, readFacts } from '../alerts/problems.ts';
 import type { Config } from '../config/config.ts';
 import { EVERYTHING } from '../journal/pauses.ts';
 import { type Waiting, waitingWork } from '../journal/totals.ts';
@@ -8,6 +7,7 @@ import type { JournalContext } from '../operations/context.ts';
 import { stepNames } from '../operations/pause.ts';
 import { SECOND } from '../time/units.ts';
 import type { Health } from '../upkeep/health.ts';
+import { type Facts, problemsIn, readFacts } from '../upkeep/problems.ts';
 
 export type Readings = Facts & { waiting: Waiting[] };
 type Sample = [labels: Record<string, string>, value: number];

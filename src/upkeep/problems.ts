@@ -1,4 +1,6 @@
 /** What is wrong right now, across all workers. Alerts, `status` and the page all say the same because they ask here. */
+
+import * as texts from '../alerts/texts.ts';
 import { cancellingSteps } from '../cancel/transaction.ts';
 import { CANCEL_STEP, type Config } from '../config/config.ts';
 import type { Alert } from '../journal/alerts.ts';
@@ -9,7 +11,6 @@ import { EVERYTHING, type Pause, readPauses } from '../journal/pauses.ts';
 import { type Compensation, compensations, countWaitingIn } from '../journal/totals.ts';
 import { type LiveWorker, liveWorkers, type OutageReport } from '../journal/workers.ts';
 import { standingKeyGap } from '../triggers/key-gap.ts';
-import * as texts from './texts.ts';
 
 export type Facts = {
   state: (MappingState & { now: number }) | undefined;

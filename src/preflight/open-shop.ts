@@ -3,13 +3,13 @@ import type { Knex } from 'knex';
 import type { Config } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
 import { messageOf, propertyOf } from '../errors.ts';
+import { requireTransactions } from '../shop/locate.ts';
+import { type Orders, openOrders } from '../shop/orders.ts';
 import { codeOf } from '../sql/fragments.ts';
 import { select } from '../sql/query.ts';
 import { describeTable } from '../sql/tables.ts';
 import { openRestore, type Restore } from '../steps/restore.ts';
 import { FreeSql } from '../steps/sql.ts';
-import { requireTransactions } from './locate.ts';
-import { type Orders, openOrders } from './orders.ts';
 import { type Statement, statementsOf } from './statements.ts';
 
 export type Shop = { orders: Orders; sqlSteps: (Restore | FreeSql)[] };
