@@ -16,7 +16,7 @@ import type { Timeouts } from '../shop/deadlines.ts';
 import type { Orders } from '../shop/orders.ts';
 import { scanIndexStatement } from '../shop/scan-index.ts';
 import { Bell } from '../time/bell.ts';
-import { longestGap, startCron } from '../time/cron.ts';
+import { longestGap, onCron } from '../time/cron.ts';
 import { HOUR, SECOND } from '../time/units.ts';
 import { settlesWithin } from '../time/wait.ts';
 import { mappingFingerprint, measureKeyGap, standingKeyGap, supersedes } from './key-gap.ts';
@@ -70,18 +70,14 @@ export class Scan {
 
   /** Resolves after the first pass, and goes on until `stop`. */
   start(stop: AbortSignal): Promise<void> {
-    const { config, log } = this.parts;
     this.allowedAt = 0;
     this.last = {};
     this.reachBack();
-    const cron = startCron(config.scan.cron, log, () => {
+    void onCron(this.parts.config.scan.cron, stop, () => {
       this.wantedAt = 0;
       this.bell.ring();
     });
-    stop.addEventListener('abort', () => {
-      void cron.destroy();
-      this.bell.ring();
-    });
+    stop.addEventListener('abort', () => this.bell.ring());
     return new Promise((passed) => void this.loop(stop, passed));
   }
 

@@ -3,26 +3,23 @@ import type { Alerts } from '../alerts/alerts.ts';
 import { type WatchParts, watchLatePayments } from '../cancel/late-payments.ts';
 import { parkOutsideLanes } from '../journal/dead-letters.ts';
 import { deleteOldBookkeeping, deleteSomeFinished } from '../journal/retention.ts';
-import type { Log } from '../log.ts';
 import type { Outages } from '../recovery/outages.ts';
-import { startCron } from '../time/cron.ts';
+import { onCron } from '../time/cron.ts';
 import { MINUTE, SECOND } from '../time/units.ts';
 import { repeat, sleep } from '../time/wait.ts';
 import { problemsIn, readFacts } from './problems.ts';
 
-export type DutyParts = WatchParts & { alerts: Alerts; outages: Outages; log: Log };
+export type DutyParts = WatchParts & { alerts: Alerts; outages: Outages };
 
 const BETWEEN_DELETES_MS = 50;
 
 export function startDuties(parts: DutyParts, stop: AbortSignal): void {
-  const { config, outages, log } = parts;
+  const { config, outages } = parts;
   void repeat(SECOND, stop, () => outages.guard('alerting', () => review(parts, stop)));
   void repeat(Math.min(config.retention, MINUTE), stop, () => outages.guard('retention', () => deleteOld(parts, stop)));
   if (!config.orders.paid) return;
   const watch = (): Promise<boolean> => outages.guard('late-payment watch', () => watchLatePayments(parts, stop));
-  const cron = startCron(config.scan.cron, log, watch);
-  stop.addEventListener('abort', () => void cron.destroy());
-  void watch();
+  void watch().then(() => onCron(config.scan.cron, stop, watch));
 }
 
 async function review({ config, journal, alerts }: DutyParts, stop: AbortSignal): Promise<void> {

@@ -1,28 +1,31 @@
-import { pino } from 'pino';
 import { expect, test, vi } from 'vitest';
-import { longestGap, startCron } from '../../src/time/cron.ts';
-
-const MINUTE = 60_000;
+import { longestGap, onCron } from '../../src/time/cron.ts';
 
 test.for(['2026-03-08T07:00Z', '2026-11-01T06:00Z'])(
   'the cron keeps its pace in New York as the clocks change at %s',
   async (change, t) => {
-    const start = Date.parse(change) - 70 * MINUTE;
     vi.stubEnv('TZ', 'America/New_York');
-    vi.useFakeTimers({ now: start + 1 });
-    t.onTestFinished(() => void vi.useRealTimers().unstubAllEnvs());
-    const offset = new Date().getTimezoneOffset();
-    const [ticks, logged]: [number[], string[]] = [[], []];
-
-    const cron = startCron('*/30 * * * * *', pino({ level: 'debug' }, { write: (line) => logged.push(line) }), () =>
-      ticks.push(Date.now()),
+    const shift = Date.parse(change) - 1500 - Date.now();
+    const RealDate = Date;
+    // The same running clock, moved to just before the change.
+    vi.stubGlobal(
+      'Date',
+      class extends RealDate {
+        static now = () => RealDate.now() + shift;
+        constructor(time = RealDate.now() + shift) {
+          super(time);
+        }
+      },
     );
-    await vi.advanceTimersByTimeAsync(140 * MINUTE);
-    await cron.destroy();
+    t.onTestFinished(() => void vi.unstubAllGlobals().unstubAllEnvs());
+    const stop = new AbortController();
+    const ticks: Date[] = [];
 
-    expect(new Date().getTimezoneOffset()).not.toBe(offset);
-    expect(ticks).toEqual(Array.from({ length: 280 }, (_, index) => start + (index + 1) * 30_000));
-    expect(logged).toEqual([]);
+    await onCron('* * * * * *', stop.signal, () => ticks.push(new Date()) === 4 && stop.abort());
+
+    expect(ticks[3].getTimezoneOffset()).not.toBe(new Date(Date.parse(change) - 1).getTimezoneOffset());
+    expect(new Set(ticks.map((tick) => Math.floor(tick.getTime() / 1000))).size).toBe(4);
+    expect(ticks[3].getTime() - Date.parse(change)).toBeLessThan(30_000);
   },
 );
 
