@@ -93,11 +93,13 @@ test.for([
   for (const row of await shop.query('SHOW TABLES'))
     await shop.query(`GRANT SELECT, INSERT, UPDATE, DELETE ON ?? TO ${user}`, Object.values(row));
   await shop.worker({ database: shop.url.replace(/\/\/.*@/, `//${user}:worker-password@`), steps: [RELEASE_STOCK] });
-  await shop.addOrders(30, { dueIn: 1000, key: true });
+  await shop.addOrders(29, { dueIn: 1000, key: true });
 
   await shop.query(breakIt.replace('@USER', user));
   const alert = await until('the alert', () => alerts.raised('outage:mysql')[0]);
   await shop.query(mendIt.replace('@USER', user));
+  // Without a key, so only a scan that has resumed can find it.
+  await shop.addOrder();
   await shop.cancelledCount(30);
   await until('the all-clear', () => alerts.cleared('outage:mysql')[0]);
 

@@ -21,6 +21,8 @@ export class Courier {
   readonly id: string;
   /** Messages that MySQL could not take, which are those about MySQL. */
   private unstored: Message[] = [];
+  /** Sent, and not yet deleted. While MySQL refuses that, they must not go again. */
+  private delivered: Message[] = [];
   private nextAt = 0;
   private failures = 0;
 
@@ -37,15 +39,15 @@ export class Courier {
 
   /** Sends what it can. Only the lease holder takes the stored messages, so each goes once. */
   async deliver(leading: boolean): Promise<void> {
-    const { journal, log } = this.parts;
+    const { log } = this.parts;
     while (performance.now() >= this.nextAt) {
       const stored = this.unstored.length === 0;
-      const messages = !stored ? this.unstored : leading ? await messagesFor(journal, this.id).catch(() => []) : [];
+      const messages = !stored ? this.unstored : leading ? await this.stored().catch(() => []) : [];
       if (messages.length === 0) return;
       try {
         const sent = await this.send(messages);
         this.failures = 0;
-        if (stored) await removeMessages(journal, sent);
+        if (stored) this.delivered = sent;
         else this.unstored = this.unstored.filter((message) => !sent.includes(message));
       } catch (error) {
         this.nextAt = Math.max(
@@ -54,7 +56,18 @@ export class Courier {
         );
         log.warn({ robot: this.robot.kind, err: error }, 'an alert was not delivered, and will be sent again');
       }
+      await this.forgetDelivered().catch(() => {});
     }
+  }
+
+  private async stored(): Promise<Message[]> {
+    await this.forgetDelivered();
+    return messagesFor(this.parts.journal, this.id);
+  }
+
+  private async forgetDelivered(): Promise<void> {
+    if (this.delivered.length > 0) await removeMessages(this.parts.journal, this.delivered);
+    this.delivered = [];
   }
 
   /** Returns those of the messages that went. */

@@ -7,7 +7,7 @@ import { CANCEL_STEP, type Config, type Endpoint, PAYMENT_STEP } from '../config
 import type { EventType, PaymentState } from '../config/functions.ts';
 import { Failure } from '../failure.ts';
 import { changeClaimed } from '../journal/claims.ts';
-import type { Entry } from '../journal/entries.ts';
+import { type Entry, entriesOfOrders } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Meter } from '../metrics/meter.ts';
 import type { Attempt, Result } from '../recovery/attempt.ts';
@@ -16,9 +16,10 @@ import type { Order, Orders } from '../shop/orders.ts';
 import { type Event, eventOf } from '../steps/call.ts';
 import { httpCall } from '../steps/http.ts';
 import type { Clock } from '../time/clock.ts';
-import { type Canceller, GROUP_SIZE } from './canceller.ts';
+import type { Canceller } from './canceller.ts';
+import { LARGEST_GROUP } from './group-size.ts';
 import { judge } from './judge.ts';
-import { closeTrades } from './payment.ts';
+import { closeTrades, stillPaid } from './payment.ts';
 import { cancellingSteps } from './transaction.ts';
 
 export type CancelLaneParts = {
@@ -51,12 +52,15 @@ export function cancelWork(parts: CancelLaneParts): LaneWork {
 
   async function prepare(entries: Entry[]): Promise<(attempt: Attempt) => Promise<Result>> {
     const ids = entries.map(({ orderId }) => orderId);
+    const asked = entries.filter(({ intentAt }) => intentAt !== null).map(({ orderId }) => orderId);
     const [found, fields] = await Promise.all([
       orders.read(journal.db, ids),
       orders.fields(journal.db, callsOut ? ids : []),
     ]);
-    return (attempt) => {
+    const history = await entriesOfOrders(journal, asked);
+    return async (attempt) => {
       const { entry } = attempt;
+      if (history.get(entry.orderId)?.some((other) => supersedes(other, entry))) return MOVED;
       const subject = { name: config.name, entry, fields: fields.get(entry.orderId) ?? {}, items: [] };
       return attemptCancel(parts, attempt, found.get(entry.orderId), (type, step) =>
         eventOf(type, { ...subject, step }),
@@ -67,9 +71,14 @@ export function cancelWork(parts: CancelLaneParts): LaneWork {
   return {
     lane: CANCEL_STEP,
     steps: cancellingSteps(config),
-    capacity: callsOut ? config.limits.calls : GROUP_SIZE,
+    capacity: callsOut ? config.limits.calls : LARGEST_GROUP,
     prepare,
   };
+}
+
+/** Once a later entry has asked the shop, the cancellation and its follow-ups are that one's. */
+function supersedes(other: Entry, entry: Entry): boolean {
+  return other.id > entry.id && (other.intentAt ?? other.cancelledAt) !== null;
 }
 
 async function attemptCancel(
@@ -83,6 +92,8 @@ async function attemptCancel(
   if (attempt.entry.intentAt !== null && order?.cancelled) return cancelledByShop(parts, attempt);
   const obstacle = obstacleTo(attempt.entry, order);
   if (obstacle) return obstacle;
+
+  if (attempt.entry.payment === 'paid') return stillPaid(attempt);
 
   const channelIndex = order?.channel ?? null;
   const channel = channelIndex === null ? undefined : config.payment.channels[channelIndex];
@@ -145,13 +156,14 @@ async function askShop(
 ): Promise<Result> {
   const { journal, workerId, clock, orders, agent } = parts;
   const { entry } = attempt;
+  const claim = { workerId, lane: CANCEL_STEP };
   const reread = async (): Promise<Order | undefined> =>
     (await orders.read(journal.db, [entry.orderId])).get(entry.orderId);
 
   // The channel may have taken its time.
   const obstacle = payment && obstacleTo(entry, await reread());
   if (obstacle) return obstacle;
-  await changeClaimed(journal, workerId, [entry.id], { intentAt: clock.now(), payment });
+  await changeClaimed(journal, claim, [entry.id], { intentAt: clock.now(), payment });
   const error: unknown = await attempt.call(CANCEL_STEP, httpCall(agent, endpoint, event)).then(
     () => NOT_CANCELLED,
     (failure: unknown) => failure,
@@ -160,6 +172,10 @@ async function askShop(
   // Whatever the shop answered, its table has the last word.
   const order = await reread();
   if (order?.cancelled) return cancelledByShop(parts, attempt);
+  // A plain refusal cancelled nothing, so a cancellation after it would be somebody else's.
+  if (error instanceof Failure && error.class === 'permanent') {
+    await changeClaimed(journal, claim, [entry.id], { intentAt: entry.intentAt });
+  }
   return obstacleTo(entry, order) ?? Promise.reject(error);
 }
 

@@ -1,69 +1,70 @@
 /**
- * Runs this worker's cancelling transactions, one at a time, since groups that share SKUs would only get in each
- * other's way. Whatever arrives meanwhile forms the next group. Jobs, the cancel lane, `check` and `backfill` all
- * come through here.
+ * Runs this worker's cancelling transactions. Whatever arrives while one runs forms the next group. Jobs, the cancel
+ * lane, `check` and `backfill` all come through here.
  */
-
 import { classifySql, Outage } from '../failure.ts';
 import { groupBy } from '../group-by.ts';
 import { SECOND } from '../time/units.ts';
 import { settlesWithin, sleep } from '../time/wait.ts';
-import { type Candidate, cancelUnderLock, type Outcome, type Target, type TransactionParts } from './transaction.ts';
-
-export const GROUP_SIZE = 500;
-/** A checkout waits for as long as a group holds its SKU, so groups are small while the shop is using the same rows. */
-const CONSIDERATE_GROUP_SIZE = 50;
-const CONSIDERATE_FOR = 2 * SECOND;
+import { GroupSize } from './group-size.ts';
+import { Contended, type Target } from './targets.ts';
+import { cancelUnderLock, type Locking, type Outcome, type TransactionParts } from './transaction.ts';
+import type { Candidate } from './triage.ts';
 
 const MAX_WAITS = 3;
 const MAX_DEADLOCKS = 5;
 const SPLIT_INTO = 8;
 /** A transaction that is stuck on somebody's lock goes on aside, and the next one starts. */
-const STALLED_MS = { waitingForTarget: 100, otherwise: 500 };
+const STALLED_MS = { waitingForTarget: 100, otherwise: SECOND };
+const TURN_PATIENCE_MS = 250;
 
 type Request = { candidate: Candidate; resolve(outcome: Outcome): void; reject(outage: Outage): void };
-type Group = { requests: Request[]; waitFor?: Target; waits: number; deadlocks: number };
+type Group = Omit<Locking, 'turn'> & { requests: Request[]; waits: number; deadlocks: number };
 
 export class Canceller {
   private requests: Request[] = [];
   /** Groups to try again, ahead of new ones. */
   private readonly again: Group[] = [];
-  private draining = false;
+  private readonly size: GroupSize;
+  private drains = 0;
+  private idleSince = Number.NEGATIVE_INFINITY;
   private waitingForTarget = false;
-  private considerateUntil = 0;
+  /** Ends when the last group to ask for its targets has let them go. */
+  private lastTurn: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly parts: TransactionParts) {}
+  constructor(private readonly parts: TransactionParts) {
+    this.size = new GroupSize(parts.config.limits.ordersPerSecond);
+  }
 
   /** Rejects only with an `Outage`. */
   cancel(candidate: Candidate): Promise<Outcome> {
     return new Promise((resolve, reject) => {
       this.requests.push({ candidate, resolve, reject });
-      void this.drain();
+      if (this.drains === 0) void this.drain();
     });
   }
 
   private async drain(): Promise<void> {
-    if (this.draining) return;
-    this.draining = true;
+    const { ordersPerSecond } = this.parts.config.limits;
+    if (this.drains++ === 0 && performance.now() - this.idleSince > SECOND) this.size.burstBegins();
     // Lets the caller add the rest of its orders.
     await Promise.resolve();
-    while (this.again.length > 0 || this.requests.length > 0) {
+    while ((this.again.length > 0 || this.requests.length > 0) && (this.drains === 1 || this.size.unrestrained)) {
       const retry = this.again.shift();
       const group = retry ?? this.nextGroup();
-      const { ordersPerSecond } = this.parts.config.limits;
+      // In a burst a second transaction keeps the server busy while this process works, and the other way round.
+      if (this.drains === 1 && this.size.unrestrained && !ordersPerSecond && this.requests.length >= this.size.current)
+        void this.drain();
       const pace = ordersPerSecond && !retry ? sleep((group.requests.length / ordersPerSecond) * SECOND) : undefined;
       await settlesWithin(group.waitFor ? STALLED_MS.waitingForTarget : STALLED_MS.otherwise, this.run(group));
       await pace;
     }
-    this.draining = false;
+    this.drains--;
+    this.idleSince = performance.now();
   }
 
   private nextGroup(): Group {
-    const usual = performance.now() < this.considerateUntil ? CONSIDERATE_GROUP_SIZE : GROUP_SIZE;
-    const size = Math.min(
-      usual,
-      Math.ceil((this.parts.config.limits.ordersPerSecond ?? Number.POSITIVE_INFINITY) / 10),
-    );
+    const size = this.size.current;
     const taken = new Map<string, Request>();
     // An order that is here twice waits for a later group.
     this.requests = this.requests.filter((request) => {
@@ -71,16 +72,25 @@ export class Canceller {
       taken.set(request.candidate.id, request);
       return false;
     });
-    return { requests: [...taken.values()], waits: 0, deadlocks: 0 };
+    return { requests: [...taken.values()], targetsFirst: false, waits: 0, deadlocks: 0 };
   }
 
   private async run(group: Group): Promise<void> {
     // One row that the shop never lets go must not tie up every connection.
     const waitFor = this.waitingForTarget ? undefined : group.waitFor;
     if (waitFor) this.waitingForTarget = true;
+    const began = performance.now();
+    const candidates = group.requests.map(({ candidate }) => candidate);
+    // Two groups that share SKUs would take each other for checkouts, so they hold their targets in turn.
+    const turn = async (): Promise<void> => {
+      const before = this.lastTurn;
+      this.lastTurn = transaction;
+      await settlesWithin(TURN_PATIENCE_MS, before);
+    };
+    const transaction = cancelUnderLock(this.parts, candidates, { targetsFirst: group.targetsFirst, waitFor, turn });
     try {
-      const candidates = group.requests.map(({ candidate }) => candidate);
-      this.settle(group, await cancelUnderLock(this.parts, candidates, waitFor));
+      this.settle(group, await transaction);
+      this.size.committed(candidates.length, performance.now() - began);
     } catch (error) {
       this.recover(group, error);
     } finally {
@@ -92,7 +102,7 @@ export class Canceller {
     const putOff: Request[] = [];
     const busy: Target[] = [];
     for (const request of group.requests) {
-      const outcome = outcomes.get(request.candidate.id) ?? BUSY;
+      const outcome = outcomes.get(request.candidate.id) ?? { kind: 'busy', targets: [] };
       if (outcome.kind === 'busy' && outcome.targets.length > 0 && group.waits < MAX_WAITS) {
         putOff.push(request);
         busy.push(...outcome.targets);
@@ -100,12 +110,15 @@ export class Canceller {
         request.resolve(outcome);
       }
     }
-    if (putOff.length === 0) return;
-    this.considerateUntil = performance.now() + CONSIDERATE_FOR;
-    this.retry({ ...group, requests: putOff, waitFor: mostWanted(busy), waits: group.waits + 1 });
+    if (putOff.length > 0)
+      this.retry({ ...group, requests: putOff, waitFor: mostWanted(busy), waits: group.waits + 1 });
   }
 
   private recover(group: Group, error: unknown): void {
+    if (error instanceof Contended) {
+      this.size.metContention();
+      return this.split({ ...group, targetsFirst: true }, this.size.current);
+    }
     const failure = classifySql(error);
     const [first, second] = group.requests;
     if (failure instanceof Outage) {
@@ -116,28 +129,26 @@ export class Canceller {
       // The target is still held. That is no failure of these orders, and those that do not need it can go.
       this.retry({ ...group, waitFor: undefined, waits: MAX_WAITS });
     } else if (second) {
-      const size = Math.ceil(group.requests.length / SPLIT_INTO);
-      for (let start = 0; start < group.requests.length; start += size) {
-        this.retry({ requests: group.requests.slice(start, start + size), waits: group.waits, deadlocks: 0 });
-      }
+      this.split({ ...group, waitFor: undefined, deadlocks: 0 }, Math.ceil(group.requests.length / SPLIT_INTO));
     } else if (first?.candidate.claim || first?.candidate.faulty) {
       first.resolve({ kind: 'failed', failure });
     } else if (first) {
-      this.retry({
-        ...group,
-        requests: [{ ...first, candidate: { ...first.candidate, faulty: true } }],
-        waitFor: undefined,
-      });
+      const faulty = { ...first, candidate: { ...first.candidate, faulty: true } };
+      this.retry({ ...group, requests: [faulty], waitFor: undefined });
+    }
+  }
+
+  private split(group: Group, size: number): void {
+    for (let start = 0; start < group.requests.length; start += size) {
+      this.retry({ ...group, requests: group.requests.slice(start, start + size) });
     }
   }
 
   private retry(group: Group): void {
     this.again.push(group);
-    void this.drain();
+    if (this.drains === 0) void this.drain();
   }
 }
-
-const BUSY: Outcome = { kind: 'busy', targets: [] };
 
 function mostWanted(targets: Target[]): Target | undefined {
   const alike = [...groupBy(targets, ({ restore, key }) => `${restore.name} ${key}`).values()];

@@ -6,17 +6,16 @@
 import type { Alerts } from '../alerts/alerts.ts';
 import { latePaymentAlert } from '../alerts/texts.ts';
 import type { Config } from '../config/config.ts';
-import { cancelledBetween } from '../journal/cancellations.ts';
+import { cancelledBetween, WATCHED_FOR } from '../journal/cancellations.ts';
 import { type Entry, entriesOfOrders, placeAt, writeEntries } from '../journal/entries.ts';
 import { inTransaction, type Journal } from '../journal/journal.ts';
 import { readState, saveState } from '../journal/mapping-state.ts';
 import type { Order, Orders } from '../shop/orders.ts';
-import { DAY, MINUTE } from '../time/units.ts';
+import { MINUTE } from '../time/units.ts';
 
 export type WatchParts = { config: Config; journal: Journal; orders: Orders; alerts: Alerts };
 
 const FRESH = 10 * MINUTE;
-const WATCHED_FOR = 3 * DAY;
 /** From 15 minutes, each half as much again as the one before. */
 const MARKS = Array.from({ length: 15 }, (_, index) => Math.min(Math.round(FRESH * 1.5 ** (index + 1)), WATCHED_FOR));
 

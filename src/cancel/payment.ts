@@ -23,11 +23,6 @@ export async function closeTrades(
   attempt: Attempt,
   event: Event,
 ): Promise<Released | Result> {
-  // Once paid, a trade can read as closed again after a refund. So that answer is final.
-  if (attempt.entry.payment === 'paid') {
-    attempt.begin(PAYMENT_STEP);
-    return { kind: 'unsettled', payment: 'paid', failure: PAID };
-  }
   try {
     const payment = await ask(agent, channel, attempt, event);
     attempt.succeed(payment);
@@ -37,6 +32,12 @@ export async function closeTrades(
     if (error instanceof Failure) return { kind: 'unsettled', payment: null, failure: error };
     throw error;
   }
+}
+
+/** The answer `paid` is final. Later the trade could read as closed after a refund, or the order match no channel. */
+export function stillPaid(attempt: Attempt): Result {
+  attempt.begin(PAYMENT_STEP);
+  return { kind: 'unsettled', payment: 'paid', failure: PAID };
 }
 
 async function ask(agent: Dispatcher, channel: Channel, attempt: Attempt, event: Event): Promise<PaymentState> {

@@ -5,28 +5,27 @@
  */
 import type { Knex } from 'knex';
 import { CANCEL_STEP, type Config, PAYMENT_STEP } from '../config/config.ts';
-import type { PaymentState } from '../config/functions.ts';
 import { asStep, type Failure } from '../failure.ts';
-import { type Entry, entriesOfOrders, type NewEntry, placeAt, type Trigger, writeEntries } from '../journal/entries.ts';
+import { entriesOfOrders, type NewEntry, type Placement, placeAt, writeEntries } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import { pausesOver } from '../journal/pauses.ts';
-import type { Order, Orders } from '../shop/orders.ts';
-import type { Reservation, Restore } from '../steps/restore.ts';
-import type { FreeSql } from '../steps/sql.ts';
-import { judge, parkedIn } from './judge.ts';
+import type { Shop } from '../preflight/open-shop.ts';
+import { Contended, type Reservations, readWanted, reserve, type Target, targetsThatAre } from './targets.ts';
+import { type Candidate, type Due, type Left, triage, triageUnlocked } from './triage.ts';
 
-export type TransactionParts = { config: Config; journal: Journal; orders: Orders; sqlSteps: (Restore | FreeSql)[] };
+export type TransactionParts = Shop & { config: Config; journal: Journal };
 
-export type Candidate = {
-  id: string;
-  trigger: Trigger;
-  /** Set by the cancel lane: the entry that it has claimed, and what the channel has just answered. */
-  claim?: { entry: Entry; channel: number | null; payment: PaymentState | null };
-  /** It has failed alone. The lane takes it from here, since that is where attempts are counted. */
-  faulty?: boolean;
+export type Locking = {
+  /**
+   * Targets are normally locked last, which holds them for the shortest time, but one that is busy then costs the whole
+   * transaction. Locked first, it only puts off the orders that need it.
+   */
+  targetsFirst: boolean;
+  /** The one target to wait for, before anything else is held. */
+  waitFor?: Target;
+  /** Awaited before the targets are locked. */
+  turn: () => Promise<void>;
 };
-
-export type Target = { restore: Restore; key: string };
 
 export type Outcome =
   | { kind: 'cancelled'; deadline: number }
@@ -38,8 +37,8 @@ export type Outcome =
   | { kind: 'busy'; targets: Target[] }
   | { kind: 'failed'; failure: Failure };
 
-type Due = { candidate: Candidate; order: Order; deadline: number };
-type Verdict = Outcome | ({ kind: 'cancel' | 'defer' | 'reopened' } & Due);
+/** The parts, with the journal on the transaction. */
+type Inside = TransactionParts & { trx: Knex.Transaction };
 
 /** The steps whose pause stops cancelling. */
 export function cancellingSteps(config: Config): string[] {
@@ -50,39 +49,30 @@ export function cancellingSteps(config: Config): string[] {
 export function cancelUnderLock(
   parts: TransactionParts,
   group: Candidate[],
-  waitFor?: Target,
+  locking: Locking,
 ): Promise<Map<string, Outcome>> {
   return parts.journal.db.transaction(async (trx) => {
-    await waitFor?.restore.waitFor(trx, waitFor.key);
-    const outcomes = new Map<string, Outcome>();
-    const todo: Record<'cancel' | 'defer' | 'reopened', Due[]> = { cancel: [], defer: [], reopened: [] };
-    for (const [id, verdict] of await lockAndJudge(parts, trx, group)) {
-      if ('candidate' in verdict) todo[verdict.kind].push(verdict);
-      outcomes.set(id, 'candidate' in verdict ? { kind: 'deferred' } : verdict);
-    }
+    const inside = { ...parts, trx, journal: { ...parts.journal, db: trx } };
+    await locking.waitFor?.restore.waitFor(trx, locking.waitFor.key);
+    const verdicts = await lockAndTriage(inside, group);
+    const those = (kind: Due['kind']): Due[] =>
+      [...verdicts.values()].filter((verdict): verdict is Due => verdict.kind === kind);
 
     const waiting = { state: 'open', lane: CANCEL_STEP, cancelled: false } as const;
-    await journalAll(parts, trx, todo.defer, { ...waiting, kind: 'cancellation' });
-    await journalAll(parts, trx, todo.reopened, { ...waiting, kind: 'reopened' });
+    await journalAll(inside, those('defer'), { ...waiting, kind: 'cancellation' });
+    await journalAll(inside, those('reopened'), { ...waiting, kind: 'reopened' });
+    const busy = await cancelAll(inside, those('cancel'), locking);
 
-    const reservations = await reserveTargets(parts, trx, todo.cancel);
-    const won = todo.cancel.filter(({ order, deadline }) => {
-      const targets = targetsOf(order.id, reservations, 'busy');
-      outcomes.set(order.id, targets.length > 0 ? { kind: 'busy', targets } : { kind: 'cancelled', deadline });
-      return targets.length === 0;
-    });
-    await cancelAll(parts, trx, won, reservations);
+    const outcomes = new Map<string, Outcome>();
+    for (const [id, verdict] of verdicts) outcomes.set(id, outcomeOf(verdict, busy.get(id)));
     return outcomes;
   });
 }
 
-async function lockAndJudge(
-  parts: TransactionParts,
-  trx: Knex.Transaction,
+async function lockAndTriage(
+  { config, orders, journal, trx }: Inside,
   group: Candidate[],
-): Promise<Map<string, Verdict>> {
-  const { config, orders } = parts;
-  const journal = { ...parts.journal, db: trx };
+): Promise<Map<string, Due | Left>> {
   const ids = group.map(({ id }) => id);
   const locked = await orders.lockUnpaid(trx, ids);
   const others = await orders.read(
@@ -93,90 +83,56 @@ async function lockAndJudge(
   const paused = locked.size > 0 && (await pausesOver(journal, cancellingSteps(config))).length > 0;
   const direct = !paused && config.orders.cancel.kind === 'sql';
 
-  return new Map(
-    group.map((candidate): [string, Verdict] => {
-      const { id } = candidate;
-      const order = locked.get(id);
-      if (order) return [id, triage(candidate, order, entries.get(id) ?? [], direct)];
-      const standing = judge(others.get(id), []);
-      return [id, 'order' in standing ? { kind: 'busy', targets: [] } : standing];
-    }),
-  );
-}
-
-function triage(candidate: Candidate, order: Order, entries: Entry[], direct: boolean): Verdict {
-  const standing = judge(order, entries);
-  if (!('order' in standing)) return standing;
-  const due = { candidate, order, deadline: standing.deadline };
-  const parked = parkedIn(entries, order.stamp);
-  const { claim } = candidate;
-
-  if (claim) {
-    // If anything has changed since the lane looked, it must look again.
-    const unchanged =
-      parked?.id === claim.entry.id && parked.claimedBy === claim.entry.claimedBy && order.channel === claim.channel;
-    return unchanged && standing.kind === 'due' ? { kind: 'cancel', ...due } : { kind: 'busy', targets: [] };
+  const verdicts = new Map<string, Due | Left>();
+  for (const candidate of group) {
+    const { id } = candidate;
+    const order = locked.get(id);
+    verdicts.set(id, order ? triage(candidate, order, entries.get(id) ?? [], direct) : triageUnlocked(others.get(id)));
   }
-  if (parked) return { kind: 'settled', why: 'it is in the journal already' };
-  if (entries.some(({ stamp, cancelledAt }) => stamp === order.stamp && cancelledAt !== null))
-    return { kind: 'reopened', ...due };
-  const simple = direct && standing.kind === 'due' && order.channel === null && !candidate.faulty;
-  return { kind: simple ? 'cancel' : 'defer', ...due };
+  return verdicts;
 }
 
-/** All lines are read before any target is locked, to keep those locks short. */
-async function reserveTargets(
-  parts: TransactionParts,
-  trx: Knex.Transaction,
-  due: Due[],
-): Promise<Map<Restore, Reservation>> {
-  const ids = due.map(({ order }) => order.id);
-  const wanted = [];
-  for (const step of parts.sqlSteps) {
-    if (step.kind === 'restore') wanted.push({ step, lines: await asStep(step.name, step.readLines(trx, ids)) });
-  }
-  const reservations = new Map<Restore, Reservation>();
-  for (const { step, lines } of wanted) reservations.set(step, await asStep(step.name, step.reserve(trx, lines)));
-  return reservations;
-}
+/** Returns the orders that it put off, each with the targets that were busy. */
+async function cancelAll(inside: Inside, due: Due[], { targetsFirst, turn }: Locking): Promise<Map<string, Target[]>> {
+  const { config, orders, sqlSteps, trx } = inside;
+  if (due.length === 0 || config.orders.cancel.kind !== 'sql') return new Map();
+  const wanted = await readWanted(trx, sqlSteps, idsOf(due));
+  const lockTargets = async (): Promise<Reservations> => {
+    if (wanted.size > 0) await turn();
+    return reserve(trx, wanted);
+  };
 
-function targetsOf(id: string, reservations: Map<Restore, Reservation>, which: 'busy' | 'missing'): Target[] {
-  const targets: Target[] = [];
-  for (const [restore, { lines, [which]: keys }] of reservations) {
-    for (const { target } of lines.get(id) ?? []) if (keys.has(target)) targets.push({ restore, key: target });
-  }
-  return targets;
-}
-
-async function cancelAll(
-  parts: TransactionParts,
-  trx: Knex.Transaction,
-  won: Due[],
-  reservations: Map<Restore, Reservation>,
-): Promise<void> {
-  const { config, orders, sqlSteps } = parts;
-  if (won.length === 0 || config.orders.cancel.kind !== 'sql') return;
-  const ids = won.map(({ order }) => order.id);
+  const early = targetsFirst ? await lockTargets() : undefined;
+  const busy = targetsThatAre('busy', early ?? new Map());
+  const won = due.filter(({ order }) => !busy.has(order.id));
+  if (won.length === 0) return busy;
+  const ids = idsOf(won);
+  const cancelled = { kind: 'cancellation', ...placeAt(config.followUps), cancelled: true } as const;
   await orders.cancel(trx, ids, config.orders.cancel.set);
+  await journalAll(inside, won, cancelled);
+
+  const reservations = early ?? (await lockTargets());
+  if (!early && targetsThatAre('busy', reservations).size > 0) throw new Contended();
   for (const step of sqlSteps) {
     const reservation = step.kind === 'restore' && reservations.get(step);
     if (step.kind === 'sql') await asStep(step.name, step.apply(trx, ids));
     else if (reservation) await asStep(step.name, step.apply(trx, reservation, ids));
   }
-  const noteOf = (id: string): string =>
-    targetsOf(id, reservations, 'missing')
-      .map(({ restore, key }) => `${restore.name}: ${restore.step.table} has no row ${key}`)
-      .join('; ')
-      .slice(0, 2000);
-  await journalAll(parts, trx, won, { kind: 'cancellation', ...placeAt(config.followUps), cancelled: true }, noteOf);
+  const missing = targetsThatAre('missing', reservations);
+  await journalAll(
+    inside,
+    won.filter(({ order }) => missing.has(order.id)),
+    cancelled,
+    missing,
+  );
+  return busy;
 }
 
 async function journalAll(
-  { journal }: TransactionParts,
-  trx: Knex.Transaction,
+  { journal }: Inside,
   due: Due[],
-  place: Pick<Entry, 'kind' | 'state' | 'lane'> & { cancelled: boolean },
-  noteOf?: (id: string) => string,
+  place: Omit<Placement, 'at'>,
+  missing?: Map<string, Target[]>,
 ): Promise<void> {
   const entries = due.map(
     ({ candidate, order, deadline }): NewEntry => ({
@@ -185,8 +141,22 @@ async function journalAll(
       deadlineAt: deadline,
       foundBy: candidate.trigger,
       payment: candidate.claim?.payment,
-      note: noteOf?.(order.id),
+      note: missing
+        ?.get(order.id)
+        ?.map(({ restore, key }) => `${restore.name}: ${restore.step.table} has no row ${key}`)
+        .join('; ')
+        .slice(0, 2000),
     }),
   );
-  if (due[0]) await writeEntries({ ...journal, db: trx }, entries, { ...place, at: due[0].order.readAt });
+  if (due[0]) await writeEntries(journal, entries, { ...place, at: due[0].order.readAt });
+}
+
+function outcomeOf(verdict: Due | Left, busy: Target[] | undefined): Outcome {
+  if (!('candidate' in verdict)) return verdict;
+  if (verdict.kind !== 'cancel') return { kind: 'deferred' };
+  return busy ? { kind: 'busy', targets: busy } : { kind: 'cancelled', deadline: verdict.deadline };
+}
+
+function idsOf(due: Due[]): string[] {
+  return due.map(({ order }) => order.id);
 }

@@ -2,7 +2,7 @@ import type { Config, Endpoint, RedisAddress, Robot } from './config.ts';
 
 type Secret = string | undefined;
 
-/** Everything that must never be shown, as written and percent-encoded. */
+/** Everything that must never be shown, in every form. */
 export function secretsOf(config: Omit<Config, 'secrets'>): string[] {
   const { database, orders } = config;
   const callers = [...config.followUps, ...config.onLatePayment, ...config.payment.channels];
@@ -16,9 +16,14 @@ export function secretsOf(config: Omit<Config, 'secrets'>): string[] {
     ...callers.flatMap((caller) => (caller.kind === 'redis' ? ofRedis(caller.address) : [])),
     ...config.alerts.flatMap(ofRobot),
   ];
+  return [...new Set(found.flatMap((secret) => (secret ? formsOf(secret) : [])))];
+}
+
+/** The ways in which a service may echo it. PHP also escapes the slashes in JSON. */
+function formsOf(secret: string): string[] {
+  const inJson = JSON.stringify(secret).slice(1, -1);
   // Through a Buffer, since encodeURIComponent throws on half a surrogate pair.
-  const forms = found.flatMap((secret) => (secret ? [secret, encodeURIComponent(Buffer.from(secret).toString())] : []));
-  return [...new Set(forms)];
+  return [secret, encodeURIComponent(Buffer.from(secret).toString()), inJson, inJson.replaceAll('/', '\\/')];
 }
 
 function ofRedis(address: RedisAddress): Secret[] {
@@ -31,13 +36,15 @@ function ofRedis(address: RedisAddress): Secret[] {
 }
 
 function ofEndpoint({ url, secret, headers }: Omit<Endpoint, 'timeout'>): Secret[] {
-  const { search, searchParams } = new URL(url);
+  const { pathname, search, searchParams } = new URL(url);
   const asWritten = search.split('&').map((pair) => pair.slice(pair.indexOf('=') + 1));
   return [
     secret,
     secret?.replace(/^whsec_/, ''),
     ...searchParams.values(),
     ...asWritten,
+    // A long part of the path with a digit or mixed case is more likely a token than a word.
+    ...pathname.split('/').filter((part) => part.length >= 16 && /\d|[a-z][A-Z]/.test(part)),
     ...Object.values(headers).flatMap(ofHeader),
   ];
 }

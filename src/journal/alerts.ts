@@ -16,8 +16,8 @@ export type Alert = {
 };
 export type Message = { id: number | string; at: number; alert: Alert };
 
-/** After this, a message that its robot would not take makes way for newer ones. */
-const MESSAGE_LIFE = HOUR;
+/** After this, a message that its robot would not take lets newer ones go first. */
+const STALE_AFTER = HOUR;
 
 export async function standingAlerts(journal: Journal): Promise<Alert[]> {
   const alerts: string[] = await rowsOf(journal, 'alerts').pluck('alert');
@@ -44,13 +44,14 @@ export async function addMessages(journal: Journal, robots: string[], alert: Ale
 }
 
 export async function messagesFor(journal: Journal, robot: string): Promise<Message[]> {
-  const rows: { id: number; at: number; alert: string }[] = await rowsOf(journal, 'outbox')
+  const rows: { id: number; at: number; alert: string; stale: number }[] = await rowsOf(journal, 'outbox')
     .where({ robot })
-    .where('created_at', '>', now(journal, -MESSAGE_LIFE))
-    .orderBy('id')
+    .orderBy(['stale', 'id'])
     .limit(20)
-    .select('id', 'alert', { at: 'created_at' });
-  return rows.map(({ alert, ...row }) => ({ ...row, alert: JSON.parse(alert) as Alert }));
+    .select('id', 'alert', { at: 'created_at', stale: journal.db.raw('created_at < ?', [now(journal, -STALE_AFTER)]) });
+  return rows
+    .filter(({ stale }) => stale === rows[0]?.stale)
+    .map(({ id, at, alert }) => ({ id, at, alert: JSON.parse(alert) as Alert }));
 }
 
 export async function removeMessages(journal: Journal, messages: Message[]): Promise<void> {

@@ -1,8 +1,11 @@
+import { DAY } from '../time/units.ts';
 import { entriesBy } from './entries.ts';
 import type { Journal } from './journal.ts';
 
 type Cancellation = { id: number; orderId: string; cancelledAt: number };
 
+/** How long a cancellation is watched for a late payment. */
+export const WATCHED_FOR = 3 * DAY;
 const PAGE_SIZE = 1000;
 
 /** The ids of the orders that were cancelled after `from` and up to `to`, a page at a time. */

@@ -9,6 +9,7 @@ import { type Journal, table } from './journal.ts';
 
 export type Place = { lane: string; state: WaitingState };
 export type Claimant = { id: string; now: number; until: number };
+export type Holder = { workerId: string; lane: string };
 export type Change = Partial<Omit<Entry, 'id'>>;
 
 /** Call it in a transaction. */
@@ -34,11 +35,19 @@ export async function claimDue(
   return entries.map((entry) => ({ ...entry, claimedBy: claimant.id }));
 }
 
-/** Changes only entries that this worker still has, so one that was frozen past its claim overwrites nothing. */
-export async function changeClaimed(journal: Journal, workerId: string, ids: number[], change: Change): Promise<void> {
+/** Changes only entries that this worker's lane still has, so one that was frozen past its claim overwrites nothing. */
+export async function changeClaimed(
+  journal: Journal,
+  { workerId, lane }: Holder,
+  ids: number[],
+  change: Change,
+): Promise<void> {
   if (ids.length === 0) return;
   const values = Object.entries(change).map(([field, value]) => [COLUMNS[field as keyof Change], value]);
-  await table(journal, 'journal').whereIn('id', ids).where({ claimed_by: workerId }).update(Object.fromEntries(values));
+  await table(journal, 'journal')
+    .whereIn('id', ids)
+    .where({ claimed_by: workerId, lane })
+    .update(Object.fromEntries(values));
 }
 
 /** Which of these lanes have work that is due, in one cheap statement. */

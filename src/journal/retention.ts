@@ -1,5 +1,6 @@
 /** Deletes what is finished and old, a little at a time. Waiting work, dead letters and ignored ones are never touched. */
 import { DAY } from '../time/units.ts';
+import { WATCHED_FOR } from './cancellations.ts';
 import { METRICS } from './counts.ts';
 import { entriesBy } from './entries.ts';
 import { inTransaction, type Journal, now, rowsOf, table } from './journal.ts';
@@ -14,6 +15,8 @@ export async function deleteSomeFinished(journal: Journal, retention: number): P
       .whereIn('state', FINISHED)
       .where({ lane: '' })
       .where('due_at', '<', now(trx, -retention))
+      // While its cancellation is still watched, a late payment that was forgotten would be found again.
+      .whereRaw("(kind <> 'late_payment' OR due_at < ?)", [now(trx, -WATCHED_FOR)])
       .limit(AT_ONCE)
       .forUpdate()
       .skipLocked()

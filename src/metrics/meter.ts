@@ -68,7 +68,9 @@ export class Meter {
 
   private add(metric: Metric, step: string, label: string, count: number): void {
     const key = `${metric} ${step} ${label}`;
-    this.unwritten.set(key, { metric, step, label, count: count + (this.unwritten.get(key)?.count ?? 0) });
+    const known = this.unwritten.get(key);
+    if (known) known.count += count;
+    else this.unwritten.set(key, { metric, step, label, count });
   }
 
   private counter(name: string, help: string, labelNames: string[]): Counter {

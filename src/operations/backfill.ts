@@ -11,7 +11,7 @@ import { recordAction } from '../journal/actions.ts';
 import { addCounts } from '../journal/counts.ts';
 import { adopt, readState } from '../journal/mapping-state.ts';
 import { migrate } from '../journal/migrate.ts';
-import { pausesOver, readPauses } from '../journal/pauses.ts';
+import { EVERYTHING, pausesOver, readPauses } from '../journal/pauses.ts';
 import { waitingWork } from '../journal/totals.ts';
 import { liveWorkers } from '../journal/workers.ts';
 import { verifyShop } from '../preflight/open-shop.ts';
@@ -144,9 +144,10 @@ async function obstacleTo({ config, journal, redis, stop }: Parts): Promise<stri
   );
 }
 
-async function waitForWorkers({ journal, stop }: Parts): Promise<void> {
+async function waitForWorkers({ config, journal, stop }: Parts): Promise<void> {
   while (!stop.aborted && (await liveWorkers(journal)).length > 0) {
     const paused = (await readPauses(journal)).map(({ step }) => step);
+    if (paused.some((step) => [EVERYTHING, ...cancellingSteps(config)].includes(step))) return;
     const crowded = (await waitingWork(journal)).some(
       ({ lane, state, count }) => state === 'open' && count > MAX_WAITING && !paused.includes(lane),
     );

@@ -181,7 +181,7 @@ async function viewOf({ journal }: ShopContext, entry: Entry): Promise<EntryView
     deadline: iso(entry.deadlineAt),
     createdAt: iso(entry.createdAt),
     cancelledAt: iso(entry.cancelledAt),
-    nextAttemptAt: state === 'open' || state === 'compensating' ? iso(entry.dueAt) : null,
+    nextAttemptAt: state === 'open' || state === 'compensating' ? iso(Math.max(entry.dueAt, entry.createdAt)) : null,
     traceId: traceId(journal.name, entry),
     ...(await historyOf(journal, entry)),
   };

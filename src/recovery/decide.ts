@@ -28,6 +28,8 @@ export function decide(attempt: Attempt, result: Result, at: Circumstances): Cha
     case 'dropped':
       return { state: 'dropped', lane: '', dueAt: at.now, note: result.why };
     case 'postponed':
+      // Each try may call a channel, so an order whose row stays locked is tried less and less often.
+      return { dueAt: at.now + Math.min(SECOND + Math.round((at.now - attempt.entry.createdAt) / 4), 10 * SECOND) };
     case 'outage':
       return { dueAt: at.now + SECOND };
     case 'held':
@@ -53,7 +55,7 @@ export function doneSteps(entry: Entry): string[] {
 }
 
 function retry(attempt: Attempt, failure: Failure, at: Circumstances): Change {
-  if (at.probe && failure.class !== 'permanent') return toBackOfLine(attempt.entry);
+  if (at.probe && failure.class !== 'permanent') return toBackOfLine(at);
   const { fast, slow } = at.delays();
   const delays = { transient: [...fast, ...slow], unknown: fast, permanent: [] }[failure.class];
   const used = attempt.earlierAttempts(attempt.step);
@@ -71,7 +73,7 @@ function askAgain(
   { payment, failure }: Extract<Result, { kind: 'unsettled' }>,
   at: Circumstances,
 ): Change {
-  if (at.probe && payment === null) return toBackOfLine(attempt.entry);
+  if (at.probe && payment === null) return toBackOfLine(at);
   const { maxWait } = at.config.payment;
   const askedAt = attempt.entry.askedAt ?? at.now;
   if (at.now >= askedAt + maxWait) {
@@ -86,9 +88,12 @@ function askAgain(
   return { ...failed(attempt, failure), payment, askedAt, state: 'open', dueAt };
 }
 
-/** Probes take the entry that fell due last, so one bad order cannot keep a breaker open. */
-function toBackOfLine(entry: Entry): Change {
-  return { dueAt: entry.createdAt - 1 };
+/**
+ * A probe takes the entry with the latest due time. Minus the time is earlier than any other, and earlier at each probe,
+ * so every waiting order has its turn before a bad one has a second.
+ */
+function toBackOfLine({ now }: Circumstances): Change {
+  return { dueAt: -now };
 }
 
 function after(delay: number, { retryAfter = 0 }: Failure, { now, jitter }: Circumstances): number {

@@ -86,6 +86,7 @@ export class Lane {
     const { journal, clock, workerId } = this.parts;
     const now = clock.now();
     const claimant = { id: workerId, now, until: now + CLAIM_MS };
+    const holder = { workerId, lane: this.work.lane };
     const finished = decideAll(this.parts, this.finished, now);
     const room =
       mayClaim && now >= this.restUntil && this.due.size > 0
@@ -95,9 +96,9 @@ export class Lane {
     if (finished.length === 0 && room === 0 && !renew) return;
 
     const claim = await inTransaction(journal, async (trx) => {
-      await recordAll(trx, workerId, finished);
+      await recordAll(trx, holder, finished);
       await this.breaker.review(trx, finished, now);
-      if (renew) await changeClaimed(trx, workerId, [...this.held.keys()], { dueAt: claimant.until });
+      if (renew) await changeClaimed(trx, holder, [...this.held.keys()], { dueAt: claimant.until });
       return room > 0 ? this.claim(trx, claimant, room) : undefined;
     });
 
@@ -123,7 +124,9 @@ export class Lane {
   }
 
   private async claimProbe(trx: Journal, claimant: Claimant, pauses: Pause[]): Promise<Entry[]> {
-    const [state] = WAITING_STATES.filter((other) => this.due.delete(other));
+    const states = WAITING_STATES.filter((other) => this.due.delete(other));
+    // By chance, so that bad orders in one state cannot keep those in the other from probing.
+    const state = states[Math.floor(Math.random() * states.length)];
     if (!state || pauses.some(({ by, probeAt }) => by === 'operator' || probeAt > claimant.now)) return [];
     for (const { step, probeAt } of pauses) {
       if (!(await moveProbe(trx, { step, probe_at: probeAt }, claimant.until))) return [];

@@ -2,7 +2,7 @@
 import type { Config } from '../config/config.ts';
 import { groupBy } from '../group-by.ts';
 import { addExchanges } from '../journal/attempts.ts';
-import { changeClaimed } from '../journal/claims.ts';
+import { changeClaimed, type Holder } from '../journal/claims.ts';
 import { traceId } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Log } from '../log.ts';
@@ -25,13 +25,13 @@ export function decideAll({ config, delays }: RecordParts, finished: Finished[],
   });
 }
 
-export async function recordAll(journal: Journal, workerId: string, finished: Finished[]): Promise<void> {
+export async function recordAll(journal: Journal, holder: Holder, finished: Finished[]): Promise<void> {
   for (const alike of groupBy(finished, ({ change }) => JSON.stringify(change)).values()) {
     const [{ change }] = alike;
     if (change)
       await changeClaimed(
         journal,
-        workerId,
+        holder,
         alike.map(({ attempt }) => attempt.entry.id),
         { ...change, claimedBy: null },
       );

@@ -8,7 +8,7 @@ import type { TimeColumn } from './time-column.ts';
 
 /** Each rule's timeout right now, grace included; `null` is never. */
 export type Timeouts = (number | null)[];
-export type DeadlineColumns = { stamp: string | number | null; rule: string | number | null };
+export type DeadlineColumns = Record<'stamp' | 'rule', string | number | null> & { reading?: string | number | null };
 
 export class Deadlines {
   /** Selects the `DeadlineColumns`. */
@@ -20,7 +20,7 @@ export class Deadlines {
     readonly time: TimeColumn,
   ) {
     this.rule = firstMatch(mapping.rules);
-    this.columns = `${time.stamp} AS stamp, ${this.rule} AS rule`;
+    this.columns = `${time.stamp} AS stamp, ${this.rule} AS rule${time.reading ? `, ${time.reading} AS reading` : ''}`;
   }
 
   timeouts(db: Knex): Promise<Timeouts> {
@@ -32,8 +32,8 @@ export class Deadlines {
     );
   }
 
-  of({ stamp, rule }: DeadlineColumns, timeouts: Timeouts): number | null {
-    const start = stamp === null ? null : this.time.instant(String(stamp));
+  of({ stamp, reading = stamp, rule }: DeadlineColumns, timeouts: Timeouts): number | null {
+    const start = reading === null ? null : this.time.instant(String(reading));
     const timeout = rule === null ? null : (timeouts[Number(rule)] ?? null);
     return start === null || timeout === null ? null : start + timeout;
   }

@@ -83,10 +83,11 @@ export class Orders {
 
   /** Leaves out ids that the column cannot hold, such as the journal's from before the column's type was changed. */
   idList(ids: string[]): string {
+    const { type } = this.keyed;
     return (
       keyList(
-        this.keyed.type,
-        ids.filter((id) => this.parseId(id) !== undefined),
+        type,
+        ids.filter((id) => type.parse(id) !== undefined),
       ) || 'NULL'
     );
   }
@@ -166,8 +167,8 @@ export class Orders {
   /** Whether any write to an order may change its time column, so that a new value does not prove a reopening. */
   get timeMoves(): boolean {
     const { time, cancel } = this.mapping;
-    if (time.key === 'deadline') return false;
-    if (this.timeColumn.autoUpdates || cancel.kind === 'via') return true;
+    if (this.timeColumn.autoUpdates) return true;
+    if (cancel.kind === 'via') return time.key === 'timeoutFrom';
     const words = codeOf(cancel.set.replaceAll('`', ''))
       .toLowerCase()
       .split(/[^\w$]+/);

@@ -8,7 +8,9 @@ import { formatWall, instantOf, offsetsAround, parseWall, zoneNamed } from '../t
 export type TimeColumn = {
   /** SQL for the value in a form that does not depend on the connection's zone. It identifies a cancellation. */
   stamp: string;
-  /** Unix milliseconds, or `null` where the value means no deadline. */
+  /** SQL for the server's reading of it, where the stamp alone does not tell the instant. */
+  reading?: string;
+  /** Unix milliseconds from the reading or else the stamp, or `null` where the value means no deadline. */
   instant(stamp: string): number | null;
   /** Covers every value from `from` to `to`, and more near a clock change. The column stays bare for its index. */
   between(from: number, to: number): string;
@@ -65,10 +67,9 @@ function serverZoneColumn(sql: string): TimeColumn {
     `UNIX_TIMESTAMP(${sql} + INTERVAL 1 DAY) - 86400`,
     `UNIX_TIMESTAMP(${sql} - INTERVAL 1 DAY) + 86400`,
   ];
-  return {
-    ...convertedByServer(sql, `IF(FROM_UNIXTIME(${tomorrows}) = ${sql}, ${tomorrows}, ${yesterdays})`),
-    ...datetimePosition(sql),
-  };
+  const converted = convertedByServer(sql, `IF(FROM_UNIXTIME(${tomorrows}) = ${sql}, ${tomorrows}, ${yesterdays})`);
+  // Stamped by its text like any DATETIME, so that a change of `timezone` leaves past cancellations recognisable.
+  return { ...converted, stamp: sql, reading: converted.stamp, ...datetimePosition(sql) };
 }
 
 function zonedColumn(sql: string, timezone: string): TimeColumn {

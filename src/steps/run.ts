@@ -8,6 +8,7 @@ export function runCall(target: { run: (call: Call) => unknown; timeout: number 
   return {
     describe: () => `run ${JSON.stringify(call)}`,
     timeout: target.timeout,
-    send: async (signal) => target.run({ ...call, signal }),
+    // A copy, so that nothing which the function does to it can spoil the record of its failure.
+    send: async (signal) => target.run({ ...structuredClone(call), signal }),
   };
 }

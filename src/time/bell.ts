@@ -2,21 +2,17 @@ import { settlesWithin } from './wait.ts';
 
 /** Wakes a loop that has run out of work. A ring while the loop is busy is kept for its next wait. */
 export class Bell {
-  private resolve = (): void => {};
-  private rung = this.arm();
+  private rung = false;
+  private wake?: () => void;
 
   ring(): void {
-    this.resolve();
+    if (!this.rung) this.wake?.();
+    this.rung = true;
   }
 
   async wait(atMost: number): Promise<void> {
-    await settlesWithin(atMost, this.rung);
-    this.rung = this.arm();
-  }
-
-  private arm(): Promise<void> {
-    return new Promise((resolve) => {
-      this.resolve = resolve;
-    });
+    if (!this.rung) await settlesWithin(atMost, new Promise<void>((resolve) => (this.wake = resolve)));
+    this.rung = false;
+    this.wake = undefined;
   }
 }

@@ -2,7 +2,7 @@
  * Gathers sightings into groups, and adds a job only when a worker would take it at once. So a group is one order when
  * it is quiet and hundreds in a burst, and a backlog stays in MySQL instead of piling up in Redis.
  */
-import { GROUP_SIZE } from '../cancel/canceller.ts';
+import { LARGEST_GROUP } from '../cancel/group-size.ts';
 import type { Queues } from '../cancel/queues.ts';
 import type { Sighting } from '../cancel/sighting.ts';
 import type { Outages } from '../recovery/outages.ts';
@@ -46,7 +46,7 @@ export class Collector {
 
   /** Lets a source that can wait, unlike the listener, go no faster than orders are cancelled. */
   async room(stop: AbortSignal): Promise<void> {
-    while (this.gathered.size >= 2 * GROUP_SIZE && !stop.aborted) await sleep(POLL_MS);
+    while (this.gathered.size >= 2 * LARGEST_GROUP && !stop.aborted) await sleep(POLL_MS);
   }
 
   async run(stop: AbortSignal): Promise<void> {
@@ -80,7 +80,7 @@ export class Collector {
     for (const [id, sighting] of this.gathered) {
       this.gathered.delete(id);
       this.sent.now.set(id, sighting.trigger === 'event');
-      if (group.push(sighting) === GROUP_SIZE) break;
+      if (group.push(sighting) === LARGEST_GROUP) break;
     }
     return group;
   }

@@ -36,6 +36,7 @@ export type ScanParts = PassParts & {
 
 const SHARE = 0.05;
 const AFTER_FAILURE = 2 * SECOND;
+const LONGEST_AFTER_FAILURE = 15 * SECOND;
 const NEVER = Number.POSITIVE_INFINITY;
 
 export class Scan {
@@ -82,7 +83,7 @@ export class Scan {
   }
 
   private async loop(stop: AbortSignal, passed: () => void): Promise<void> {
-    const { clock, outages } = this.parts;
+    const { clock, outages, dueOrders } = this.parts;
     while (!stop.aborted) {
       const wait =
         Math.min(Math.max(Math.min(this.wantedAt, this.reachBackAt), this.allowedAt), this.urgentAt) - clock.now();
@@ -91,9 +92,11 @@ export class Scan {
         continue;
       }
       this.wantedAt = this.urgentAt = NEVER;
+      const spentBefore = dueOrders.reader.spent;
       if (!(await outages.guard('scan', () => this.runOnce(stop)))) {
         this.reachBack();
-        this.allowedAt = clock.now() + AFTER_FAILURE;
+        this.allowedAt =
+          clock.now() + Math.min(AFTER_FAILURE + (dueOrders.reader.spent - spentBefore) / SHARE, LONGEST_AFTER_FAILURE);
       }
       passed();
     }

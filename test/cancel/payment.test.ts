@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { closeTrades } from '../../examples/payment/close-trades.mjs';
 import { spansToWatch } from '../../src/cancel/late-payments.ts';
 import { startAlertSink, startService } from '../support/service.ts';
-import { STOCK, startShop, utc } from '../support/shop.ts';
+import { ORDERS, STOCK, startShop, utc } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
 const QUICK = { fast: ['50ms', '100ms'], slow: ['200ms'] };
@@ -51,6 +51,28 @@ test('each answer leads where it should, and the channel is asked only about ord
   expect(channel.callsFor('4').length).toBeGreaterThan(QUICK.fast.length + QUICK.slow.length + 1);
   expect(channel.calls[0].body.type).toBe('payment.close');
   expect(await shop.faults()).toEqual([]);
+});
+
+test('the answer paid stands although the order no longer matches its channel', async (t) => {
+  const shop = await startShop(t, { config: { retry: QUICK } });
+  const id = await shop.addOrder({ kind: 'card' });
+  const run = () => shop.query("UPDATE orders SET kind = 'cash'").then(() => 'paid');
+  await shop.worker({ payment: { maxWait: '500ms', channels: [{ when: "kind = 'card'", run }] } });
+
+  expect(await shop.entriesIn('dead')).toMatchObject([{ reason: 'paid at the channel' }]);
+  expect(await shop.status(id)).toBe('UNPAID');
+});
+
+test('a late payment is found although the cancellation itself changed the deadline', async (t) => {
+  const shop = await startShop(t, {
+    config: { orders: { ...ORDERS, cancel: `${ORDERS.cancel}, expires_at = NOW(3)` } },
+  });
+  await shop.worker();
+  await shop.cancelled(await shop.addOrder());
+
+  await shop.query("UPDATE orders SET status = 'PAID', paid_at = NOW(3)");
+
+  expect(await shop.entriesIn('done', 2)).toMatchObject([{ kind: 'cancellation' }, { kind: 'late_payment' }]);
 });
 
 test('a slow payment keeps its stock and stays paid', async (t) => {

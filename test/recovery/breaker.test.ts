@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { replay } from '../../src/operations/dead-letters.ts';
+import { pause } from '../../src/operations/pause.ts';
 import { status } from '../../src/operations/status.ts';
 import { startAlertSink, startService } from '../support/service.ts';
 import { RELEASE_STOCK, startShop } from '../support/shop.ts';
@@ -98,4 +99,18 @@ test('an SQL step that fails for every order pauses cancelling, which resumes by
   await shop.cancelledCount(30);
   expect(await shop.entries('dead')).toHaveLength(5);
   expect(await shop.faults()).toEqual([]);
+});
+
+test('a bad order that is the newest to wait does not keep the breaker open', async (t) => {
+  const service = await startService(t, ({ orderId }) => (orderId === '4' ? 500 : 200));
+  const shop = await startShop(t, { config: { steps: [{ name: 'tell', http: { url: service.url } }] } });
+  const worker = await shop.worker();
+  await pause(await shop.context(), 'tell', 'test');
+  await worker.check(await shop.addOrders(3));
+  await worker.check([await shop.addOrder()]);
+
+  await shop.query("UPDATE order_timeout_pauses SET paused_by = 'breaker'");
+
+  await shop.entriesIn('done', 3);
+  expect(service.calls[0].orderId).toBe('4');
 });

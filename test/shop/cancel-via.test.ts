@@ -1,4 +1,5 @@
 import { expect, type TestContext, test } from 'vitest';
+import { replay } from '../../src/operations/dead-letters.ts';
 import { startService } from '../support/service.ts';
 import { ORDERS, startShop } from '../support/shop.ts';
 
@@ -72,4 +73,32 @@ test('an order that the buyer cancels before the call gets no call and no follow
 
   await shop.entriesIn('dropped');
   expect([...endpoint.calls, ...followUp.calls]).toEqual([]);
+});
+
+test('an order that a later entry has cancelled gets no second follow-up from a replay of the earlier one', async (t) => {
+  const { shop, endpoint, followUp, cancel } = await startCalledShop(t);
+  endpoint.reply = () => 503;
+  await shop.worker();
+  await shop.entriesIn('dead');
+  endpoint.reply = () => cancel().then(() => 200);
+  await shop.query('UPDATE orders SET expires_at = expires_at - INTERVAL 1 SECOND');
+  await shop.entriesIn('done');
+
+  await replay(await shop.context(), {}, 'test');
+
+  await shop.entriesIn('dropped');
+  expect(followUp.calls).toHaveLength(1);
+});
+
+test('an order that the shop refused to cancel, and then cancelled by hand, gets no follow-up', async (t) => {
+  const { shop, endpoint, followUp, cancel } = await startCalledShop(t);
+  endpoint.reply = () => 403;
+  await shop.worker();
+  await shop.entriesIn('dead');
+
+  await cancel();
+  await replay(await shop.context(), {}, 'test');
+
+  await shop.entriesIn('dropped');
+  expect(followUp.calls).toEqual([]);
 });
