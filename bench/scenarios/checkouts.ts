@@ -2,7 +2,7 @@
 import { randomInt } from 'node:crypto';
 import type { Pool } from 'mysql2/promise';
 import { audit } from '../audit.ts';
-import { CONTENDERS, chosen, type Name } from '../contenders.ts';
+import { CONTENDERS, chosen, type Entrant, type Name } from '../contenders.ts';
 import { inTransaction, isDeadlock, openPool } from '../database.ts';
 import { quantile } from '../quantiles.ts';
 import { format, type Report, type Row, target } from '../report/report.ts';
@@ -12,6 +12,7 @@ import { drain, runTrial, sleepUntil } from '../trial.ts';
 
 const PER_SECOND = 100;
 const CONNECTIONS = 32;
+const LIMIT = 300;
 
 type Figures = { count: number; p50: number; p99: number; deaths: number; cancelRate: number | null };
 
@@ -22,19 +23,30 @@ export async function checkouts(rig: Rig): Promise<Report> {
   try {
     await Promise.all(Array.from({ length: CONNECTIONS }, () => pool.query('SELECT 1')));
     const quiet = await withoutBurst(rig, pool, limitMs);
-    const figures = new Map<Name, Figures>();
-    for (const name of chosen(rig, ['order-timeout', 'listener', 'bullmq', 'rabbitmq', 'polling'])) {
-      const during = await runTrial(rig, { name, orders }, (trial) => {
+    const figures = new Map<string, Figures>();
+    const entrants = chosen(rig, ['order-timeout', 'listener', 'bullmq', 'rabbitmq', 'polling']).flatMap(entrantsOf);
+    for (const { label, ...entrant } of entrants) {
+      const during = await runTrial(rig, { ...entrant, orders }, (trial) => {
         trial.expected.firstCheckout = orders + 1;
         const cancelRate = drain(trial, orders, limitMs).then(({ perSecond }) => perSecond);
         return checkOut(pool, orders + 1, trial.schedule.start, cancelRate);
       });
-      figures.set(name, during);
+      figures.set(label, during);
     }
     return reportOf(orders, quiet, figures);
   } finally {
     await pool.end();
   }
+}
+
+function entrantsOf(name: Name): (Entrant & { label: string })[] {
+  const { label } = CONTENDERS[name];
+  const limited = {
+    name,
+    label: `${label}, limited to ${LIMIT} a second`,
+    settings: { limits: { ordersPerSecond: LIMIT } },
+  };
+  return name === 'order-timeout' ? [{ name, label }, limited] : [{ name, label }];
 }
 
 async function withoutBurst(rig: Rig, pool: Pool, durationMs: number): Promise<Figures> {
@@ -93,7 +105,7 @@ async function placeOrder(pool: Pool, id: number): Promise<boolean> {
   }
 }
 
-function reportOf(orders: number, quiet: Figures, figures: Map<Name, Figures>): Report {
+function reportOf(orders: number, quiet: Figures, figures: Map<string, Figures>): Report {
   const rowOf = (label: string, { count, p50, p99, deaths, cancelRate }: Figures): Row => ({
     label,
     cells: [count, p50, p99, deaths, cancelRate],
@@ -111,7 +123,7 @@ function reportOf(orders: number, quiet: Figures, figures: Map<Name, Figures>): 
           { label: 'Cancelled a second', better: 'higher' },
         ],
         rows: [
-          ...[...figures].map(([name, during]) => rowOf(CONTENDERS[name].label, during)),
+          ...[...figures].map(([label, during]) => rowOf(label, during)),
           { ...rowOf('No burst', quiet), floor: true },
         ],
       },

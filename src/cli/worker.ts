@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { configOf } from './session.ts';
 
@@ -11,6 +12,8 @@ export function addWorkerCommand(program: Command): void {
       const signalled = new Promise<undefined>((resolve) => {
         for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => resolve(undefined));
       });
+      // With memory to spare, V8 lets garbage grow to several times what is live before it collects.
+      setFlagsFromString('--heap-growing-percent=40');
       // Loaded late, so that the other commands start without the queue and the web server.
       const { runWorker } = await import('../worker.ts');
       const starting = configOf(command).then((config) => runWorker(config, options));

@@ -14,7 +14,7 @@ export type Range = { from: number; to: number; timeouts: Timeouts };
 
 type DueRow = DeadlineColumns & { id: unknown; position: string | number };
 
-const PAGE_SIZE = 2000;
+const PAGE_SIZE = 1000;
 /** How many of the latest rows `newest` looks at. */
 const NEWEST_ROWS = 200;
 

@@ -21,6 +21,8 @@ export type CollectorParts = {
 
 const CAPACITY = 50_000;
 const POLL_MS = 4;
+/** A job costs as much as its transaction, so a steady stream is not sent order by order. */
+const BETWEEN_JOBS_MS = 12;
 /** A queue that does not move for this long, whatever the cause, is bypassed. */
 const QUEUE_PATIENCE = SECOND;
 
@@ -63,6 +65,7 @@ export class Collector {
     const group = this.takeGroup();
     const queued = hasRoom && (await outages.guard('queue', () => queues.addGroup(group), 'redis'));
     if (!queued) await cancelDirectly(group);
+    else if (this.gathered.size < LARGEST_GROUP) await sleep(BETWEEN_JOBS_MS);
   }
 
   private async roomInQueue(): Promise<boolean> {

@@ -6,6 +6,7 @@ import type { Journal } from '../journal/journal.ts';
 import type { DueOrder, DueOrders, Range } from '../shop/due-orders.ts';
 import type { Clock } from '../time/clock.ts';
 import { SECOND } from '../time/units.ts';
+import { sleep } from '../time/wait.ts';
 import type { Wheel } from './wheel.ts';
 
 export type PassParts = {
@@ -35,6 +36,7 @@ export class Backlog {
 
 /** An order whose timer fires within this time is in hand already. */
 const IN_HAND = 3 * SECOND;
+const BETWEEN_PAGES_MS = 30;
 
 export async function scanPass(parts: PassParts, range: Range, backlog: Backlog, stop: AbortSignal): Promise<void> {
   const { journal, dueOrders, wheel, clock, offer } = parts;
@@ -60,5 +62,7 @@ export async function scanPass(parts: PassParts, range: Range, backlog: Backlog,
       if (!parked) sightings.push({ id, trigger: 'scan' });
     }
     if (sightings.length > 0) await offer(sightings);
+    // Page after page would crowd out the orders that are falling due meanwhile.
+    else if (Math.abs(wheel.nextAt - now) < BETWEEN_PAGES_MS) await sleep(BETWEEN_PAGES_MS, stop);
   }
 }

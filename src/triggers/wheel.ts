@@ -44,6 +44,10 @@ export class Wheel {
     return timer?.sighting;
   }
 
+  get nextAt(): number {
+    return this.heap.peek()?.at ?? Number.POSITIVE_INFINITY;
+  }
+
   firesBy(id: string, time: number): boolean {
     return (this.timers.get(id)?.at ?? Number.POSITIVE_INFINITY) <= time;
   }
@@ -67,8 +71,7 @@ export class Wheel {
       const due = this.takeDue(FIRED_AT_ONCE);
       if (due.length > 0) await fire(due);
       // Never long, since the clock may be corrected meanwhile.
-      else
-        await this.bell.wait(Math.min((this.heap.peek()?.at ?? Number.POSITIVE_INFINITY) - this.clock.now(), SECOND));
+      else await this.bell.wait(Math.min(this.nextAt - this.clock.now(), SECOND));
     }
   }
 }
