@@ -7,7 +7,8 @@ import { chmodSync, existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 
 const COMMAND = 'dist/src/cli/main.js';
 const { npm_command: npmCommand = '', npm_config_global: isGlobal } = process.env;
-const hasCompiler = existsSync('node_modules/typescript');
+// Not typescript itself, which a dependency's optional peer keeps in a production install.
+const hasCompiler = existsSync('node_modules/tsx');
 
 if (npmCommand === 'exec' && existsSync(COMMAND)) {
   // npx prepares the checkout at every call, and a worker may be running from this build.

@@ -51,7 +51,8 @@ export function peerWins({ columns, rows }: Table): string[] {
     if (!better || bar === undefined) return [];
     const winners = rows.flatMap((row) => {
       const cell = row.cells[index];
-      if (row.floor || typeof cell !== 'number' || format(cell, digits) === format(ours, digits)) return [];
+      const isPeer = !row.floor && !row.label.startsWith(PRODUCT);
+      if (!isPeer || typeof cell !== 'number' || format(cell, digits) === format(ours, digits)) return [];
       return (better === 'lower' ? cell < bar : cell > bar) ? [`${row.label} (${format(cell, digits)})`] : [];
     });
     return winners.length > 0 ? [`${label}: ${winners.join('; ')}, against ${format(ours, digits)}.`] : [];

@@ -3,7 +3,7 @@
  * shop's own code cancels, cancelling was paused, or their SQL failed. Every attempt starts by reading the order again.
  */
 import type { Dispatcher } from 'undici';
-import { CANCEL_STEP, type Config, type Endpoint, PAYMENT_STEP } from '../config/config.ts';
+import { CANCEL_STEP, type Config, cancellingSteps, type Endpoint, PAYMENT_STEP } from '../config/config.ts';
 import type { EventType, PaymentState } from '../config/functions.ts';
 import { Failure } from '../failure.ts';
 import { changeClaimed } from '../journal/claims.ts';
@@ -20,7 +20,6 @@ import type { Canceller } from './canceller.ts';
 import { LARGEST_GROUP } from './group-size.ts';
 import { judge } from './judge.ts';
 import { closeTrades, stillPaid } from './payment.ts';
-import { cancellingSteps } from './transaction.ts';
 
 export type CancelLaneParts = {
   config: Config;

@@ -16,7 +16,6 @@ const MAX_DEADLOCKS = 5;
 const SPLIT_INTO = 8;
 /** A transaction that is stuck on somebody's lock goes on aside, and the next one starts. */
 const STALLED_MS = { waitingForTarget: 100, otherwise: SECOND };
-const TURN_PATIENCE_MS = 250;
 
 type Request = { candidate: Candidate; resolve(outcome: Outcome): void; reject(outage: Outage): void };
 type Group = Omit<Locking, 'turn'> & { requests: Request[]; waits: number; deadlocks: number };
@@ -27,7 +26,6 @@ export class Canceller {
   private readonly again: Group[] = [];
   private readonly size: GroupSize;
   private drains = 0;
-  private idleSince = Number.NEGATIVE_INFINITY;
   private waitingForTarget = false;
   /** Ends when the last group to ask for its targets has let them go. */
   private lastTurn: Promise<unknown> = Promise.resolve();
@@ -46,7 +44,7 @@ export class Canceller {
 
   private async drain(): Promise<void> {
     const { ordersPerSecond } = this.parts.config.limits;
-    if (this.drains++ === 0 && performance.now() - this.idleSince > SECOND) this.size.burstBegins();
+    this.drains++;
     // Lets the caller add the rest of its orders.
     await Promise.resolve();
     while ((this.again.length > 0 || this.requests.length > 0) && (this.drains === 1 || this.size.unrestrained)) {
@@ -60,10 +58,10 @@ export class Canceller {
       await pace;
     }
     this.drains--;
-    this.idleSince = performance.now();
   }
 
   private nextGroup(): Group {
+    this.size.seeWaiting(this.requests.length);
     const size = this.size.current;
     const taken = new Map<string, Request>();
     // An order that is here twice waits for a later group.
@@ -85,7 +83,8 @@ export class Canceller {
     const turn = async (): Promise<void> => {
       const before = this.lastTurn;
       this.lastTurn = transaction;
-      await settlesWithin(TURN_PATIENCE_MS, before);
+      // One that has waited for a target holds it already, and must not keep checkouts waiting for that.
+      if (!waitFor) await settlesWithin(STALLED_MS.otherwise, before);
     };
     const transaction = cancelUnderLock(this.parts, candidates, { targetsFirst: group.targetsFirst, waitFor, turn });
     try {

@@ -13,6 +13,7 @@ const AFTER_CONTENTION = 5 * SECOND;
 export class GroupSize {
   private size = SMALLEST_GROUP;
   private smallUntil = 0;
+  private crowdedAt = Number.NEGATIVE_INFINITY;
 
   constructor(private readonly ordersPerSecond = Number.POSITIVE_INFINITY) {}
 
@@ -25,8 +26,11 @@ export class GroupSize {
     return this.current > SMALLEST_GROUP;
   }
 
-  burstBegins(): void {
-    this.shrinkFor(TRIAL);
+  /** Each burst starts small, whatever size the last one reached. */
+  seeWaiting(orders: number): void {
+    if (orders < SMALLEST_GROUP) return;
+    if (performance.now() - this.crowdedAt > 2 * SECOND) this.shrinkFor(TRIAL);
+    this.crowdedAt = performance.now();
   }
 
   metContention(): void {

@@ -25,17 +25,22 @@ const REOPENED = new Failure(
 );
 
 /** `entries` are the order's. Read them before the order or under its lock, or a fresh cancellation looks reopened. */
-export function judge(order: Order | undefined, entries: Pick<Entry, 'kind' | 'stamp' | 'cancelledAt'>[]): Standing {
+export function judge(order: Order | undefined, entries: Entry[]): Standing {
   if (!order) return { kind: 'settled', why: 'there is no such order' };
   if (!order.unpaid) return { kind: 'settled', why: order.paid ? 'it is paid' : 'it is no longer unpaid' };
   const { deadline, stamp } = order;
   if (deadline === null) return { kind: 'settled', why: 'it has no deadline' };
   if (deadline > order.readAt) return { kind: 'notDue', deadline };
-  if (entries.some((entry) => entry.stamp === stamp && (entry.cancelledAt !== null || entry.kind === 'reopened'))) {
+  if (cancelledBefore(entries, stamp)) {
     return { kind: 'suspect', order, deadline, failure: REOPENED };
   }
   if (order.paid) return { kind: 'suspect', order, deadline, failure: BOTH };
   return { kind: 'due', order, deadline };
+}
+
+/** A `reopened` entry still tells of it when retention has deleted the cancellation's own. */
+export function cancelledBefore(entries: Entry[], stamp: string): boolean {
+  return entries.some((entry) => entry.stamp === stamp && (entry.cancelledAt !== null || entry.kind === 'reopened'));
 }
 
 /** The entry that already answers for this unpaid order: waiting, a dead letter, or ignored. Triggers leave it alone. */

@@ -6,7 +6,7 @@ import { type Job, Queue, Worker } from 'bullmq';
 import type { Config } from '../config/config.ts';
 import { messageOf } from '../errors.ts';
 import type { Log } from '../log.ts';
-import { connectRedis, type RedisClient } from '../redis/connect.ts';
+import { connectRedis, promptly, type RedisClient } from '../redis/connect.ts';
 import type { Redact } from '../secrets.ts';
 import { SECOND } from '../time/units.ts';
 import { settlesWithin } from '../time/wait.ts';
@@ -78,13 +78,13 @@ export class Queues {
 
   /** Whether a job added now would be taken at once. */
   async hasRoom(): Promise<boolean> {
-    const { waiting = 0, delayed = 0 } = await this.cancel.getJobCounts('waiting', 'delayed');
+    const { waiting = 0, delayed = 0 } = await promptly(this.cancel.getJobCounts('waiting', 'delayed'));
     return waiting === 0 && delayed < JOBS_AT_ONCE;
   }
 
   async addGroup(orders: Sighting[]): Promise<void> {
     const backoff = { type: 'exponential', delay: SECOND / 2, jitter: 0.2 };
-    await this.cancel.add('cancel', { orders }, { attempts: CANCEL_ATTEMPTS, backoff });
+    await promptly(this.cancel.add('cancel', { orders }, { attempts: CANCEL_ATTEMPTS, backoff }));
   }
 
   /** If this fails, the sweep finds the retry within a second of its time. */

@@ -1,10 +1,10 @@
 /**
  * An order changes only while its row is locked and MySQL finds it unpaid and due. Its SQL steps and its journal entry
  * commit with it. Nothing here calls an outside service, and after its first statement nothing but a free-form `sql`
- * step waits for a row.
+ * step waits for a row of the shop's.
  */
 import type { Knex } from 'knex';
-import { CANCEL_STEP, type Config, PAYMENT_STEP } from '../config/config.ts';
+import { CANCEL_STEP, type Config, cancellingSteps } from '../config/config.ts';
 import { asStep, type Failure } from '../failure.ts';
 import { entriesOfOrders, type NewEntry, type Placement, placeAt, writeEntries } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
@@ -39,11 +39,6 @@ export type Outcome =
 
 /** The parts, with the journal on the transaction. */
 type Inside = TransactionParts & { trx: Knex.Transaction };
-
-/** The steps whose pause stops cancelling. */
-export function cancellingSteps(config: Config): string[] {
-  return [PAYMENT_STEP, CANCEL_STEP, ...config.sqlSteps.map(({ name }) => name)];
-}
 
 /** Returns each candidate's outcome, by id. */
 export function cancelUnderLock(

@@ -2,7 +2,7 @@
 import type { PaymentState } from '../config/functions.ts';
 import type { Entry, Trigger } from '../journal/entries.ts';
 import type { Order } from '../shop/orders.ts';
-import { judge, parkedIn, type Standing } from './judge.ts';
+import { cancelledBefore, judge, parkedIn, type Standing } from './judge.ts';
 
 export type Candidate = {
   id: string;
@@ -32,7 +32,7 @@ export function triage(candidate: Candidate, order: Order, entries: Entry[], dir
     return unchanged && standing.kind === 'due' ? due('cancel') : { kind: 'busy', targets: [] };
   }
   if (parked) return { kind: 'settled', why: 'it is in the journal already' };
-  if (entries.some(({ stamp, cancelledAt }) => stamp === order.stamp && cancelledAt !== null)) return due('reopened');
+  if (cancelledBefore(entries, order.stamp)) return due('reopened');
   return due(direct && standing.kind === 'due' && order.channel === null && !candidate.faulty ? 'cancel' : 'defer');
 }
 

@@ -97,3 +97,8 @@ export type Robot = {
 /** The worker's own steps. A configured step cannot take their names. */
 export const CANCEL_STEP = 'cancel';
 export const PAYMENT_STEP = 'payment';
+
+/** The steps whose pause stops cancelling. */
+export function cancellingSteps(config: Config): string[] {
+  return [PAYMENT_STEP, CANCEL_STEP, ...config.sqlSteps.map(({ name }) => name)];
+}

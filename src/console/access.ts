@@ -44,10 +44,17 @@ export async function guardAccess(app: FastifyInstance, password: string | undef
     if (request.routeOptions.url === HEALTH_PATH) done();
     else if (isWrite(request) && !isFromOwnOrigin(request))
       done(new Refusal(403, 'A write from another origin is refused.'));
+    else if (isFetchedByOtherSite(request))
+      done(new Refusal(403, 'Another site may link here, but not load from here.'));
     else if (password !== undefined) app.basicAuth(request, reply, done);
     else if (namesLoopback(request)) done();
     else done(new Refusal(403, 'Open the console as localhost or 127.0.0.1, or set console.password.'));
   });
+}
+
+/** It could not read the answer, but it could keep the worker's connections busy. */
+function isFetchedByOtherSite({ headers }: FastifyRequest): boolean {
+  return headers['sec-fetch-site'] === 'cross-site' && headers['sec-fetch-dest'] !== 'document';
 }
 
 export function isWrite({ method }: FastifyRequest): boolean {

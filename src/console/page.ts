@@ -34,7 +34,7 @@ export function servePage(app: FastifyInstance, parts: PageParts, reads: SharedR
   });
 }
 
-/** One question at a time, so that the page takes one of the connections that cancelling needs, not five. */
+/** One question at a time, so that the page takes few of the connections that cancelling needs. */
 async function read(parts: PageParts, reads: SharedReads, place: Place): Promise<Shown> {
   const { range = '1h', order, step, reason, after, letter } = place;
   const cause = { step, reason, class: place.class };

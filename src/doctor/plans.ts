@@ -5,8 +5,7 @@ import type { Shop } from '../preflight/open-shop.ts';
 import { statementsOf } from '../preflight/statements.ts';
 import { latestIds } from '../shop/latest-orders.ts';
 import type { Orders } from '../shop/orders.ts';
-import { scanIndexStatement } from '../shop/scan-index.ts';
-import { namesIn } from '../sql/assignments.ts';
+import { scanIndexes, scanIndexStatement } from '../shop/scan-index.ts';
 import { codeOf } from '../sql/fragments.ts';
 import { identifier } from '../sql/literals.ts';
 import { select } from '../sql/query.ts';
@@ -16,12 +15,7 @@ import { ok, type Verdict, warning } from './finding.ts';
 type PlanRow = { table: string | null; type: string | null; possible_keys: string | null; select_type: string };
 
 export function checkScanPlan(orders: Orders): Verdict {
-  const { keyed, timeColumn, mapping } = orders;
-  const tested = namesIn(mapping.unpaid);
-  const index = keyed.table.indexes.find(({ columns }) => {
-    const position = columns.indexOf(timeColumn.name);
-    return position >= 0 && columns.slice(0, position).every((column) => tested.includes(column.toLowerCase()));
-  });
+  const [index] = scanIndexes(orders, orders.keyed.table);
   return index
     ? ok(`The index ${index.name} serves the scan.`)
     : warning(

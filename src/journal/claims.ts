@@ -8,7 +8,7 @@ import { COLUMNS, type Entry, entriesBy, WAITING_STATES, type WaitingState } fro
 import { type Journal, table } from './journal.ts';
 
 export type Place = { lane: string; state: WaitingState };
-export type Claimant = { id: string; now: number; until: number };
+export type Claimant = { workerId: string; now: number; until: number };
 export type Holder = { workerId: string; lane: string };
 export type Change = Partial<Omit<Entry, 'id'>>;
 
@@ -30,9 +30,9 @@ export async function claimDue(
   if (entries.length > 0) {
     await table(journal, 'journal')
       .whereIn('id', idsOf(entries))
-      .update({ claimed_by: claimant.id, due_at: claimant.until });
+      .update({ claimed_by: claimant.workerId, due_at: claimant.until });
   }
-  return entries.map((entry) => ({ ...entry, claimedBy: claimant.id }));
+  return entries.map((entry) => ({ ...entry, claimedBy: claimant.workerId }));
 }
 
 /** Changes only entries that this worker's lane still has, so one that was frozen past its claim overwrites nothing. */

@@ -4,8 +4,8 @@
  */
 import { counted } from '../alerts/texts.ts';
 import { Canceller } from '../cancel/canceller.ts';
-import { cancellingSteps, type Outcome } from '../cancel/transaction.ts';
-import { CANCEL_STEP } from '../config/config.ts';
+import type { Outcome } from '../cancel/transaction.ts';
+import { CANCEL_STEP, cancellingSteps } from '../config/config.ts';
 import { messageOf } from '../errors.ts';
 import { recordAction } from '../journal/actions.ts';
 import { addCounts } from '../journal/counts.ts';
@@ -16,12 +16,12 @@ import { waitingWork } from '../journal/totals.ts';
 import { liveWorkers } from '../journal/workers.ts';
 import { verifyShop } from '../preflight/open-shop.ts';
 import { nameRedis, ping } from '../redis/connect.ts';
+import { timeLeft } from '../redis/time-left.ts';
 import { DueOrders, type Range } from '../shop/due-orders.ts';
 import { Clock } from '../time/clock.ts';
 import { MINUTE, SECOND } from '../time/units.ts';
 import { sleep } from '../time/wait.ts';
 import { keysHold } from '../triggers/key-hold.ts';
-import { SecondOpinion } from '../triggers/second-opinion.ts';
 import { readAdoption } from './adoption.ts';
 import { iso, type ShopContext } from './context.ts';
 import { parseSince } from './since.ts';
@@ -57,7 +57,7 @@ export type BackfillOptions = {
   onProgress?(backlog: Backlog, tally: Tally): void;
 };
 
-const GROUP_SIZE = 200;
+const OFFERED_AT_ONCE = 200;
 const BUSY_DELAYS = [100, 400, 1500];
 /** A fresh order queues behind whatever a backfill has put in its lane. */
 const MAX_WAITING = 1000;
@@ -90,7 +90,7 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
 
   const tally: Tally = { cancelled: 0, handedOver: 0, skipped: 0, keyLive: 0, busy: 0, unreadable: 0 };
   const parts = { ...context, clock, tally, stop: options.stop, canceller: new Canceller(context) };
-  const size = Math.min(GROUP_SIZE, config.limits.ordersPerSecond ?? GROUP_SIZE);
+  const size = Math.min(OFFERED_AT_ONCE, config.limits.ordersPerSecond ?? OFFERED_AT_ONCE);
 
   async function run(): Promise<string | null> {
     options.onProgress?.(backlog, tally);
@@ -159,8 +159,9 @@ async function waitForWorkers({ config, journal, stop }: Parts): Promise<void> {
 async function cancelSome(parts: Parts, ids: string[]): Promise<void> {
   const { journal, clock, canceller, tally, stop } = parts;
   const started = performance.now();
-  const { clear, live } = await new SecondOpinion(parts).ask(ids.map((id) => ({ id, trigger: 'backfill' })));
-  tally.keyLive += live.length;
+  const lefts = await timeLeft(parts.redis, parts.config, ids);
+  const clear = ids.filter((_, index) => (lefts[index] ?? 0) < 0).map((id) => ({ id, trigger: 'backfill' as const }));
+  tally.keyLive += ids.length - clear.length;
 
   const before = tally.cancelled;
   await Promise.all(

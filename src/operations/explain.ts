@@ -1,7 +1,7 @@
 /** One order's story, or why it is not cancelled. */
 import { shellWord } from '../alerts/texts.ts';
 import { judge, parkedIn } from '../cancel/judge.ts';
-import { cancellingSteps } from '../cancel/transaction.ts';
+import { cancellingSteps } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import { type Entry, entriesOfOrders, traceId } from '../journal/entries.ts';
 import { findState } from '../journal/mapping-state.ts';

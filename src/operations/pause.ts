@@ -1,5 +1,4 @@
-import { cancellingSteps } from '../cancel/transaction.ts';
-import { type Config, PAYMENT_STEP } from '../config/config.ts';
+import { type Config, cancellingSteps, PAYMENT_STEP } from '../config/config.ts';
 import { recordAction } from '../journal/actions.ts';
 import { inTransaction } from '../journal/journal.ts';
 import { EVERYTHING, pauseStep, readPauses, resumeSteps } from '../journal/pauses.ts';

@@ -1,6 +1,6 @@
 /** What the worker would do, by SELECT alone and also before its first start. */
 import { judge, parkedIn } from '../cancel/judge.ts';
-import { cancellingSteps } from '../cancel/transaction.ts';
+import { cancellingSteps } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import { type Entry, entriesOfOrders } from '../journal/entries.ts';
 import { pausesOver } from '../journal/pauses.ts';

@@ -85,7 +85,7 @@ export class Lane {
   private async turn(mayClaim: boolean): Promise<void> {
     const { journal, clock, workerId } = this.parts;
     const now = clock.now();
-    const claimant = { id: workerId, now, until: now + CLAIM_MS };
+    const claimant = { workerId, now, until: now + CLAIM_MS };
     const holder = { workerId, lane: this.work.lane };
     const finished = decideAll(this.parts, this.finished, now);
     const room =

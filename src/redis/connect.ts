@@ -85,6 +85,12 @@ export async function firstAttempt(client: RedisClient): Promise<void> {
   done.abort();
 }
 
+/** For commands that orders wait on. A cluster's client can hold one through all its retries, or a whole fail-over. */
+export async function promptly<Answer>(command: Promise<Answer>): Promise<Answer> {
+  if (await settlesWithin(SILENCE_MS, command)) return command;
+  throw new Error('Redis did not answer in time');
+}
+
 /** Throws why Redis is away. A command on its own would only say that the client is offline. */
 export async function ping(client: RedisClient): Promise<void> {
   // A reconnect that succeeds at once, as after READONLY, is no outage.

@@ -7,6 +7,7 @@ import { SlowReader } from '../sql/slow-reader.ts';
 import { describeTable } from '../sql/tables.ts';
 import type { DeadlineColumns, Timeouts } from './deadlines.ts';
 import type { Orders } from './orders.ts';
+import { scanIndexes } from './scan-index.ts';
 
 export type DueOrder = { id: string; stamp: string; deadline: number };
 /** Deadlines from `from` to `to`, both included. */
@@ -83,10 +84,10 @@ export class DueOrders {
     return (await this.timeIndexes()).some((index) => index === key);
   }
 
-  /** The names of the indexes that hold the time column. */
+  /** The names of the indexes that can serve the scan. */
   async timeIndexes(): Promise<string[]> {
-    const indexes = (await describeTable(this.db, this.orders.mapping.table))?.indexes ?? [];
-    return indexes.filter(({ columns }) => columns.includes(this.orders.timeColumn.name)).map(({ name }) => name);
+    const table = await describeTable(this.db, this.orders.mapping.table);
+    return table ? scanIndexes(this.orders, table).map(({ name }) => name) : [];
   }
 
   private pageStatement(range: Range, byTime: boolean, last?: DueRow): string {

@@ -1,4 +1,4 @@
-/** Orders by id. With `due-orders.ts`, the only code that touches the shop's orders table. */
+/** Reads, locks and cancels orders by id. */
 import type { Knex } from 'knex';
 import type { Config, Mapping } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';

@@ -1,7 +1,17 @@
+import { namesIn } from '../sql/assignments.ts';
 import { codeOf } from '../sql/fragments.ts';
 import { identifier } from '../sql/literals.ts';
-import { columnNamed } from '../sql/tables.ts';
+import { columnNamed, type Index, type Table } from '../sql/tables.ts';
 import type { Orders } from './orders.ts';
+
+/** The indexes that can serve the scan: the time column, after none but columns that `unpaid` tests. */
+export function scanIndexes({ mapping, timeColumn }: Orders, { indexes }: Table): Index[] {
+  const tested = namesIn(mapping.unpaid);
+  return indexes.filter(({ columns }) => {
+    const position = columns.indexOf(timeColumn.name);
+    return position >= 0 && columns.slice(0, position).every((column) => tested.includes(column.toLowerCase()));
+  });
+}
 
 /** The statement that adds the index which the scan wants: the columns that `unpaid` pins to one value, then the time. */
 export function scanIndexStatement({ mapping, keyed, timeColumn }: Orders): string {

@@ -17,6 +17,8 @@ export type CollectorParts = {
   cancelDirectly: (group: Sighting[]) => Promise<void>;
   /** There was no room for a sighting, so a scan must find it. */
   onFull(): void;
+  /** The queue has stopped moving, perhaps with jobs in it, so a scan must find their orders. */
+  onBypass(): void;
 };
 
 const CAPACITY = 50_000;
@@ -28,6 +30,7 @@ const QUEUE_PATIENCE = SECOND;
 
 export class Collector {
   private readonly gathered = new Map<string, Sighting>();
+  private bypassing = false;
   private readonly bell = new Bell();
   /** Whether each order that left in about the last second was found by an event. */
   private sent = { now: new Map<string, boolean>(), before: new Map<string, boolean>(), since: 0 };
@@ -39,7 +42,8 @@ export class Collector {
     const byEvent = trigger === 'event';
     this.forgetOld();
     // The wheel's PTTL makes Redis publish, so most orders are sighted twice within a moment.
-    if (!tries && (this.sent.now.get(id) ?? this.sent.before.get(id)) === !byEvent) return;
+    const sentByEvent = this.sent.now.get(id) ?? this.sent.before.get(id);
+    if (!tries && sentByEvent !== undefined && sentByEvent !== byEvent) return;
     const known = this.gathered.get(id);
     if (!known && this.gathered.size >= CAPACITY) return this.parts.onFull();
     if (!known || byEvent) this.gathered.set(id, { ...known, ...sighting });
@@ -64,6 +68,8 @@ export class Collector {
     const hasRoom = await this.roomInQueue().catch(() => false);
     const group = this.takeGroup();
     const queued = hasRoom && (await outages.guard('queue', () => queues.addGroup(group), 'redis'));
+    if (!queued && !this.bypassing) this.parts.onBypass();
+    this.bypassing = !queued;
     if (!queued) await cancelDirectly(group);
     else if (this.gathered.size < LARGEST_GROUP) await sleep(BETWEEN_JOBS_MS);
   }

@@ -19,7 +19,7 @@ export type PassParts = {
 };
 
 /** The unpaid orders that a pass has found past their deadlines. Ignored ones are left out. */
-export class Backlog {
+export class Overdue {
   overdue = 0;
   longOverdue = 0;
   oldest: number | null = null;
@@ -38,7 +38,7 @@ export class Backlog {
 const IN_HAND = 3 * SECOND;
 const BETWEEN_PAGES_MS = 30;
 
-export async function scanPass(parts: PassParts, range: Range, backlog: Backlog, stop: AbortSignal): Promise<void> {
+export async function scanPass(parts: PassParts, range: Range, backlog: Overdue, stop: AbortSignal): Promise<void> {
   const { journal, dueOrders, wheel, clock, offer } = parts;
   for await (const page of dueOrders.pages(range)) {
     if (stop.aborted) return;

@@ -1,5 +1,5 @@
 /**
- * The compensation scan: when to read the shop's orders, how far back and how far ahead.
+ * The scan: when to read the shop's orders, how far back and how far ahead.
  *
  * Back: one window before the last pass, and as far as the oldest order that it still found unpaid. At the start,
  * after a gap and hourly, to the adoption time. So an order that was once in range stays so until it is seen gone.
@@ -20,7 +20,7 @@ import { longestGap, onCron } from '../time/cron.ts';
 import { HOUR, SECOND } from '../time/units.ts';
 import { settlesWithin } from '../time/wait.ts';
 import { mappingFingerprint, measureKeyGap, standingKeyGap, supersedes } from './key-gap.ts';
-import { Backlog, type PassParts, scanPass } from './scan-pass.ts';
+import { Overdue, type PassParts, scanPass } from './scan-pass.ts';
 import type { SecondOpinion } from './second-opinion.ts';
 import { HORIZON } from './wheel.ts';
 
@@ -50,7 +50,7 @@ export class Scan {
   private countAt = 0;
   /** How long the last pass spent reading. */
   private cost = 0;
-  private last: { at?: number; backlog?: Backlog; timeouts?: string; longOverdue?: number } = {};
+  private last: { at?: number; backlog?: Overdue; timeouts?: string; longOverdue?: number } = {};
 
   constructor(private readonly parts: ScanParts) {
     this.tick = Math.min(longestGap(parts.config.scan.cron), HOUR);
@@ -117,7 +117,7 @@ export class Scan {
     const windowStart = (this.last.at ?? now) - config.scan.window;
     const from = Math.max(adoptedAt, reachBack ? 0 : Math.min(windowStart, this.last.backlog?.oldest ?? NEVER));
     const to = now + this.ahead();
-    const backlog = new Backlog(config.overdueAlert);
+    const backlog = new Overdue(config.overdueAlert);
     const pass = scanPass(this.parts, { from, to, timeouts }, backlog, stop);
     await this.keepLookingAhead(pass, timeouts, backlog, stop);
     if (stop.aborted) return;
@@ -135,13 +135,13 @@ export class Scan {
   private async keepLookingAhead(
     pass: Promise<void>,
     timeouts: Timeouts,
-    backlog: Backlog,
+    backlog: Overdue,
     stop: AbortSignal,
   ): Promise<void> {
     const { clock } = this.parts;
     while (!(await settlesWithin(Math.max(this.ahead() / 3, 5 * SECOND), pass))) {
       const now = clock.now();
-      await scanPass(this.parts, { from: now, to: now + this.ahead(), timeouts }, new Backlog(NEVER), stop);
+      await scanPass(this.parts, { from: now, to: now + this.ahead(), timeouts }, new Overdue(NEVER), stop);
       await this.publish(backlog);
     }
     await pass;
@@ -164,7 +164,7 @@ export class Scan {
     secondOpinion.follow(await readState(journal));
   }
 
-  private async publish({ overdue, longOverdue, oldest }: Backlog): Promise<void> {
+  private async publish({ overdue, longOverdue, oldest }: Overdue): Promise<void> {
     const { journal, clock } = this.parts;
     // The first pass after an outage finds old orders and has them cancelled. Only a second sighting is alarming.
     const confirmed = this.last.longOverdue ? longOverdue : 0;

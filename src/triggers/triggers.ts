@@ -35,6 +35,7 @@ export class Triggers {
     this.collector = new Collector({
       ...parts,
       cancelDirectly: (group) => this.cancelDirectly(group).catch(() => {}),
+      onBypass: () => this.scan.reachBack(),
       onFull: () => this.scan.catchUp(clock.now()),
     });
   }

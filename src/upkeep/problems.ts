@@ -1,8 +1,7 @@
 /** What is wrong right now, across all workers. Alerts, `status` and the page all say the same because they ask here. */
 
 import * as texts from '../alerts/texts.ts';
-import { cancellingSteps } from '../cancel/transaction.ts';
-import { CANCEL_STEP, type Config } from '../config/config.ts';
+import { CANCEL_STEP, type Config, cancellingSteps } from '../config/config.ts';
 import type { Alert } from '../journal/alerts.ts';
 import { type Cause, letterCauses } from '../journal/dead-letters.ts';
 import type { Journal } from '../journal/journal.ts';

@@ -42,6 +42,8 @@ test('a write is refused from another origin, as a form, too large or ill-formed
   for (const origin of ['http://shop.example', 'http://127.0.0.1:1', 'null'])
     expect((await post('pause', {}, { origin })).status, origin).toBe(403);
   expect((await post('pause', {}, { 'sec-fetch-site': 'same-site' })).status).toBe(403);
+  const fromAnotherSite = (dest) => fetch(url, { headers: { 'sec-fetch-site': 'cross-site', 'sec-fetch-dest': dest } });
+  expect([(await fromAnotherSite('image')).status, (await fromAnotherSite('document')).status]).toEqual([403, 200]);
   for (const type of ['text/plain', 'application/x-www-form-urlencoded'])
     expect((await post('pause', {}, { 'content-type': type })).status, type).toBe(415);
   expect((await post('pause', { step: 'x'.repeat(5000) })).status).toBe(413);

@@ -6,7 +6,7 @@ import { RELEASE_STOCK, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
 test.for(['the worker is killed midway', 'Redis is also flushed during the backoff'])(
-  'with a service that fails or hangs on 30%% of calls, all 2,000 orders arrive when %s',
+  'with a service that fails or hangs on three calls in ten, all 2,000 orders arrive when %s',
   { timeout: 120_000 },
   async (fault, t) => {
     const service = await startService(
@@ -16,7 +16,7 @@ test.for(['the worker is killed midway', 'Redis is also flushed during the backo
     const redis = await ownRedis(t);
     const steps = [
       RELEASE_STOCK,
-      { name: 'tell', http: { url: service.url, timeout: '300ms' }, retry: { slow: Array(20).fill('500ms') } },
+      { name: 'tell', http: { url: service.url, timeout: '1s' }, retry: { slow: Array(20).fill('500ms') } },
     ];
     const shop = await startShop(t, { redis: redis.url(), config: { steps, scan: {} } });
     await shop.addOrders(2000);
