@@ -15,7 +15,7 @@ import { peakMegabytes } from '../usage.ts';
 const DEADLOCK_SHARE = 0.2;
 const PAID_EVERY = 20;
 /** Slow calls alone take 20 ms an order, which would hold the default of 32 to 1,600 orders a second. */
-const CALLS = 128;
+const CALLS = 320;
 const GIVE_UP_MS = 15 * 60_000;
 
 type Figures = { seconds: number; p99: number; deadlocks: number; letters: number; worker: number; books?: StockBooks };
