@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { counted, shellWord } from '../alerts/texts.ts';
-import { type Backfill, type Backlog, backfill, countBacklog, type Tally } from '../operations/backfill.ts';
+import type { Backfill, Backlog, Tally } from '../operations/backfill.ts';
 import type { ShopContext } from '../operations/context.ts';
 import { verifyReads } from '../preflight/open-shop.ts';
 import { SECOND } from '../time/units.ts';
@@ -23,6 +23,7 @@ export function addBackfillCommand(program: Command): void {
 
 async function countThem(command: Command, context: ShopContext, since?: string): Promise<void> {
   await verifyReads(context.journal.db, context.config, context);
+  const { countBacklog } = await import('../operations/backfill.ts');
   report(command, await countBacklog(context, since), (backlog) => [
     found(backlog),
     backlog.count > 0 &&
@@ -31,6 +32,7 @@ async function countThem(command: Command, context: ShopContext, since?: string)
 }
 
 async function cancelThem(command: Command, context: ShopContext, since?: string): Promise<void> {
+  const { backfill } = await import('../operations/backfill.ts');
   const stopping = new AbortController();
   // A second signal ends the process at once, which MySQL answers by rolling the group back.
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { counted } from '../alerts/texts.ts';
-import { type Diagnosis, doctor } from '../doctor/doctor.ts';
+import type { Diagnosis } from '../doctor/doctor.ts';
 import type { Finding } from '../doctor/finding.ts';
 import { JSON_OPTION, plain, report, styled } from './output.ts';
 import { configOf } from './session.ts';
@@ -15,6 +15,7 @@ export function addDoctorCommand(program: Command): void {
     .description("check the servers and the configuration, changing nothing of the shop's")
     .addOption(JSON_OPTION)
     .action(async (_options: unknown, command: Command) => {
+      const { doctor } = await import('../doctor/doctor.ts');
       const diagnosis = await doctor(await configOf(command));
       report(command, diagnosis, ({ findings }) => [
         ...findings.flatMap(describe),

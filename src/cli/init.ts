@@ -1,7 +1,6 @@
 import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import { loadDatabaseAddress } from '../config/load.ts';
-import { init } from '../init/init.ts';
 import { JSON_OPTION, plain, report, styled, table } from './output.ts';
 
 type Options = { database?: string; table?: string; config?: string };
@@ -14,6 +13,7 @@ export function addInitCommand(program: Command): void {
     .option('--table <name>', 'the table of orders, if the guess is wrong')
     .addOption(JSON_OPTION)
     .action(async (_options: unknown, command: Command) => {
+      const { init } = await import('../init/init.ts');
       const { database, table: chosen, config: file = 'order-timeout.yaml' } = command.optsWithGlobals<Options>();
       const written = await init(await loadDatabaseAddress(database, dirname(file)), file, chosen);
       const { DATABASE_URL, REDIS_URL } = process.env;

@@ -1,5 +1,8 @@
 #!/usr/bin/env node
-/** Exit 0 is success, 1 a failure or a failed check, 2 bad usage or configuration. */
+/**
+ * Exit 0 is success, 1 a failure or a failed check, 2 bad usage or configuration.
+ * A command imports what only it needs when it runs, since loading is most of the time that `status` takes.
+ */
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { ConfigError } from '../config/error.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { counted } from '../alerts/texts.ts';
 import type { Effect } from '../operations/effects.ts';
-import { type OrderPreview, type Preview, preview, previewOrders, type Share } from '../operations/preview.ts';
+import type { OrderPreview, Preview, Share } from '../operations/preview.ts';
 import { verifyReads } from '../preflight/open-shop.ts';
 import type { Change } from '../shop/trial.ts';
 import { JSON_OPTION, plain, report, styled, table } from './output.ts';
@@ -17,6 +17,7 @@ export function addPreviewCommand(program: Command): void {
         command,
         async (context) => {
           await verifyReads(context.journal.db, context.config, context);
+          const { preview, previewOrders } = await import('../operations/preview.ts');
           if (ids.length === 0) return report(command, await preview(context), overview);
           const orders = await previewOrders(context, ids);
           report(command, { orders }, () => [orders.map(story).join('\n\n')]);

@@ -6,7 +6,6 @@ import { loadConfig } from '../config/load.ts';
 import { requireMigrated } from '../journal/migrate.ts';
 import type { JournalContext, ShopContext } from '../operations/context.ts';
 import { openShop } from '../preflight/open-shop.ts';
-import { connectRedis, firstAttempt } from '../redis/connect.ts';
 import { redactor } from '../secrets.ts';
 import { connectDatabase } from '../sql/connect.ts';
 import { MINUTE } from '../time/units.ts';
@@ -57,6 +56,7 @@ export function withShop<Result>(
 ): Promise<Result> {
   const withRedis = async (context: JournalContext): Promise<Result> => {
     const shop = await openShop(context.journal.db, context.config);
+    const { connectRedis, firstAttempt } = await import('../redis/connect.ts');
     const redis = connectRedis(context.config.redis);
     try {
       await firstAttempt(redis);

@@ -14,7 +14,6 @@ export function addWorkerCommand(program: Command): void {
       });
       // With memory to spare, V8 lets garbage grow to several times what is live before it collects.
       setFlagsFromString('--heap-growing-percent=40');
-      // Loaded late, so that the other commands start without the queue and the web server.
       const { runWorker } = await import('../worker.ts');
       const starting = configOf(command).then((config) => runWorker(config, options));
       // A start that hangs on a server must not outlast the signal. Nothing in it minds being cut off.

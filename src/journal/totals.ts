@@ -1,6 +1,6 @@
 /** Counts that an index answers by itself. */
 import { entriesBy, WAITING_STATES, type WaitingState } from './entries.ts';
-import { countOf, type Journal, now } from './journal.ts';
+import { countOf, type Journal } from './journal.ts';
 
 export type Waiting = { lane: string; state: WaitingState; count: number };
 
@@ -29,8 +29,4 @@ export async function compensations(journal: Journal): Promise<Compensation[]> {
 
 export async function countWaitingIn(journal: Journal, lane: string): Promise<number> {
   return countOf(entriesBy(journal, 'by_due').whereIn('state', WAITING_STATES).where({ lane }));
-}
-
-export async function cancelledWithin(journal: Journal, ms: number): Promise<number> {
-  return countOf(entriesBy(journal, 'by_cancelled').where('cancelled_at', '>', now(journal, -ms)));
 }

@@ -6,7 +6,7 @@ import { type Action, latestActions } from '../journal/actions.ts';
 import { type Count, type Metric, readCounts } from '../journal/counts.ts';
 import { diedAt } from '../journal/dead-letters.ts';
 import { EVERYTHING } from '../journal/pauses.ts';
-import { cancelledWithin, type Waiting, waitingWork } from '../journal/totals.ts';
+import { type Waiting, waitingWork } from '../journal/totals.ts';
 import type { OutageReport } from '../journal/workers.ts';
 import { latenessQuantile } from '../metrics/lateness.ts';
 import { DAY, HOUR } from '../time/units.ts';
@@ -59,11 +59,12 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
   const { state, workers, causes } = facts;
   const now = state?.now ?? Date.now();
   const totals = (metric: Metric, span: number): Promise<Count[]> => readCounts(journal, metric, now - span, 2 * span);
-  const letters = causes.reduce((sum, { count }) => sum + count, 0);
+  const letters = sum(causes);
   const ageAt = async (share: number): Promise<number | null> =>
     letters === 0 ? null : now - ((await diedAt(journal, Math.ceil(letters * share) - 1)) ?? now);
   const lateness = await totals('lateness', HOUR);
-  const [cancelled, waiting] = await Promise.all([cancelledWithin(journal, HOUR), waitingWork(journal)]);
+  const cancelled = await totals('cancelled', HOUR);
+  const waiting = await waitingWork(journal);
   const successes = await totals('succeeded', 7 * DAY);
   const problems = problemsIn(facts, config);
   const outage = own.find(({ server }) => server === 'mysql');
@@ -92,8 +93,8 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
       beforeAdoption: state?.beforeAdoption ?? null,
     },
     lastHour: {
-      cancelled,
-      byTrigger: byLabel(await totals('cancelled', HOUR)),
+      cancelled: sum(cancelled),
+      byTrigger: byLabel(cancelled),
       latenessP50Ms: latenessQuantile(lateness, 0.5),
       latenessP99Ms: latenessQuantile(lateness, 0.99),
     },
@@ -109,7 +110,6 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
 }
 
 function stepsOf(config: Config, { pauses, causes }: Facts, waiting: Waiting[], successes: Count[]): StepStatus[] {
-  const sum = (rows: { count: number }[]): number => rows.reduce((total, { count }) => total + count, 0);
   // A step that is no longer configured shows for as long as it has something to show.
   const names = new Set([
     ...stepNames(config),
@@ -131,6 +131,10 @@ function stepsOf(config: Config, { pauses, causes }: Facts, waiting: Waiting[], 
       successesByAttempt: byLabel(successes.filter(({ step }) => step === counted)),
     };
   });
+}
+
+function sum(rows: { count: number }[]): number {
+  return rows.reduce((total, { count }) => total + count, 0);
 }
 
 function byLabel(counts: Count[]): Record<string, number> {

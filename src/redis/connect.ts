@@ -3,11 +3,10 @@ import { Cluster, Redis, type RedisOptions } from 'ioredis';
 import type { RedisAddress } from '../config/config.ts';
 import { SECOND } from '../time/units.ts';
 import { settlesWithin } from '../time/wait.ts';
+import { SILENCE_MS } from './promptly.ts';
 
 export type RedisClient = Redis | Cluster;
 
-/** A connection that owes an answer for this long is taken for dead, and replaced. */
-const SILENCE_MS = 4 * SECOND;
 const reconnectDelay = (attempt: number): number => Math.min(attempt * 100, SECOND);
 const lastErrors = new WeakMap<RedisClient, unknown>();
 
@@ -83,12 +82,6 @@ export async function firstAttempt(client: RedisClient): Promise<void> {
   // Also settles on an error.
   await settlesWithin(2 * SECOND, once(client, 'ready', { signal: done.signal }));
   done.abort();
-}
-
-/** For commands that orders wait on. A cluster's client can hold one through all its retries, or a whole fail-over. */
-export async function promptly<Answer>(command: Promise<Answer>): Promise<Answer> {
-  if (await settlesWithin(SILENCE_MS, command)) return command;
-  throw new Error('Redis did not answer in time');
 }
 
 /** Throws why Redis is away. A command on its own would only say that the client is offline. */

@@ -1,5 +1,5 @@
-import { Cluster } from 'ioredis';
-import { promptly, type RedisClient } from './connect.ts';
+import type { RedisClient } from './connect.ts';
+import { promptly } from './promptly.ts';
 import { type KeyNaming, timeoutKey } from './timeout-keys.ts';
 
 /**
@@ -9,7 +9,7 @@ import { type KeyNaming, timeoutKey } from './timeout-keys.ts';
 export async function timeLeft(redis: RedisClient, naming: KeyNaming, ids: string[]): Promise<number[]> {
   const keys = ids.map((id) => timeoutKey(naming, id));
   // A cluster's pipeline must stay on one node, and making a pipeline costs more than a few commands.
-  if (redis instanceof Cluster || keys.length < 20) return promptly(Promise.all(keys.map((key) => redis.pttl(key))));
+  if (redis.isCluster || keys.length < 20) return promptly(Promise.all(keys.map((key) => redis.pttl(key))));
   const pipeline = redis.pipeline();
   for (const key of keys) pipeline.pttl(key);
   return ((await pipeline.exec()) ?? []).map(([error, left]) => {
