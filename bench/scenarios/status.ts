@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { Connection } from 'mysql2/promise';
 import type { WorkerProcess } from '../../scripts/worker-process.ts';
+import { type Metric, periodOf } from '../../src/journal/counts.ts';
 import { LATENESS_BUCKETS } from '../../src/metrics/lateness.ts';
 import type { Status } from '../../src/operations/status.ts';
 import { readConsole } from '../console.ts';
@@ -125,9 +126,10 @@ async function seedJournal(db: Connection, rows: number): Promise<void> {
     ...['cancel', 'tell-warehouse'].flatMap((step) => [1, 2, 3].map((attempt) => ['succeeded', step, attempt])),
   ];
   for (const [metric, step, label] of series) {
+    const period = periodOf(metric as Metric);
     const count = `INSERT IGNORE INTO order_timeout_counts (name, metric, minute_at, step, label, count)
-      SELECT 'orders', '${metric}', ${now - (now % MINUTE)} - i * ${MINUTE}, '${step}', '${label}', 1 + i % 100`;
-    await insertRows(db, count, 1, 7 * 24 * 60);
+      SELECT 'orders', '${metric}', ${now - (now % period)} - i * ${period}, '${step}', '${label}', 1 + i % 100`;
+    await insertRows(db, count, 1, (7 * 24 * 60 * MINUTE) / period);
   }
   await db.query('ANALYZE TABLE order_timeout_journal, order_timeout_counts');
 }

@@ -8,7 +8,7 @@ import { addCounts, type Count, type Metric } from '../journal/counts.ts';
 import type { Trigger } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { Clock } from '../time/clock.ts';
-import { MINUTE, SECOND } from '../time/units.ts';
+import { SECOND } from '../time/units.ts';
 import { bucketOf, LATENESS_BUCKETS } from './lateness.ts';
 
 export class Meter {
@@ -59,7 +59,7 @@ export class Meter {
   }
 
   async write(journal: Journal): Promise<void> {
-    const at = Math.floor(this.clock.now() / MINUTE) * MINUTE;
+    const at = this.clock.now();
     // In one order on every worker, or two of these inserts could deadlock.
     const counts = [...this.unwritten].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, count]) => ({ ...count, at }));
     this.unwritten = new Map();

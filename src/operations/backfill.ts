@@ -19,7 +19,7 @@ import { nameRedis, ping } from '../redis/connect.ts';
 import { timeLeft } from '../redis/time-left.ts';
 import { DueOrders, type Range } from '../shop/due-orders.ts';
 import { Clock } from '../time/clock.ts';
-import { MINUTE, SECOND } from '../time/units.ts';
+import { SECOND } from '../time/units.ts';
 import { sleep } from '../time/wait.ts';
 import { keysHold } from '../triggers/key-hold.ts';
 import { readAdoption } from './adoption.ts';
@@ -178,7 +178,7 @@ async function cancelSome(parts: Parts, ids: string[]): Promise<void> {
 
   // Their lateness is years, and says nothing about the worker, so only their number is counted.
   const count = tally.cancelled - before;
-  const at = Math.floor(clock.now() / MINUTE) * MINUTE;
+  const at = clock.now();
   if (count > 0) {
     await addCounts(journal, [
       { metric: 'cancelled', at, step: '', label: 'backfill', count },
