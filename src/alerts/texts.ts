@@ -12,7 +12,8 @@ const STATUS = 'order-timeout status';
 const DOCTOR = 'order-timeout doctor';
 
 export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+  // Not toLocaleString, whose first call loads the locale's data.
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** Safe to paste into a shell. */

@@ -2,7 +2,6 @@ import type { Command } from 'commander';
 import { counted, shellWord } from '../alerts/texts.ts';
 import type { Backfill, Backlog, Tally } from '../operations/backfill.ts';
 import type { ShopContext } from '../operations/context.ts';
-import { verifyReads } from '../preflight/open-shop.ts';
 import { SECOND } from '../time/units.ts';
 import { JSON_OPTION, plain, report } from './output.ts';
 import { commandSource, redactLoaded, withShop } from './session.ts';
@@ -22,6 +21,7 @@ export function addBackfillCommand(program: Command): void {
 }
 
 async function countThem(command: Command, context: ShopContext, since?: string): Promise<void> {
+  const { verifyReads } = await import('../preflight/open-shop.ts');
   await verifyReads(context.journal.db, context.config, context);
   const { countBacklog } = await import('../operations/backfill.ts');
   report(command, await countBacklog(context, since), (backlog) => [

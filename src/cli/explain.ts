@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { formatDuration } from '../config/duration.ts';
-import { type EntryView, explain } from '../operations/explain.ts';
+import type { EntryView } from '../operations/explain.ts';
 import { JSON_OPTION, plain, report, styled, table } from './output.ts';
 import { withShop } from './session.ts';
 
@@ -10,6 +10,7 @@ export function addExplainCommand(program: Command): void {
     .description("tell one order's story, or why it is not cancelled")
     .addOption(JSON_OPTION)
     .action(async (id: string, _options: unknown, command: Command) => {
+      const { explain } = await import('../operations/explain.ts');
       const explanation = await withShop(command, (context) => explain(context, id));
       report(command, explanation, ({ orderId, summary, order, keyEndsInMs, entries }) => [
         `${styled('bold', `Order ${plain(orderId)}.`)} ${plain(summary)}`,

@@ -2,7 +2,6 @@ import type { Command } from 'commander';
 import { counted } from '../alerts/texts.ts';
 import type { Effect } from '../operations/effects.ts';
 import type { OrderPreview, Preview, Share } from '../operations/preview.ts';
-import { verifyReads } from '../preflight/open-shop.ts';
 import type { Change } from '../shop/trial.ts';
 import { JSON_OPTION, plain, report, styled, table } from './output.ts';
 import { withShop } from './session.ts';
@@ -16,6 +15,7 @@ export function addPreviewCommand(program: Command): void {
       withShop(
         command,
         async (context) => {
+          const { verifyReads } = await import('../preflight/open-shop.ts');
           await verifyReads(context.journal.db, context.config, context);
           const { preview, previewOrders } = await import('../operations/preview.ts');
           if (ids.length === 0) return report(command, await preview(context), overview);

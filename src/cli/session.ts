@@ -5,7 +5,6 @@ import type { Config } from '../config/config.ts';
 import { loadConfig } from '../config/load.ts';
 import { requireMigrated } from '../journal/migrate.ts';
 import type { JournalContext, ShopContext } from '../operations/context.ts';
-import { openShop } from '../preflight/open-shop.ts';
 import { redactor } from '../secrets.ts';
 import { connectDatabase } from '../sql/connect.ts';
 import { MINUTE } from '../time/units.ts';
@@ -55,6 +54,7 @@ export function withShop<Result>(
   options?: { migrated: boolean },
 ): Promise<Result> {
   const withRedis = async (context: JournalContext): Promise<Result> => {
+    const { openShop } = await import('../preflight/open-shop.ts');
     const shop = await openShop(context.journal.db, context.config);
     const { connectRedis, firstAttempt } = await import('../redis/connect.ts');
     const redis = connectRedis(context.config.redis);
