@@ -141,6 +141,7 @@ async function cancelBySql(
     case 'deferred':
       return { kind: 'postponed' };
     case 'failed':
+    case 'outage':
       return outcome;
   }
 }

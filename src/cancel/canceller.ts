@@ -17,11 +17,11 @@ const SPLIT_INTO = 8;
 /** A transaction that is stuck on somebody's lock goes on aside, and the next one starts. */
 const STALLED_MS = { waitingForTarget: 100, otherwise: SECOND };
 
-type Request = { candidate: Candidate; resolve(outcome: Outcome): void; reject(outage: Outage): void };
+type Request = { candidate: Candidate; settle(candidate: Candidate, outcome: Outcome): void };
 type Group = Omit<Locking, 'turn'> & { requests: Request[]; waits: number; deadlocks: number };
 
 export class Canceller {
-  private requests: Request[] = [];
+  private readonly requests: Request[] = [];
   /** Groups to try again, ahead of new ones. */
   private readonly again: Group[] = [];
   private readonly size: GroupSize;
@@ -34,11 +34,21 @@ export class Canceller {
     this.size = new GroupSize(parts.config.limits.ordersPerSecond);
   }
 
-  /** Rejects only with an `Outage`. */
   cancel(candidate: Candidate): Promise<Outcome> {
-    return new Promise((resolve, reject) => {
-      this.requests.push({ candidate, resolve, reject });
-      if (this.drains === 0) void this.drain();
+    return new Promise((resolve) => void this.cancelAll([candidate], (_, outcome) => resolve(outcome)));
+  }
+
+  /** Tells each outcome as it comes, so that one slow order holds up no other. Resolves after the last. */
+  cancelAll<One extends Candidate>(candidates: One[], tell: (candidate: One, outcome: Outcome) => void): Promise<void> {
+    return new Promise((resolve) => {
+      let left = candidates.length;
+      const settle = (candidate: One, outcome: Outcome): void => {
+        tell(candidate, outcome);
+        if (--left === 0) resolve();
+      };
+      for (const candidate of candidates) this.requests.push({ candidate, settle });
+      if (left === 0) resolve();
+      else if (this.drains === 0) void this.drain();
     });
   }
 
@@ -62,14 +72,12 @@ export class Canceller {
 
   private nextGroup(): Group {
     this.size.seeWaiting(this.requests.length);
-    const size = this.size.current;
     const taken = new Map<string, Request>();
-    // An order that is here twice waits for a later group.
-    this.requests = this.requests.filter((request) => {
-      if (taken.size === size || taken.has(request.candidate.id)) return true;
-      taken.set(request.candidate.id, request);
-      return false;
-    });
+    for (const request of this.requests.splice(0, this.size.current)) {
+      // An order that is here twice waits for a later group.
+      if (taken.has(request.candidate.id)) this.requests.push(request);
+      else taken.set(request.candidate.id, request);
+    }
     return { requests: [...taken.values()], targetsFirst: false, waits: 0, deadlocks: 0 };
   }
 
@@ -106,7 +114,7 @@ export class Canceller {
         putOff.push(request);
         busy.push(...outcome.targets);
       } else {
-        request.resolve(outcome);
+        request.settle(request.candidate, outcome);
       }
     }
     if (putOff.length > 0)
@@ -121,7 +129,7 @@ export class Canceller {
     const failure = classifySql(error);
     const [first, second] = group.requests;
     if (failure instanceof Outage) {
-      for (const request of group.requests) request.reject(failure);
+      for (const request of group.requests) request.settle(request.candidate, { kind: 'outage', outage: failure });
     } else if (failure.reason === 'deadlock' && group.deadlocks < MAX_DEADLOCKS) {
       this.retry({ ...group, deadlocks: group.deadlocks + 1 });
     } else if (group.waitFor && failure.class === 'transient') {
@@ -130,7 +138,7 @@ export class Canceller {
     } else if (second) {
       this.split({ ...group, waitFor: undefined, deadlocks: 0 }, Math.ceil(group.requests.length / SPLIT_INTO));
     } else if (first?.candidate.claim || first?.candidate.faulty) {
-      first.resolve({ kind: 'failed', failure });
+      first.settle(first.candidate, { kind: 'failed', failure });
     } else if (first) {
       const faulty = { ...first, candidate: { ...first.candidate, faulty: true } };
       this.retry({ ...group, requests: [faulty], waitFor: undefined });

@@ -1,6 +1,6 @@
 import { SECOND } from '../time/units.ts';
 
-export const LARGEST_GROUP = 1000;
+export const LARGEST_GROUP = 2000;
 const SMALLEST_GROUP = 40;
 /** How long groups stay small at the start of a burst, to find out whether the shop is busy, and once it is known to be. */
 const TRIAL = 0.3 * SECOND;
@@ -40,7 +40,7 @@ export class GroupSize {
   committed(orders: number, ms: number): void {
     if (ms > SECOND) this.size = Math.max(SMALLEST_GROUP, Math.floor(this.size / 2));
     else if (orders >= this.size && ms < SECOND / 2 && performance.now() > this.smallUntil)
-      this.size = Math.min(LARGEST_GROUP, 2 * this.size);
+      this.size = Math.min(LARGEST_GROUP, 8 * this.size);
   }
 
   private shrinkFor(ms: number): void {

@@ -1,5 +1,6 @@
 /** What a cancel job does with its group. The same runs without a job while Redis is away. */
 import { CANCEL_STEP } from '../config/config.ts';
+import type { Outage } from '../failure.ts';
 import type { Log } from '../log.ts';
 import type { Meter } from '../metrics/meter.ts';
 import type { Outages } from '../recovery/outages.ts';
@@ -7,6 +8,7 @@ import type { Clock } from '../time/clock.ts';
 import { SECOND } from '../time/units.ts';
 import type { Canceller } from './canceller.ts';
 import type { Sighting } from './sighting.ts';
+import type { Outcome } from './transaction.ts';
 
 export type JobParts = {
   canceller: Canceller;
@@ -29,46 +31,55 @@ const MAX_LOGGED_IDS = 20;
 
 /** Throws in an outage, after those orders that could be cancelled have been. */
 export async function cancelGroup(parts: JobParts, sightings: Sighting[]): Promise<JobResult> {
-  const { canceller, putOff, clock, meter, outages, log } = parts;
+  const { canceller, meter, outages, log } = parts;
   const result: JobResult = {};
   const cancelled: string[] = [];
+  let outage: Outage | undefined;
 
-  async function cancelOne(sighting: Sighting): Promise<void> {
-    const { id, trigger, keyEndedAt = 0, tries = 0 } = sighting;
-    const outcome = await canceller.cancel({ id, trigger });
+  await canceller.cancelAll(sightings, (sighting, outcome) => {
     result[outcome.kind] = (result[outcome.kind] ?? 0) + 1;
-    switch (outcome.kind) {
-      case 'cancelled':
-        cancelled.push(id);
-        return meter.cancelled(trigger, Math.max(outcome.deadline, keyEndedAt));
-      case 'deferred':
-        return parts.onDeferred();
-      case 'notDue':
-        return putOff({ ...sighting, tries: 1 }, outcome.deadline);
-      case 'busy':
-        return putOff({ ...sighting, tries: tries + 1 }, clock.now() + Math.min(FIRST_RETRY_MS * 2 ** tries, SECOND));
-      case 'failed':
-        // It could not even be read or journalled, so there is no entry to carry the failure.
-        log.error({ orderId: id, err: outcome.failure }, 'an order cannot be read; the next scan tries again');
-        return;
-      case 'settled':
-        return;
-    }
-  }
+    if (outcome.kind === 'cancelled') cancelled.push(sighting.id);
+    if (outcome.kind === 'outage') outage = outcome.outage;
+    actOn(parts, sighting, outcome);
+  });
 
-  const failed = (await Promise.allSettled(sightings.map(cancelOne))).find((one) => one.status === 'rejected');
   if (cancelled.length > 0) {
     meter.succeeded(CANCEL_STEP, 1, cancelled.length);
     log.info({ count: cancelled.length, orderIds: cancelled.slice(0, MAX_LOGGED_IDS) }, 'orders cancelled');
     parts.onCancelled();
   }
-  if (failed) {
-    outages.report(CANCEL_STEP, failed.reason);
-    throw failed.reason;
+  if (outage) {
+    outages.report(CANCEL_STEP, outage);
+    throw outage;
   }
   // Only a cancellation runs every statement, so only that proves an outage over.
   if (cancelled.length > 0) outages.clear(CANCEL_STEP);
   return result;
+}
+
+function actOn(parts: JobParts, sighting: Sighting, outcome: Outcome): void {
+  const { id, trigger, keyEndedAt = 0, tries = 0 } = sighting;
+  switch (outcome.kind) {
+    case 'cancelled':
+      return parts.meter.cancelled(trigger, Math.max(outcome.deadline, keyEndedAt));
+    case 'deferred':
+      return parts.onDeferred();
+    case 'notDue':
+      return parts.putOff({ ...sighting, tries: 1 }, outcome.deadline);
+    case 'busy': {
+      const delay = Math.min(FIRST_RETRY_MS * 2 ** tries, SECOND);
+      return parts.putOff({ ...sighting, tries: tries + 1 }, parts.clock.now() + delay);
+    }
+    case 'failed':
+      // It could not even be read or journalled, so there is no entry to carry the failure.
+      return parts.log.error(
+        { orderId: id, err: outcome.failure },
+        'an order cannot be read; the next scan tries again',
+      );
+    case 'settled':
+    case 'outage':
+      return;
+  }
 }
 
 /** For when nothing else will try these orders again soon. */

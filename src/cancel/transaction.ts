@@ -5,7 +5,7 @@
  */
 import type { Knex } from 'knex';
 import { CANCEL_STEP, type Config, cancellingSteps } from '../config/config.ts';
-import { asStep, type Failure } from '../failure.ts';
+import { asStep, type Failure, type Outage } from '../failure.ts';
 import { entriesOfOrders, type NewEntry, type Placement, placeAt, writeEntries } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import { pausesOver } from '../journal/pauses.ts';
@@ -35,7 +35,8 @@ export type Outcome =
   | { kind: 'notDue'; deadline: number }
   /** Somebody holds its row, or these rows that it gives back to. */
   | { kind: 'busy'; targets: Target[] }
-  | { kind: 'failed'; failure: Failure };
+  | { kind: 'failed'; failure: Failure }
+  | { kind: 'outage'; outage: Outage };
 
 /** The parts, with the journal on the transaction. */
 type Inside = TransactionParts & { trx: Knex.Transaction };

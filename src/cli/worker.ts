@@ -13,7 +13,7 @@ export function addWorkerCommand(program: Command): void {
         for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => resolve(undefined));
       });
       // With memory to spare, V8 lets garbage grow to several times what is live before it collects.
-      setFlagsFromString('--heap-growing-percent=40');
+      setFlagsFromString('--heap-growing-percent=100');
       const { runWorker } = await import('../worker.ts');
       const starting = configOf(command).then((config) => runWorker(config, options));
       // A start that hangs on a server must not outlast the signal. Nothing in it minds being cut off.

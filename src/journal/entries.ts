@@ -94,6 +94,18 @@ export async function entriesOfOrders(journal: Journal, orderIds: string[]): Pro
   );
 }
 
+/** Those of these orders that may have an entry in this lane. Reading a short lane costs less than asking for each. */
+export async function mayBeIn(journal: Journal, lane: string, orderIds: string[]): Promise<string[]> {
+  if (orderIds.length === 0) return [];
+  const inLane: string[] = await entriesBy(journal, 'by_due')
+    .whereIn('state', [...WAITING_STATES, 'dead', 'ignored'])
+    .where({ lane })
+    .limit(orderIds.length)
+    .pluck('order_id');
+  const known = new Set(inLane);
+  return inLane.length < orderIds.length ? orderIds.filter((id) => known.has(id)) : orderIds;
+}
+
 export type NewEntry = Pick<Entry, 'orderId' | 'stamp' | 'deadlineAt' | 'foundBy'> &
   Partial<Pick<Entry, 'payment' | 'note'>>;
 export type Placement = Pick<Entry, 'kind' | 'state' | 'lane'> & { at: number; cancelled: boolean };

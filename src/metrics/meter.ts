@@ -29,15 +29,20 @@ export class Meter {
     registers: [this.registry],
   });
   private unwritten = new Map<string, Omit<Count, 'at'> & { metric: Metric }>();
+  /** What comes order by order is only tallied. It gets its labels when somebody reads it. */
+  private readonly tallies = {
+    triggers: new Map<Trigger, number>(),
+    buckets: new Map<number, number>(),
+    nodes: new Map<string, number>(),
+  };
 
   constructor(private readonly clock: Clock) {}
 
   cancelled(trigger: Trigger, dueAt: number): void {
     const lateness = Math.max(0, this.clock.now() - dueAt);
-    this.cancellations.inc({ trigger });
     this.lateness.observe(lateness / SECOND);
-    this.add('cancelled', '', trigger, 1);
-    this.add('lateness', '', String(bucketOf(lateness)), 1);
+    tally(this.tallies.triggers, trigger);
+    tally(this.tallies.buckets, bucketOf(lateness));
   }
 
   succeeded(step: string, attempt: number, count = 1): void {
@@ -50,7 +55,7 @@ export class Meter {
   }
 
   heard(node: string): void {
-    this.events.inc({ node });
+    tally(this.tallies.nodes, node);
   }
 
   scanned(ms: number, overdue: number): void {
@@ -59,11 +64,23 @@ export class Meter {
   }
 
   async write(journal: Journal): Promise<void> {
+    this.collect();
     const at = this.clock.now();
     // In one order on every worker, or two of these inserts could deadlock.
     const counts = [...this.unwritten].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, count]) => ({ ...count, at }));
     this.unwritten = new Map();
     await addCounts(journal, counts);
+  }
+
+  private collect(): void {
+    const { triggers, buckets, nodes } = this.tallies;
+    for (const [trigger, count] of triggers) {
+      this.cancellations.inc({ trigger }, count);
+      this.add('cancelled', '', trigger, count);
+    }
+    for (const [bucket, count] of buckets) this.add('lateness', '', String(bucket), count);
+    for (const [node, count] of nodes) this.events.inc({ node }, count);
+    for (const counts of [triggers, buckets, nodes]) counts.clear();
   }
 
   private add(metric: Metric, step: string, label: string, count: number): void {
@@ -74,6 +91,11 @@ export class Meter {
   }
 
   private counter(name: string, help: string, labelNames: string[]): Counter {
-    return new Counter({ name: `order_timeout_${name}`, help, labelNames, registers: [this.registry] });
+    const collect = (): void => this.collect();
+    return new Counter({ name: `order_timeout_${name}`, help, labelNames, collect, registers: [this.registry] });
   }
+}
+
+function tally<Key>(counts: Map<Key, number>, key: Key): void {
+  counts.set(key, (counts.get(key) ?? 0) + 1);
 }

@@ -61,7 +61,7 @@ const OFFERED_AT_ONCE = 200;
 const BUSY_DELAYS = [100, 400, 1500];
 /** A fresh order queues behind whatever a backfill has put in its lane. */
 const MAX_WAITING = 1000;
-const TALLIED: Record<Outcome['kind'], keyof Tally> = {
+const TALLIED: Record<Exclude<Outcome['kind'], 'outage'>, keyof Tally> = {
   cancelled: 'cancelled',
   deferred: 'handedOver',
   settled: 'skipped',
@@ -172,6 +172,7 @@ async function cancelSome(parts: Parts, ids: string[]): Promise<void> {
         await sleep(delay, stop);
         outcome = await canceller.cancel(sighting);
       }
+      if (outcome.kind === 'outage') throw outcome.outage;
       tally[TALLIED[outcome.kind]]++;
     }),
   );

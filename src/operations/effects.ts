@@ -62,7 +62,7 @@ export function effectsOf(context: ShopContext, order: Order): Promise<Effect[]>
 
 async function restored(db: Knex, restore: Restore, id: string): Promise<Effect[]> {
   const effects: Effect[] = [];
-  for (const [key, sum] of sumByTarget((await restore.readLines(db, [id])).get(id) ?? [])) {
+  for (const [key, sum] of sumByTarget((await restore.readLines(db, [id])).values())) {
     const amount = formatAmount(sum);
     const set = fill(restore.step.set, { amount: sum < 0n ? `(${amount})` : amount });
     const changes = (await changesTo(db, restore.targets, key, set)) ?? null;

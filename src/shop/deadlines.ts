@@ -49,7 +49,6 @@ export class Deadlines {
 
 /** SQL for the position of the first entry that an order matches, or NULL. */
 export function firstMatch(entries: { when?: string }[]): string {
-  if (entries.length === 0) return 'NULL';
   if (entries[0]?.when === undefined) return '0';
   return `CASE ${entries.map(({ when }, index) => `WHEN ${predicate(when ?? 'TRUE')} THEN ${index}`).join(' ')} END`;
 }

@@ -94,7 +94,7 @@ export class DueOrders {
     const { keyed, deadlines } = this.orders;
     const conditions = [this.within(range)];
     if (last) {
-      const laterId = `${keyed.key} > ${keyed.type.literal(keyed.type.read(last.id))}`;
+      const laterId = `${keyed.key} > ${keyed.type.list([keyed.type.read(last.id)])}`;
       conditions.push(byTime ? deadlines.time.past(String(last.position), laterId) : laterId);
     }
     return `SELECT ${keyed.key} AS id, ${deadlines.time.position} AS position, ${deadlines.columns} FROM ${this.table}
@@ -108,9 +108,12 @@ export class DueOrders {
   }
 
   private withDeadlines(rows: DueRow[], timeouts: Timeouts): DueOrder[] {
-    return rows.flatMap((row) => {
-      const deadline = this.orders.deadlines.of(row, timeouts);
-      return deadline === null ? [] : [{ id: this.orders.keyed.type.read(row.id), stamp: String(row.stamp), deadline }];
-    });
+    const { deadlines, keyed } = this.orders;
+    const orders: DueOrder[] = [];
+    for (const row of rows) {
+      const deadline = deadlines.of(row, timeouts);
+      if (deadline !== null) orders.push({ id: keyed.type.read(row.id), stamp: String(row.stamp), deadline });
+    }
+    return orders;
   }
 }

@@ -4,7 +4,6 @@ import type { Config, Mapping } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
 import { Failure } from '../failure.ts';
 import { codeOf, predicate } from '../sql/fragments.ts';
-import { keyList } from '../sql/key-type.ts';
 import { identifier } from '../sql/literals.ts';
 import { execute, jsonRow, select } from '../sql/query.ts';
 import type { Column } from '../sql/tables.ts';
@@ -70,10 +69,14 @@ export class Orders {
   ) {
     this.mapping = config.orders;
     const { unpaid, paid, cancel } = this.mapping;
-    const flag = (fragment?: string): string => (fragment ? `${predicate(fragment)} IS TRUE` : '0');
-    this.columns = `${keyed.key} AS id, ${flag(unpaid)} AS unpaid, ${flag(paid)} AS paid,
-      ${flag(cancel.kind === 'via' ? cancel.cancelled : undefined)} AS cancelled, ${deadlines.columns},
-      ${firstMatch(config.payment.channels)} AS channel, ${NOW_MS} AS readAt`;
+    const { channels } = config.payment;
+    const columns = [
+      `${keyed.key} AS id, ${predicate(unpaid)} IS TRUE AS unpaid, ${deadlines.columns}, ${NOW_MS} AS readAt`,
+      paid && `${predicate(paid)} IS TRUE AS paid`,
+      cancel.kind === 'via' && `${predicate(cancel.cancelled)} IS TRUE AS cancelled`,
+      channels.length > 0 && `${firstMatch(channels)} AS channel`,
+    ];
+    this.columns = columns.filter(Boolean).join(', ');
   }
 
   /** The id in this text, or `undefined` if no order could have it. */
@@ -83,13 +86,7 @@ export class Orders {
 
   /** Leaves out ids that the column cannot hold, such as the journal's from before the column's type was changed. */
   idList(ids: string[]): string {
-    const { type } = this.keyed;
-    return (
-      keyList(
-        type,
-        ids.filter((id) => type.parse(id) !== undefined),
-      ) || 'NULL'
-    );
+    return this.keyed.type.list(ids);
   }
 
   read(db: Knex, ids: string[]): Promise<Map<string, Order>> {
@@ -120,7 +117,7 @@ export class Orders {
         cancelled: Number(row.cancelled) === 1,
         stamp: String(row.stamp ?? ''),
         deadline: this.deadlines.of(row, timeouts),
-        channel: row.channel === null ? null : Number(row.channel),
+        channel: (row.channel ?? null) === null ? null : Number(row.channel),
         readAt: Number(row.readAt),
       });
     }

@@ -8,7 +8,8 @@ export type Row = Record<string, unknown>;
 
 /** Runs a step's `from` or `items` exactly as written, and sorts its rows by their `order_id`. */
 export async function rowsByOrder(db: Knex, orders: Orders, query: string, ids: string[]): Promise<Map<string, Row[]>> {
-  const byOrder = new Map<string, Row[]>(ids.map((id) => [id, []]));
+  const byOrder = new Map<string, Row[]>();
+  for (const id of ids) byOrder.set(id, []);
   if (ids.length === 0) return byOrder;
   for (const row of await select<Row>(db, fill(query, { ids: orders.idList(ids) }))) {
     const id = orders.keyed.type.read(columnOf(row, 'order_id'));

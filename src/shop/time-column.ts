@@ -78,12 +78,16 @@ function zonedColumn(sql: string, timezone: string): TimeColumn {
     const at = Math.max(instant, EARLIEST);
     return textLiteral(formatWall(at + pick(...offsetsAround(zone, at))));
   };
+  // The orders of a burst share their time, and parsing it is the dearest part of reading one.
+  let last: { stamp: string; instant: number | null } | undefined;
   return {
     stamp: sql,
     instant(stamp) {
+      if (last?.stamp === stamp) return last.instant;
       const wall = parseWall(stamp);
       // Some frameworks write the epoch or year 1 for "none".
-      return wall > DAY ? instantOf(zone, wall) : null;
+      last = { stamp, instant: wall > DAY ? instantOf(zone, wall) : null };
+      return last.instant;
     },
     between: (from, to) => `${sql} BETWEEN ${wallTime(from - 1, Math.min)} AND ${wallTime(to, Math.max)}`,
     ...datetimePosition(sql),

@@ -52,5 +52,5 @@ export async function afterCancel(
 }
 
 function oneRow({ from, key, type }: KeyedTable, value: string): string {
-  return `FROM ${from} WHERE ${key} = ${type.literal(value)} LIMIT 1`;
+  return `FROM ${from} WHERE ${key} = ${type.list([value])} LIMIT 1`;
 }

@@ -11,38 +11,31 @@ export type KeyType = {
   parse(text: string): string | undefined;
   /** The key in a value that the driver returned. */
   read(value: unknown): string;
-  /** Throws on anything that `parse` refuses, so nothing unchecked reaches a statement. */
-  literal(key: string): string;
+  /** For `IN (…)`. It leaves out what `parse` refuses, so nothing unchecked reaches a statement. */
+  list(keys: string[]): string;
 };
+
+type Spelling = Omit<KeyType, 'list'> & { literal: (key: string) => string };
 
 /** The journal's limit, and more than any real id needs. */
 const MAX_LENGTH = 255;
 
 export function keyTypeOf(column: Column): KeyType | undefined {
-  const type = uncheckedType(column);
-  return (
-    type && {
-      ...type,
-      literal(key) {
-        if (type.parse(key) === undefined) throw new Error(`${JSON.stringify(key)} does not fit ${column.name}`);
-        return type.literal(key);
-      },
-    }
-  );
+  const spelling = spellingOf(column);
+  if (!spelling) return undefined;
+  const { literal, ...type } = spelling;
+  const fits = (key: string): boolean => type.parse(key) !== undefined;
+  return { ...type, list: (keys) => keys.filter(fits).map(literal).join(',') || 'NULL' };
 }
 
-export function keyList(type: KeyType, keys: string[]): string {
-  return keys.map((key) => type.literal(key)).join(',');
-}
-
-function uncheckedType(column: Column): KeyType | undefined {
+function spellingOf(column: Column): Spelling | undefined {
   if (isInteger(column)) return INTEGER;
   if (['binary', 'varbinary'].includes(column.type)) return BINARY;
   if (['char', 'varchar', 'uuid'].includes(column.type)) return textType(column);
   return undefined;
 }
 
-const INTEGER: KeyType = {
+const INTEGER: Spelling = {
   kind: 'integer',
   parse: (text) => (/^(0|-?[1-9]\d{0,64})$/.test(text) ? text : undefined),
   // ZEROFILL pads, and a DECIMAL expression adds a fraction of zeros.
@@ -50,14 +43,14 @@ const INTEGER: KeyType = {
   literal: (key) => key,
 };
 
-const BINARY: KeyType = {
+const BINARY: Spelling = {
   kind: 'binary',
   parse: (text) => (text.length <= MAX_LENGTH && /^([0-9a-f]{2})+$/i.test(text) ? text.toLowerCase() : undefined),
   read: (value) => (Buffer.isBuffer(value) ? value : Buffer.from(String(value))).toString('hex'),
   literal: (key) => `X'${key}'`,
 };
 
-function textType({ charset, collation }: Column): KeyType {
+function textType({ charset, collation }: Column): Spelling {
   return {
     kind: 'text',
     parse: (text) => (text.length > 0 && text.length <= MAX_LENGTH ? text : undefined),

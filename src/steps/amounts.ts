@@ -26,8 +26,11 @@ export function formatAmount(amount: Amount): string {
 
 export type Line = { target: string; amount: Amount };
 
-export function sumByTarget(lines: Line[]): Map<string, Amount> {
+/** Takes each order's lines. */
+export function sumByTarget(orders: Iterable<Line[]>): Map<string, Amount> {
   const sums = new Map<string, Amount>();
-  for (const { target, amount } of lines) sums.set(target, (sums.get(target) ?? 0n) + amount);
+  for (const lines of orders) {
+    for (const { target, amount } of lines) sums.set(target, (sums.get(target) ?? 0n) + amount);
+  }
   return sums;
 }

@@ -20,7 +20,7 @@ export function redisCall(redis: RedisClient, step: RedisStep, rows: Row[], idem
   const lines = rows
     .filter((row) => columnOf(row, 'target') !== null && (step.command === 'del' || columnOf(row, 'amount') !== null))
     .map((row) => ({ target: String(row.target), amount: step.command === 'del' ? 0n : parseAmount(row.amount) }));
-  const commands = [...sumByTarget(lines)].map(([key, sum]) => ({ key, amount: formatAmount(sum) }));
+  const commands = [...sumByTarget([lines])].map(([key, sum]) => ({ key, amount: formatAmount(sum) }));
   const run = ({ key, amount }: { key: string; amount: string }): Promise<unknown> =>
     step.command === 'del'
       ? redis.del(key)

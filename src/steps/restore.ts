@@ -13,7 +13,6 @@ import { type KeyedTable, keyedBy, locateTable } from '../shop/locate.ts';
 import type { Orders } from '../shop/orders.ts';
 import { columnOf, rowsByOrder } from '../shop/rows-by-order.ts';
 import { fill } from '../sql/fragments.ts';
-import { keyList } from '../sql/key-type.ts';
 import { execute, select } from '../sql/query.ts';
 import { type Amount, formatAmount, type Line, parseAmount, sumByTarget } from './amounts.ts';
 
@@ -46,18 +45,19 @@ export class Restore {
   async readLines(db: Knex, ids: string[]): Promise<Map<string, Line[]>> {
     const lines = new Map<string, Line[]>();
     for (const [id, rows] of await rowsByOrder(db, this.orders, this.step.from, ids)) {
-      const given = rows.filter((row) => columnOf(row, 'target') !== null && columnOf(row, 'amount') !== null);
-      lines.set(
-        id,
-        given.map((row) => ({ target: this.targets.type.read(row.target), amount: parseAmount(row.amount) })),
-      );
+      const given: Line[] = [];
+      for (const row of rows) {
+        if (columnOf(row, 'target') === null || columnOf(row, 'amount') === null) continue;
+        given.push({ target: this.targets.type.read(row.target), amount: parseAmount(row.amount) });
+      }
+      lines.set(id, given);
     }
-    if (this.targets.type.kind === 'text') await this.respell(db, [...lines.values()].flat());
+    if (this.targets.type.kind === 'text') await this.respell(db, lines);
     return lines;
   }
 
   async reserve(trx: Knex.Transaction, lines: Map<string, Line[]>): Promise<Reservation> {
-    const wanted = [...new Set([...lines.values()].flat().map(({ target }) => target))];
+    const wanted = targetsOf(lines);
     const won = await this.find(trx, wanted, 'FOR UPDATE SKIP LOCKED');
     const rest = wanted.filter((target) => !won.has(target));
     // To SKIP LOCKED, a missing row looks just like a busy one.
@@ -71,7 +71,8 @@ export class Restore {
 
   /** For orders whose targets were all won, or are missing. */
   async apply(trx: Knex.Transaction, { lines, missing }: Reservation, ids: string[]): Promise<void> {
-    const sums = sumByTarget(ids.flatMap((id) => lines.get(id) ?? []).filter(({ target }) => !missing.has(target)));
+    const sums = sumByTarget(ids.map((id) => lines.get(id) ?? []));
+    for (const target of missing) sums.delete(target);
     if (sums.size === 0 || (await execute(trx, this.updateStatement(sums))) <= sums.size) return;
     throw new Failure(
       'permanent',
@@ -86,31 +87,36 @@ export class Restore {
     const { from, key, type } = this.targets;
     // One branch per amount, not per target: the server tries the branches one by one for every row.
     const branches = [...groupBy(sums.keys(), (target) => sums.get(target) ?? 0n)].map(
-      ([sum, targets]) => `WHEN ${key} IN (${keyList(type, targets)}) THEN ${formatAmount(sum)}`,
+      ([sum, targets]) => `WHEN ${key} IN (${type.list(targets)}) THEN ${formatAmount(sum)}`,
     );
     const set = fill(this.step.set, { amount: `(CASE ${branches.join(' ')} END)` });
-    return `UPDATE ${from} SET ${set}\nWHERE ${key} IN (${keyList(type, [...sums.keys()])})`;
+    return `UPDATE ${from} SET ${set}\nWHERE ${key} IN (${type.list([...sums.keys()])})`;
   }
 
   /** Those of the targets that have a row, as the table spells them. */
   async find(db: Knex, targets: string[], lock = ''): Promise<Set<string>> {
     const { from, key, type } = this.targets;
-    const valid = targets.filter((target) => type.parse(target) !== undefined);
-    if (valid.length === 0) return new Set();
+    if (targets.length === 0) return new Set();
     const rows = await select<{ target: unknown }>(
       db,
-      `SELECT ${key} AS target FROM ${from} WHERE ${key} IN (${keyList(type, valid)}) ${lock}`,
+      `SELECT ${key} AS target FROM ${from} WHERE ${key} IN (${type.list(targets)}) ${lock}`,
     );
     return new Set(rows.map(({ target }) => type.read(target)));
   }
 
   /** To most collations `red-m` and `RED-M` are one row, so they must be one sum. */
-  private async respell(db: Knex, lines: Line[]): Promise<void> {
-    const targets = [...new Set(lines.map(({ target }) => target))];
+  private async respell(db: Knex, lines: Map<string, Line[]>): Promise<void> {
+    const targets = targetsOf(lines);
     const exact = await this.find(db, targets);
     for (const target of targets.filter((other) => !exact.has(other))) {
       const [spelling = target] = await this.find(db, [target]);
-      for (const line of lines) if (line.target === target) line.target = spelling;
+      for (const line of [...lines.values()].flat()) if (line.target === target) line.target = spelling;
     }
   }
+}
+
+function targetsOf(lines: Map<string, Line[]>): string[] {
+  const targets = new Set<string>();
+  for (const own of lines.values()) for (const { target } of own) targets.add(target);
+  return [...targets];
 }

@@ -35,13 +35,15 @@ export function formatOffset(offset: number): string {
 }
 
 /** The offsets on either side of any clock change near an instant. */
-export function offsetsAround(zone: Zone, instant: number): number[] {
+export function offsetsAround(zone: Zone, instant: number): [before: number, after: number] {
   return [zone(instant - DAY), zone(instant + DAY)];
 }
 
 /** A wall-clock time that a clock change repeats, or skips, takes the later reading: late is safer than early. */
 export function instantOf(zone: Zone, wall: number): number {
-  const readings = offsetsAround(zone, wall).map((offset) => wall - offset);
+  const [before, after] = offsetsAround(zone, wall);
+  if (before === after) return wall - before;
+  const readings = [wall - before, wall - after];
   const real = readings.filter((instant) => instant + zone(instant) === wall);
   return Math.max(...(real.length > 0 ? real : readings));
 }

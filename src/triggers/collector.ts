@@ -22,7 +22,8 @@ export type CollectorParts = {
 };
 
 const CAPACITY = 50_000;
-const POLL_MS = 4;
+const CROWD = 2 * LARGEST_GROUP;
+const POLL_MS = { first: 4, last: 100 };
 /** A job costs as much as its transaction, so a steady stream is not sent order by order. */
 const BETWEEN_JOBS_MS = 12;
 /** A queue that does not move for this long, whatever the cause, is bypassed. */
@@ -31,7 +32,9 @@ const QUEUE_PATIENCE = SECOND;
 export class Collector {
   private readonly gathered = new Map<string, Sighting>();
   private bypassing = false;
+  private crowded = false;
   private readonly bell = new Bell();
+  private readonly waitingForRoom: (() => void)[] = [];
   /** Whether each order that left in about the last second was found by an event. */
   private sent = { now: new Map<string, boolean>(), before: new Map<string, boolean>(), since: 0 };
 
@@ -46,20 +49,31 @@ export class Collector {
     if (!tries && sentByEvent !== undefined && sentByEvent !== byEvent) return;
     const known = this.gathered.get(id);
     if (!known && this.gathered.size >= CAPACITY) return this.parts.onFull();
-    if (!known || byEvent) this.gathered.set(id, { ...known, ...sighting });
+    if (!known) this.gathered.set(id, sighting);
+    else if (byEvent) Object.assign(known, sighting);
+    this.crowded ||= this.gathered.size >= CROWD;
     this.bell.ring();
+  }
+
+  /** From when orders come faster than they can be cancelled, until it has caught up. */
+  get behind(): boolean {
+    return this.crowded;
   }
 
   /** Lets a source that can wait, unlike the listener, go no faster than orders are cancelled. */
   async room(stop: AbortSignal): Promise<void> {
-    while (this.gathered.size >= 2 * LARGEST_GROUP && !stop.aborted) await sleep(POLL_MS);
+    while (this.gathered.size >= CROWD && !stop.aborted) {
+      await new Promise<void>((resolve) => this.waitingForRoom.push(resolve));
+    }
   }
 
   async run(stop: AbortSignal): Promise<void> {
     stop.addEventListener('abort', () => this.bell.ring());
     while (!stop.aborted) {
+      this.crowded &&= this.gathered.size > 0;
       if (this.gathered.size > 0) await this.dispatch();
       else await this.bell.wait(SECOND);
+      for (const resolve of this.waitingForRoom.splice(0)) resolve();
     }
   }
 
@@ -76,9 +90,9 @@ export class Collector {
 
   private async roomInQueue(): Promise<boolean> {
     const until = performance.now() + QUEUE_PATIENCE;
-    while (!(await this.parts.queues.hasRoom())) {
+    for (let wait = POLL_MS.first; !(await this.parts.queues.hasRoom()); wait = Math.min(2 * wait, POLL_MS.last)) {
       if (performance.now() > until) return false;
-      await sleep(POLL_MS);
+      await sleep(wait);
     }
     return true;
   }

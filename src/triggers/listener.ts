@@ -1,5 +1,5 @@
 /** Hears `expired` events. Redis keeps none for a subscriber that is away, so each new subscription marks a gap. */
-import { Cluster } from 'ioredis';
+import { Cluster, Redis } from 'ioredis';
 import type { Config, RedisAddress } from '../config/config.ts';
 import type { Log } from '../log.ts';
 import { connectRedis, firstAttempt, nameRedis, type RedisClient } from '../redis/connect.ts';
@@ -14,25 +14,30 @@ export type ListenerParts = {
   /** `text` is whatever followed the prefix. */
   onExpired(text: string, node: string): void;
   onGap: () => void;
+  /** While this is false, nothing is subscribed. */
+  wanted(): boolean;
 };
 
 /** Resolves when it is subscribed, or has found Redis away. It goes on until `stop`. */
 export async function listen(parts: ListenerParts, stop: AbortSignal): Promise<void> {
   const subscribers = new Map<string, Subscriber>();
   const follow = (): void => {
+    if (!parts.wanted()) subscribeTo([]);
     // A cluster's client forgets the masters while it reconnects. Their subscribers may be hearing well.
-    if (!(parts.redis instanceof Cluster) || parts.redis.status === 'ready') matchTopology();
+    else if (!(parts.redis instanceof Cluster) || parts.redis.status === 'ready') subscribeTo(nodesToHear(parts));
     for (const subscriber of subscribers.values()) void subscriber.check();
   };
-  const matchTopology = (): void => {
-    const nodes = new Map(nodesToHear(parts).map((address) => [nodeName(address), address]));
+  const subscribeTo = (addresses: RedisAddress[]): void => {
+    const nodes = new Map(addresses.map((address) => [nodeName(address), address]));
     for (const [name, subscriber] of subscribers) if (!nodes.has(name) && subscribers.delete(name)) subscriber.close();
     for (const [name, address] of nodes)
-      if (!subscribers.has(name)) subscribers.set(name, new Subscriber(parts, address));
+      if (!subscribers.has(name)) subscribers.set(name, new Subscriber({ ...parts, onExpired }, address));
   };
-  void repeat(SECOND, stop, async () => follow()).then(() => {
-    for (const subscriber of subscribers.values()) subscriber.close();
-  });
+  const onExpired = (text: string, node: string): void => {
+    parts.onExpired(text, node);
+    if (!parts.wanted()) subscribeTo([]);
+  };
+  void repeat(SECOND, stop, async () => follow()).then(() => subscribeTo([]));
   await Promise.all([...subscribers.values()].map((subscriber) => subscriber.started()));
 }
 
@@ -87,6 +92,8 @@ class Subscriber {
 
   close(): void {
     this.client.disconnect();
+    // Otherwise every event that is already on its way would still be read.
+    if (this.client instanceof Redis) this.client.stream?.destroy();
   }
 
   private async subscribe(): Promise<void> {

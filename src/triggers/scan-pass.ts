@@ -1,7 +1,8 @@
 /** One pass over a range of deadlines: what is coming goes to the wheel, and what is overdue goes on at once. */
 import { parkedIn } from '../cancel/judge.ts';
 import type { Sighting } from '../cancel/sighting.ts';
-import { entriesOfOrders } from '../journal/entries.ts';
+import { CANCEL_STEP } from '../config/config.ts';
+import { entriesOfOrders, mayBeIn } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { DueOrder, DueOrders, Range } from '../shop/due-orders.ts';
 import type { Clock } from '../time/clock.ts';
@@ -51,10 +52,8 @@ export async function scanPass(parts: PassParts, range: Range, backlog: Overdue,
       else overdue.push(order);
     }
 
-    const entries = await entriesOfOrders(
-      journal,
-      overdue.map(({ id }) => id),
-    );
+    const ids = overdue.map(({ id }) => id);
+    const entries = await entriesOfOrders(journal, await mayBeIn(journal, CANCEL_STEP, ids));
     const sightings: Sighting[] = [];
     for (const { id, stamp, deadline } of overdue) {
       const parked = parkedIn(entries.get(id) ?? [], stamp);

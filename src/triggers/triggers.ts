@@ -48,8 +48,10 @@ export class Triggers {
   /** Listens and scans until `lost`. Resolves once both have begun. */
   async lead(lost: AbortSignal): Promise<void> {
     const onGap = (): void => this.scan.reachBack();
+    // In a burst, events only repeat what the wheel and the scan know, and reading them slows the cancelling.
+    const wanted = (): boolean => !this.collector.behind || this.parts.secondOpinion.holding;
     // Subscribed first, so that nothing falls between the scan and the events.
-    await listen({ ...this.parts, onGap, onExpired: (text, node) => this.hear(text, node) }, lost);
+    await listen({ ...this.parts, onGap, wanted, onExpired: (text, node) => this.hear(text, node) }, lost);
     if (!lost.aborted) await settlesWithin(2 * SECOND, this.scan.start(lost));
   }
 
@@ -63,11 +65,9 @@ export class Triggers {
     if (id === undefined) return;
     this.parts.meter.heard(node);
     const keyEndedAt = this.wheel.remove(id)?.keyEndedAt;
-    this.collector.offer({
-      id,
-      trigger: 'event',
-      ...(keyEndedAt && { keyEndedAt: Math.min(keyEndedAt, this.parts.clock.now()) }),
-    });
+    const sighting: Sighting = { id, trigger: 'event' };
+    if (keyEndedAt) sighting.keyEndedAt = Math.min(keyEndedAt, this.parts.clock.now());
+    this.collector.offer(sighting);
   }
 
   private async offer(sightings: Sighting[]): Promise<void> {

@@ -15,7 +15,7 @@ const awkward = fc.oneof(
 
 test.for(['12abc', '012', '1e1', '1.0', '+1', '-0', ' 1', '1\n', '0x1', '１', ''])('%j is no integer id', (text) => {
   expect(typeOf('bigint')?.parse(text)).toBeUndefined();
-  expect(() => typeOf('bigint')?.literal(text)).toThrow('does not fit id');
+  expect(typeOf('bigint')?.list(['7', text])).toBe('7');
 });
 
 test.for(['f', 'fg', "00'", '0x00', 'ff\n', ''])('%j is no binary id', (text) => {

@@ -8,7 +8,7 @@ test('sums are exact, target by target', () => {
   const line = fc.record({ target: fc.constantFrom('a', 'b'), count: fc.integer() });
   fc.assert(
     fc.property(fc.array(line), (lines) => {
-      const sums = sumByTarget(lines.map(({ target, count }) => ({ target, amount: parseAmount(thousandths(count)) })));
+      const sums = sumByTarget(lines.map(({ target, count }) => [{ target, amount: parseAmount(thousandths(count)) }]));
 
       expect(new Set(sums.keys())).toEqual(new Set(lines.map(({ target }) => target)));
       for (const [target, sum] of sums) {
