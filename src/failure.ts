@@ -44,6 +44,7 @@ export class Outage extends Error {
 // By number, since the driver lacks or misnames some of MariaDB's codes.
 const DEADLOCK = 1213;
 const LOCK_TIMEOUT = 1205;
+const REASONS: Record<number, string> = { [DEADLOCK]: 'deadlock', 1062: 'duplicate key' };
 const TRANSIENT = new Set([DEADLOCK, LOCK_TIMEOUT, 1969, 3024, 3572]);
 /** An order's own data, beyond what SQLSTATE classes 21 to 23 cover: several rows, truncation, a CHECK. */
 const BAD_DATA = new Set([1172, 1265, 1366, 3819, 4025]);
@@ -61,7 +62,7 @@ export function classifySql(error: unknown): Failure | Outage {
   const message = messageOf(error);
   if (typeof state !== 'string') return new Outage('mysql', message, error);
 
-  const details = { reason: errno === DEADLOCK ? 'deadlock' : `SQL error ${errno}` };
+  const details = { reason: REASONS[errno] ?? `SQL error ${errno}` };
   if (TRANSIENT.has(errno)) return new Failure('transient', message, details);
   if (BAD_DATA.has(errno) || /^2[123]/.test(state)) return new Failure('permanent', message, details);
   // 08 is the connection; 42 is a missing table, column or privilege, or bad syntax.

@@ -8,7 +8,7 @@ import { SECOND } from '../time/units.ts';
 import { settlesWithin, sleep } from '../time/wait.ts';
 import { GroupSize } from './group-size.ts';
 import { Contended, type Target } from './targets.ts';
-import { cancelUnderLock, type Locking, type Outcome, type TransactionParts } from './transaction.ts';
+import { type Approach, cancelUnderLock, type Outcome, type TransactionParts } from './transaction.ts';
 import type { Candidate } from './triage.ts';
 
 const MAX_WAITS = 3;
@@ -18,7 +18,12 @@ const SPLIT_INTO = 8;
 const STALLED_MS = { waitingForTarget: 100, otherwise: SECOND };
 
 type Request = { candidate: Candidate; settle(candidate: Candidate, outcome: Outcome): void };
-type Group = Omit<Locking, 'turn'> & { requests: Request[]; waits: number; deadlocks: number };
+type Group = Pick<Approach, 'readEntries' | 'waitFor'> & {
+  requests: Request[];
+  clashes: number;
+  waits: number;
+  deadlocks: number;
+};
 
 export class Canceller {
   private readonly requests: Request[] = [];
@@ -31,7 +36,10 @@ export class Canceller {
   private lastTurn: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly parts: TransactionParts) {
-    this.size = new GroupSize(parts.config.limits.ordersPerSecond);
+    const { config, orders, journal } = parts;
+    // Without SQL steps, a group holds nothing that a checkout wants.
+    const newestOrder = async (): Promise<unknown> => config.sqlSteps.length > 0 && orders.highestId(journal.db);
+    this.size = new GroupSize(newestOrder, config.limits.ordersPerSecond);
   }
 
   cancel(candidate: Candidate): Promise<Outcome> {
@@ -78,7 +86,9 @@ export class Canceller {
       if (taken.has(request.candidate.id)) this.requests.push(request);
       else taken.set(request.candidate.id, request);
     }
-    return { requests: [...taken.values()], targetsFirst: false, waits: 0, deadlocks: 0 };
+    const requests = [...taken.values()];
+    const readEntries = requests.some(({ candidate }) => candidate.claim);
+    return { requests, readEntries, clashes: 0, waits: 0, deadlocks: 0 };
   }
 
   private async run(group: Group): Promise<void> {
@@ -94,7 +104,12 @@ export class Canceller {
       // One that has waited for a target holds it already, and must not keep checkouts waiting for that.
       if (!waitFor) await settlesWithin(STALLED_MS.otherwise, before);
     };
-    const transaction = cancelUnderLock(this.parts, candidates, { targetsFirst: group.targetsFirst, waitFor, turn });
+    const transaction = cancelUnderLock(this.parts, candidates, {
+      readEntries: group.readEntries,
+      targetsFirst: group.clashes > 1,
+      waitFor,
+      turn,
+    });
     try {
       this.settle(group, await transaction);
       this.size.committed(candidates.length, performance.now() - began);
@@ -123,8 +138,8 @@ export class Canceller {
 
   private recover(group: Group, error: unknown): void {
     if (error instanceof Contended) {
-      this.size.metContention();
-      return this.split({ ...group, targetsFirst: true }, this.size.current);
+      this.size.metCheckout();
+      return this.split({ ...group, clashes: group.clashes + 1 }, this.size.current);
     }
     const failure = classifySql(error);
     const [first, second] = group.requests;
@@ -135,13 +150,15 @@ export class Canceller {
     } else if (group.waitFor && failure.class === 'transient') {
       // The target is still held. That is no failure of these orders, and those that do not need it can go.
       this.retry({ ...group, waitFor: undefined, waits: MAX_WAITS });
+    } else if (failure.reason === 'duplicate key' && !group.readEntries) {
+      this.retry({ ...group, readEntries: true });
     } else if (second) {
       this.split({ ...group, waitFor: undefined, deadlocks: 0 }, Math.ceil(group.requests.length / SPLIT_INTO));
     } else if (first?.candidate.claim || first?.candidate.faulty) {
       first.settle(first.candidate, { kind: 'failed', failure });
     } else if (first) {
       const faulty = { ...first, candidate: { ...first.candidate, faulty: true } };
-      this.retry({ ...group, requests: [faulty], waitFor: undefined });
+      this.retry({ ...group, requests: [faulty], readEntries: true, waitFor: undefined });
     }
   }
 

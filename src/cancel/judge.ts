@@ -38,7 +38,7 @@ export function judge(order: Order | undefined, entries: Entry[]): Standing {
   return { kind: 'due', order, deadline };
 }
 
-/** A `reopened` entry still tells of it when retention has deleted the cancellation's own. */
+/** A `reopened` entry tells of it too, for a caller that has only that one. */
 export function cancelledBefore(entries: Entry[], stamp: string): boolean {
   return entries.some((entry) => entry.stamp === stamp && (entry.cancelledAt !== null || entry.kind === 'reopened'));
 }

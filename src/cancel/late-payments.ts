@@ -66,6 +66,7 @@ async function report({ config, journal, orders, alerts }: WatchParts, paid: Ord
       ...placeAt(config.onLatePayment),
       at: now,
       cancelled: false,
+      replace: false,
     });
     await alerts.notify(
       trx,

@@ -83,6 +83,11 @@ export class Queues {
     return waiting === 0 && delayed < JOBS_AT_ONCE;
   }
 
+  /** Whether this worker is running a job. Then a queue without room is slow, not stuck. */
+  get working(): boolean {
+    return this.active.size > 0;
+  }
+
   async addGroup(orders: Sighting[]): Promise<void> {
     const backoff = { type: 'exponential', delay: SECOND / 2, jitter: 0.2 };
     await promptly(this.cancel.add('cancel', { orders }, { attempts: CANCEL_ATTEMPTS, backoff }));

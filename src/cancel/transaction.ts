@@ -15,7 +15,10 @@ import { type Candidate, type Due, type Left, triage, triageUnlocked } from './t
 
 export type TransactionParts = Shop & { config: Config; journal: Journal };
 
-export type Locking = {
+/** How a group goes about it. The quickest way comes first, and a group that it fails is tried again with more care. */
+export type Approach = {
+  /** Whether to read the orders' journal entries. Most have none, and the journal's unique key stops any that has. */
+  readEntries: boolean;
   /**
    * Targets are normally locked last, which holds them for the shortest time, but one that is busy then costs the whole
    * transaction. Locked first, it only puts off the orders that need it.
@@ -39,17 +42,17 @@ export type Outcome =
   | { kind: 'outage'; outage: Outage };
 
 /** The parts, with the journal on the transaction. */
-type Inside = TransactionParts & { trx: Knex.Transaction };
+type Inside = TransactionParts & Approach & { trx: Knex.Transaction };
 
 /** Returns each candidate's outcome, by id. */
 export function cancelUnderLock(
   parts: TransactionParts,
   group: Candidate[],
-  locking: Locking,
+  approach: Approach,
 ): Promise<Map<string, Outcome>> {
   return parts.journal.db.transaction(async (trx) => {
-    const inside = { ...parts, trx, journal: { ...parts.journal, db: trx } };
-    await locking.waitFor?.restore.waitFor(trx, locking.waitFor.key);
+    const inside = { ...parts, ...approach, trx, journal: { ...parts.journal, db: trx } };
+    await approach.waitFor?.restore.waitFor(trx, approach.waitFor.key);
     const verdicts = await lockAndTriage(inside, group);
     const those = (kind: Due['kind']): Due[] =>
       [...verdicts.values()].filter((verdict): verdict is Due => verdict.kind === kind);
@@ -57,7 +60,7 @@ export function cancelUnderLock(
     const waiting = { state: 'open', lane: CANCEL_STEP, cancelled: false } as const;
     await journalAll(inside, those('defer'), { ...waiting, kind: 'cancellation' });
     await journalAll(inside, those('reopened'), { ...waiting, kind: 'reopened' });
-    const busy = await cancelAll(inside, those('cancel'), locking);
+    const busy = await cancelAll(inside, those('cancel'));
 
     const outcomes = new Map<string, Outcome>();
     for (const [id, verdict] of verdicts) outcomes.set(id, outcomeOf(verdict, busy.get(id)));
@@ -66,7 +69,7 @@ export function cancelUnderLock(
 }
 
 async function lockAndTriage(
-  { config, orders, journal, trx }: Inside,
+  { config, orders, journal, trx, readEntries }: Inside,
   group: Candidate[],
 ): Promise<Map<string, Due | Left>> {
   const ids = group.map(({ id }) => id);
@@ -75,7 +78,7 @@ async function lockAndTriage(
     trx,
     ids.filter((id) => !locked.has(id)),
   );
-  const entries = await entriesOfOrders(journal, [...locked.keys()]);
+  const entries = await entriesOfOrders(journal, readEntries ? [...locked.keys()] : []);
   const paused = locked.size > 0 && (await pausesOver(journal, cancellingSteps(config))).length > 0;
   const direct = !paused && config.orders.cancel.kind === 'sql';
 
@@ -89,8 +92,8 @@ async function lockAndTriage(
 }
 
 /** Returns the orders that it put off, each with the targets that were busy. */
-async function cancelAll(inside: Inside, due: Due[], { targetsFirst, turn }: Locking): Promise<Map<string, Target[]>> {
-  const { config, orders, sqlSteps, trx } = inside;
+async function cancelAll(inside: Inside, due: Due[]): Promise<Map<string, Target[]>> {
+  const { config, orders, sqlSteps, trx, targetsFirst, turn } = inside;
   if (due.length === 0 || config.orders.cancel.kind !== 'sql') return new Map();
   const wanted = await readWanted(trx, sqlSteps, idsOf(due));
   const lockTargets = async (): Promise<Reservations> => {
@@ -125,9 +128,9 @@ async function cancelAll(inside: Inside, due: Due[], { targetsFirst, turn }: Loc
 }
 
 async function journalAll(
-  { journal }: Inside,
+  { journal, readEntries }: Inside,
   due: Due[],
-  place: Omit<Placement, 'at'>,
+  place: Omit<Placement, 'at' | 'replace'>,
   missing?: Map<string, Target[]>,
 ): Promise<void> {
   const entries = due.map(
@@ -144,7 +147,8 @@ async function journalAll(
         .slice(0, 2000),
     }),
   );
-  if (due[0]) await writeEntries(journal, entries, { ...place, at: due[0].order.readAt });
+  const replace = readEntries || missing !== undefined;
+  if (due[0]) await writeEntries(journal, entries, { ...place, at: due[0].order.readAt, replace });
 }
 
 function outcomeOf(verdict: Due | Left, busy: Target[] | undefined): Outcome {

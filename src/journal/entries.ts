@@ -108,20 +108,28 @@ export async function mayBeIn(journal: Journal, lane: string, orderIds: string[]
 
 export type NewEntry = Pick<Entry, 'orderId' | 'stamp' | 'deadlineAt' | 'foundBy'> &
   Partial<Pick<Entry, 'payment' | 'note'>>;
-export type Placement = Pick<Entry, 'kind' | 'state' | 'lane'> & { at: number; cancelled: boolean };
+export type Placement = Pick<Entry, 'kind' | 'state' | 'lane'> & {
+  at: number;
+  cancelled: boolean;
+  /** Starts an existing entry afresh, where the caller knows that it is not under way. Otherwise one fails the statement. */
+  replace: boolean;
+};
 
 /** Where an entry goes when `steps` are still to run. */
 export function placeAt(steps: { name: string }[]): Pick<Entry, 'state' | 'lane'> {
   return steps[0] ? { state: 'open', lane: steps[0].name } : { state: 'done', lane: '' };
 }
 
-/** Adds entries, or starts afresh those that exist. The caller has made sure that none is under way elsewhere. */
+const START_AFRESH = `ON DUPLICATE KEY UPDATE state = VALUES(state), lane = VALUES(lane), due_at = VALUES(due_at),
+  cancelled_at = VALUES(cancelled_at), deadline_at = VALUES(deadline_at), payment = VALUES(payment), note = VALUES(note),
+  asked_at = NULL, intent_at = NULL, claimed_by = NULL, step = NULL, attempts = 0, class = NULL, reason = NULL, error = NULL`;
+
 export async function writeEntries(journal: Journal, entries: NewEntry[], place: Placement): Promise<void> {
   if (entries.length === 0) return;
   // This is the hot path of a burst, where the query builder would cost as much as the insert.
-  const { at } = place;
+  const { kind, state, lane, at, cancelled, replace } = place;
   const text = (value?: string | null): string => (value ? textLiteral(value) : 'NULL');
-  const shared = `${[journal.name, place.kind, place.state, place.lane].map(textLiteral).join(',')},${at},${at},${place.cancelled ? at : 'NULL'}`;
+  const shared = [...[journal.name, kind, state, lane].map(textLiteral), at, at, cancelled ? at : 'NULL'].join(',');
   const rows = entries.map(
     ({ orderId, stamp, deadlineAt, foundBy, payment, note }) =>
       `(${shared},${text(orderId)},${textLiteral(stamp)},${deadlineAt},${text(foundBy)},${text(payment)},${text(note)})`,
@@ -129,11 +137,7 @@ export async function writeEntries(journal: Journal, entries: NewEntry[], place:
   await journal.db.raw(
     `INSERT INTO order_timeout_journal
        (name, kind, state, lane, due_at, created_at, cancelled_at, order_id, stamp, deadline_at, found_by, payment, note)
-     VALUES ${rows.join(',')}
-     ON DUPLICATE KEY UPDATE state = VALUES(state), lane = VALUES(lane), due_at = VALUES(due_at),
-       cancelled_at = VALUES(cancelled_at), deadline_at = VALUES(deadline_at), payment = VALUES(payment),
-       note = VALUES(note), asked_at = NULL, intent_at = NULL, claimed_by = NULL, step = NULL, attempts = 0,
-       class = NULL, reason = NULL, error = NULL`,
+     VALUES ${rows.join(',')} ${replace ? START_AFRESH : ''}`,
   );
 }
 

@@ -7,6 +7,10 @@ import { inTransaction, type Journal, now, rowsOf, table } from './journal.ts';
 
 const AT_ONCE = 500;
 const FINISHED = ['done', 'dropped'];
+/** An order that was reopened with its old time keeps its cancellation, whose unique key stops a second one. */
+const NOT_REOPENED = `(kind <> 'cancellation' OR NOT EXISTS (SELECT 1 FROM order_timeout_journal AS later
+  WHERE (later.name, later.order_id, later.stamp, later.kind) = (order_timeout_journal.name,
+    order_timeout_journal.order_id, order_timeout_journal.stamp, 'reopened')))`;
 
 /** Returns whether more may be left. */
 export async function deleteSomeFinished(journal: Journal, retention: number): Promise<boolean> {
@@ -17,6 +21,7 @@ export async function deleteSomeFinished(journal: Journal, retention: number): P
       .where('due_at', '<', now(trx, -retention))
       // While its cancellation is still watched, a late payment that was forgotten would be found again.
       .whereRaw("(kind <> 'late_payment' OR due_at < ?)", [now(trx, -WATCHED_FOR)])
+      .whereRaw(NOT_REOPENED)
       .limit(AT_ONCE)
       .forUpdate()
       .skipLocked()

@@ -103,6 +103,13 @@ export class Orders {
     return this.fetch(db, ids, `AND ${predicate(this.mapping.paid ?? 'FALSE')}`);
   }
 
+  /** The last entry of the id's index, so it costs next to nothing. */
+  async highestId(db: Knex): Promise<string> {
+    const { key, from, type } = this.keyed;
+    const [row] = await select<{ id: unknown }>(db, `SELECT ${key} AS id FROM ${from} ORDER BY ${key} DESC LIMIT 1`);
+    return type.read(row?.id);
+  }
+
   /** Keyed by the id as stored, so an id that only matched through the collation finds nothing. */
   private async fetch(db: Knex, ids: string[], rest: string): Promise<Map<string, Order>> {
     const orders = new Map<string, Order>();

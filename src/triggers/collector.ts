@@ -26,7 +26,7 @@ const CROWD = 2 * LARGEST_GROUP;
 const POLL_MS = { first: 4, last: 100 };
 /** A job costs as much as its transaction, so a steady stream is not sent order by order. */
 const BETWEEN_JOBS_MS = 12;
-/** A queue that does not move for this long, whatever the cause, is bypassed. */
+/** A queue that gives this worker no job for this long, whatever the cause, is bypassed. */
 const QUEUE_PATIENCE = SECOND;
 
 export class Collector {
@@ -89,9 +89,11 @@ export class Collector {
   }
 
   private async roomInQueue(): Promise<boolean> {
-    const until = performance.now() + QUEUE_PATIENCE;
-    for (let wait = POLL_MS.first; !(await this.parts.queues.hasRoom()); wait = Math.min(2 * wait, POLL_MS.last)) {
-      if (performance.now() > until) return false;
+    const { queues } = this.parts;
+    let movedAt = performance.now();
+    for (let wait = POLL_MS.first; !(await queues.hasRoom()); wait = Math.min(2 * wait, POLL_MS.last)) {
+      if (queues.working) movedAt = performance.now();
+      if (performance.now() - movedAt > QUEUE_PATIENCE) return false;
       await sleep(wait);
     }
     return true;

@@ -1,6 +1,7 @@
 import { expect, type TestContext, test } from 'vitest';
 import { startService } from '../support/service.ts';
 import { RELEASE_STOCK, STOCK, startShop } from '../support/shop.ts';
+import { until } from '../support/until.ts';
 
 async function startWithCancelledOrder(t: TestContext) {
   const hook = await startService(t);
@@ -38,4 +39,22 @@ test('an order reopened with its old time is one dead letter, and gives no stock
   expect(await shop.status(id)).toBe('UNPAID');
   expect(await shop.stock()).toBe(STOCK);
   expect(hook.calls).toHaveLength(1);
+});
+
+test('retention keeps the cancellation of a reopened order, so that no event gives its stock back again', async (t) => {
+  const shop = await startShop(t);
+  const [reopened] = await shop.addOrders(2);
+  const before = await shop.worker();
+  await shop.entriesIn('done', 2);
+  await shop.query("UPDATE orders SET status = 'UNPAID' WHERE id = ?", [reopened]);
+  await shop.entriesIn('dead');
+  await before.stop();
+  await shop.query('UPDATE order_timeout_journal SET due_at = due_at - 31 * 86400000');
+
+  const worker = await shop.worker();
+  await until('the deletion', async () => (await shop.entries('done')).length < 2);
+  await worker.check([reopened]);
+
+  expect(await shop.status(reopened)).toBe('UNPAID');
+  expect(await shop.stock()).toBe(STOCK);
 });
