@@ -7,6 +7,7 @@ import { type Alert, type Message, messagesFor, removeMessages } from '../journa
 import type { Journal } from '../journal/journal.ts';
 import type { Log } from '../log.ts';
 import { MINUTE, SECOND } from '../time/units.ts';
+import { settlesWithin } from '../time/wait.ts';
 import { accepted, chatRequest, mergeTexts } from './robots.ts';
 
 export type CourierParts = { journal: Journal; agent: Dispatcher; log: Log };
@@ -73,13 +74,15 @@ export class Courier {
   /** Returns those of the messages that went. */
   private async send(messages: Message[]): Promise<Message[]> {
     const { request, count } = this.compose(messages);
-    const answer = await post(this.parts.agent, { ...request, signal: AbortSignal.timeout(10 * SECOND) });
+    const call = post(this.parts.agent, request);
+    if (!(await settlesWithin(10 * SECOND, call.answer))) call.abort(new Error('The robot did not answer in time.'));
+    const answer = await call.answer;
     this.nextAt = performance.now() + Math.max(this.robot.kind === 'http' ? 0 : CHAT_SPACING, answer.retryAfter ?? 0);
     if (!accepted(this.robot.kind, answer)) throw new Error(`HTTP ${answer.status} ${answer.body}`);
     return messages.slice(0, count);
   }
 
-  private compose(messages: Message[]): { request: Omit<Post, 'signal'>; count: number } {
+  private compose(messages: Message[]): { request: Post; count: number } {
     const { kind, url, secret, headers } = this.robot;
     const { name } = this.parts.journal;
     const texts = messages.map(({ alert }) => textOf(name, alert));

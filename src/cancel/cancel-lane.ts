@@ -17,8 +17,8 @@ import { type Event, eventOf } from '../steps/call.ts';
 import { httpCall } from '../steps/http.ts';
 import type { Clock } from '../time/clock.ts';
 import type { Canceller } from './canceller.ts';
-import { LARGEST_GROUP } from './group-size.ts';
 import { judge } from './judge.ts';
+import { LARGEST_GROUP } from './pace.ts';
 import { closeTrades, stillPaid } from './payment.ts';
 
 export type CancelLaneParts = {

@@ -6,11 +6,12 @@ import { classifySql, Outage } from '../failure.ts';
 import { groupBy } from '../group-by.ts';
 import { SECOND } from '../time/units.ts';
 import { settlesWithin, sleep } from '../time/wait.ts';
-import { GroupSize } from './group-size.ts';
+import { LARGEST_GROUP, Pace } from './pace.ts';
 import { Contended, type Target } from './targets.ts';
 import { type Approach, cancelUnderLock, type Outcome, type TransactionParts } from './transaction.ts';
 import type { Candidate } from './triage.ts';
 
+const GROUPS_A_JOB = 8;
 const MAX_WAITS = 3;
 const MAX_DEADLOCKS = 5;
 const SPLIT_INTO = 8;
@@ -29,7 +30,7 @@ export class Canceller {
   private readonly requests: Request[] = [];
   /** Groups to try again, ahead of new ones. */
   private readonly again: Group[] = [];
-  private readonly size: GroupSize;
+  private readonly pace: Pace;
   private drains = 0;
   private waitingForTarget = false;
   /** Ends when the last group to ask for its targets has let them go. */
@@ -39,7 +40,12 @@ export class Canceller {
     const { config, orders, journal } = parts;
     // Without SQL steps, a group holds nothing that a checkout wants.
     const newestOrder = async (): Promise<unknown> => config.sqlSteps.length > 0 && orders.highestId(journal.db);
-    this.size = new GroupSize(newestOrder, config.limits.ordersPerSecond);
+    this.pace = new Pace(newestOrder, config.limits.ordersPerSecond);
+  }
+
+  /** How many orders a job should bring. With more, they would only wait here while another worker may be free. */
+  get appetite(): number {
+    return Math.min(GROUPS_A_JOB * this.pace.size, LARGEST_GROUP);
   }
 
   cancel(candidate: Candidate): Promise<Outcome> {
@@ -61,27 +67,25 @@ export class Canceller {
   }
 
   private async drain(): Promise<void> {
-    const { ordersPerSecond } = this.parts.config.limits;
+    const { pace, requests, again } = this;
     this.drains++;
-    // Lets the caller add the rest of its orders.
+    // Lets the cancel lane, which comes order by order, add the rest.
     await Promise.resolve();
-    while ((this.again.length > 0 || this.requests.length > 0) && (this.drains === 1 || this.size.unrestrained)) {
-      const retry = this.again.shift();
-      const group = retry ?? this.nextGroup();
-      // In a burst a second transaction keeps the server busy while this process works, and the other way round.
-      if (this.drains === 1 && this.size.unrestrained && !ordersPerSecond && this.requests.length >= this.size.current)
-        void this.drain();
-      const pace = ordersPerSecond && !retry ? sleep((group.requests.length / ordersPerSecond) * SECOND) : undefined;
+    while (again.length + requests.length > 0 && this.drains <= pace.atOnce) {
+      const group = again.shift() ?? this.nextGroup();
+      if (this.drains < pace.atOnce && requests.length >= pace.size) void this.drain();
+      const began = performance.now();
       await settlesWithin(group.waitFor ? STALLED_MS.waitingForTarget : STALLED_MS.otherwise, this.run(group));
-      await pace;
+      const rest = pace.rest(group.requests.length, performance.now() - began, requests.length);
+      if (rest > 0) await sleep(rest);
     }
     this.drains--;
   }
 
   private nextGroup(): Group {
-    this.size.seeWaiting(this.requests.length);
+    this.pace.seeWaiting(this.requests.length);
     const taken = new Map<string, Request>();
-    for (const request of this.requests.splice(0, this.size.current)) {
+    for (const request of this.requests.splice(0, this.pace.size)) {
       // An order that is here twice waits for a later group.
       if (taken.has(request.candidate.id)) this.requests.push(request);
       else taken.set(request.candidate.id, request);
@@ -112,7 +116,7 @@ export class Canceller {
     });
     try {
       this.settle(group, await transaction);
-      this.size.committed(candidates.length, performance.now() - began);
+      this.pace.seeCommit(candidates.length, performance.now() - began);
     } catch (error) {
       this.recover(group, error);
     } finally {
@@ -138,8 +142,8 @@ export class Canceller {
 
   private recover(group: Group, error: unknown): void {
     if (error instanceof Contended) {
-      this.size.metCheckout();
-      return this.split({ ...group, clashes: group.clashes + 1 }, this.size.current);
+      this.pace.seeCheckout();
+      return this.split({ ...group, clashes: group.clashes + 1 }, this.pace.size);
     }
     const failure = classifySql(error);
     const [first, second] = group.requests;

@@ -1,33 +1,69 @@
 /** Every call that the worker makes over HTTP. It follows no redirect, and reads only the start of a long answer. */
 import { createHmac } from 'node:crypto';
-import { type Dispatcher, request } from 'undici';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Dispatcher } from 'undici';
 import { DAY, SECOND } from '../time/units.ts';
 
-export type Post = { url: string; headers: Record<string, string>; body: string; signal: AbortSignal };
+export type Post = { url: string; headers: Record<string, string>; body: string };
 export type Answer = { status: number; body: string; retryAfter?: number };
+/** A call under way. An AbortSignal for each would cost as much as the call. */
+export type Running<Result> = { answer: Promise<Result>; abort?: (reason: Error) => void };
 
 const MAX_ANSWER_BYTES = 64 * 1024;
 
-export async function post(agent: Dispatcher, { url, headers, body, signal }: Post): Promise<Answer> {
-  const response = await request(url, {
-    method: 'POST',
-    headers: { ...headers, 'content-type': 'application/json' },
-    body,
-    signal,
-    dispatcher: agent,
-  });
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response.body as AsyncIterable<Buffer>) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size >= MAX_ANSWER_BYTES) break;
+export function post(agent: Dispatcher, { url, headers, body }: Post): Required<Running<Answer>> {
+  const { origin, pathname, search } = new URL(url);
+  const reader = new AnswerReader();
+  const path = pathname + search;
+  agent.dispatch(
+    { origin, path, method: 'POST', headers: { ...headers, 'content-type': 'application/json' }, body },
+    reader,
+  );
+  return { answer: reader.answer, abort: (reason) => reader.abort(reason) };
+}
+
+class AnswerReader implements Dispatcher.DispatchHandler {
+  private resolve!: (answer: Answer) => void;
+  private reject!: (error: Error) => void;
+  readonly answer = new Promise<Answer>((resolve, reject) => Object.assign(this, { resolve, reject }));
+  private request?: Dispatcher.DispatchController;
+  private abortedBy?: Error;
+  private head: Omit<Answer, 'body'> = { status: 0 };
+  private readonly chunks: Buffer[] = [];
+  private size = 0;
+
+  abort(reason: Error): void {
+    this.abortedBy = reason;
+    this.reject(reason);
+    this.request?.abort(reason);
   }
-  return {
-    status: response.statusCode,
-    body: Buffer.concat(chunks).toString('utf8', 0, MAX_ANSWER_BYTES),
-    retryAfter: parseRetryAfter(response.headers['retry-after']?.toString()),
-  };
+
+  onRequestStart(request: Dispatcher.DispatchController): void {
+    this.request = request;
+    // It was given up while it waited for its connection.
+    if (this.abortedBy) request.abort(this.abortedBy);
+  }
+
+  onResponseStart(_: unknown, status: number, headers: IncomingHttpHeaders): void {
+    const retryAfter = headers['retry-after'];
+    this.head = { status, retryAfter: retryAfter ? parseRetryAfter(String(retryAfter)) : undefined };
+  }
+
+  onResponseData(_: unknown, chunk: Buffer): void {
+    this.chunks.push(chunk);
+    this.size += chunk.length;
+    if (this.size < MAX_ANSWER_BYTES) return;
+    this.onResponseEnd();
+    this.abort(new Error('The answer is too long.'));
+  }
+
+  onResponseEnd(): void {
+    this.resolve({ ...this.head, body: Buffer.concat(this.chunks).toString('utf8', 0, MAX_ANSWER_BYTES) });
+  }
+
+  onResponseError(_: unknown, error: Error): void {
+    this.reject(error);
+  }
 }
 
 /** The headers of Standard Webhooks. Without a secret there is no signature. */
@@ -41,7 +77,7 @@ export function webhookHeaders(id: string, body: string, secret?: string): Recor
 }
 
 /** Seconds, or a date. */
-function parseRetryAfter(header = ''): number | undefined {
+function parseRetryAfter(header: string): number | undefined {
   const ms = /^\d+$/.test(header) ? Number(header) * SECOND : Date.parse(header) - Date.now();
   return ms > 0 ? Math.min(ms, DAY) : undefined;
 }

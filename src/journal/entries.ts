@@ -6,7 +6,7 @@
  *     ├─► done
  *     └─► dropped                                  paid, gone or given more time while it waited
  */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Knex } from 'knex';
 import type { PaymentState } from '../config/functions.ts';
 import type { FailureClass } from '../failure.ts';
@@ -143,8 +143,5 @@ export async function writeEntries(journal: Journal, entries: NewEntry[], place:
 
 /** Names one entry in every worker and every service, and survives the loss of the row. It is a W3C trace id. */
 export function traceId(name: string, { orderId, stamp, kind }: Pick<Entry, 'orderId' | 'stamp' | 'kind'>): string {
-  return createHash('sha256')
-    .update(JSON.stringify([name, orderId, stamp, kind]))
-    .digest('hex')
-    .slice(0, 32);
+  return hash('sha256', JSON.stringify([name, orderId, stamp, kind])).slice(0, 32);
 }

@@ -1,6 +1,7 @@
 import { formatDuration } from '../config/duration.ts';
 import type { PaymentState } from '../config/functions.ts';
 import { classifyThrown, Failure, type Outage } from '../failure.ts';
+import type { Running } from '../http/post.ts';
 import type { Exchange } from '../journal/attempts.ts';
 import type { Entry } from '../journal/entries.ts';
 import type { Redact } from '../secrets.ts';
@@ -27,7 +28,7 @@ export type Outgoing<Answer = string> = {
   /** For the failure record. Only built when the call fails. */
   describe: () => string;
   timeout: number;
-  send(signal: AbortSignal): Promise<Answer>;
+  send(): Running<Answer>;
 };
 
 const MAX_ANSWER = 1000;
@@ -66,16 +67,16 @@ export class Attempt {
     if (this.interrupted) throw stopping();
     this.begin(step);
     this.describe = outgoing.describe;
-    const controller = new AbortController();
-    const aborted = new Promise<never>((_, reject) => {
-      this.abort = (reason) => {
-        reject(reason);
-        controller.abort(reason);
-      };
-    });
     const timer = setTimeout(() => this.abort?.(timedOut(outgoing.timeout)), outgoing.timeout);
     try {
-      return await Promise.race([aborted, outgoing.send(controller.signal)]);
+      return await new Promise<Answer>((resolve, reject) => {
+        const { answer, abort } = outgoing.send();
+        answer.then(resolve, reject);
+        this.abort = (reason) => {
+          reject(reason);
+          abort?.(reason);
+        };
+      });
     } catch (error) {
       throw classifyThrown(error);
     } finally {

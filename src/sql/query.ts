@@ -15,7 +15,7 @@ export async function execute(db: Knex, sql: string): Promise<number> {
 
 /** A value as it goes into JSON: bytes in hex. */
 export function jsonRow(row: Record<string, unknown>): Record<string, unknown> {
-  return Object.fromEntries(
-    Object.entries(row).map(([name, value]) => [name, Buffer.isBuffer(value) ? value.toString('hex') : value]),
-  );
+  const json = { ...row };
+  for (const name in json) if (Buffer.isBuffer(json[name])) json[name] = json[name].toString('hex');
+  return json;
 }

@@ -1,5 +1,5 @@
 /** One call to the outside, in the same shape whether it goes to a URL, a Redis or a function. */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Call, EventType } from '../config/functions.ts';
 import { type Entry, traceId } from '../journal/entries.ts';
 
@@ -16,7 +16,7 @@ export function eventOf(type: EventType, { name, step, entry, fields, items }: S
     fields,
     items,
     // Hashed, since a `webhook-id` must hold no dot.
-    idempotencyKey: `msg_${trace}${createHash('sha256').update(step).digest('hex').slice(0, 12)}`,
+    idempotencyKey: `msg_${trace}${hash('sha256', step).slice(0, 12)}`,
     traceId: trace,
   };
 }

@@ -16,18 +16,20 @@ export function httpCall(agent: Dispatcher, endpoint: Endpoint, event: Event): O
       return `POST ${origin}${pathname}\nwebhook-id: ${idempotencyKey}\n\n${body}`;
     },
     timeout: endpoint.timeout,
-    async send(signal) {
+    send() {
       const headers = {
         ...endpoint.headers,
         ...webhookHeaders(idempotencyKey, body, endpoint.secret),
         traceparent: `00-${traceId}-${idempotencyKey.slice(-16)}-00`,
       };
-      const answer = await post(agent, { url: endpoint.url, headers, body, signal });
-      if (answer.status >= 200 && answer.status < 300) return answer;
-      throw new Failure(classifyStatus(answer.status), `HTTP ${answer.status} ${answer.body}`.trim(), {
-        reason: `HTTP ${answer.status}`,
-        retryAfter: answer.retryAfter,
-      });
+      const { answer, abort } = post(agent, { url: endpoint.url, headers, body });
+      return { answer: answer.then(requireSuccess), abort };
     },
   };
+}
+
+function requireSuccess(answer: Answer): Answer {
+  const { status, body, retryAfter } = answer;
+  if (status >= 200 && status < 300) return answer;
+  throw new Failure(classifyStatus(status), `HTTP ${status} ${body}`.trim(), { reason: `HTTP ${status}`, retryAfter });
 }

@@ -28,20 +28,18 @@ export function redisCall(redis: RedisClient, step: RedisStep, rows: Row[], idem
   const describe = (): string =>
     commands.map(({ key, amount }) => (step.command === 'del' ? `DEL ${key}` : `INCRBY ${key} ${amount}`)).join('\n');
 
-  return {
-    describe,
-    timeout: 10 * SECOND,
-    async send() {
-      await Promise.all(commands.map(run)).catch((error: unknown) => {
-        const message = messageOf(error);
-        if (/WRONGTYPE|not an integer|overflow|CROSSSLOT|same slot/.test(message)) {
-          throw new Failure('permanent', message, { reason: 'Redis refused the key' });
-        }
-        throw new Outage('redis', `${step.name}, on ${nameRedis(step.address)}: ${message}`);
-      });
-      return `${step.command} on ${commands.length} ${commands.length === 1 ? 'key' : 'keys'}`;
-    },
-  };
+  async function runAll(): Promise<string> {
+    await Promise.all(commands.map(run)).catch((error: unknown) => {
+      const message = messageOf(error);
+      if (/WRONGTYPE|not an integer|overflow|CROSSSLOT|same slot/.test(message)) {
+        throw new Failure('permanent', message, { reason: 'Redis refused the key' });
+      }
+      throw new Outage('redis', `${step.name}, on ${nameRedis(step.address)}: ${message}`);
+    });
+    return `${step.command} on ${commands.length} ${commands.length === 1 ? 'key' : 'keys'}`;
+  }
+
+  return { describe, timeout: 10 * SECOND, send: () => ({ answer: runAll() }) };
 }
 
 /** In a cluster a script's keys must share a slot, so the marker takes the hash tag of its key. */

@@ -8,7 +8,11 @@ export function runCall(target: { run: (call: Call) => unknown; timeout: number 
   return {
     describe: () => `run ${JSON.stringify(call)}`,
     timeout: target.timeout,
-    // A copy, so that nothing which the function does to it can spoil the record of its failure.
-    send: async (signal) => target.run({ ...structuredClone(call), signal }),
+    send() {
+      const controller = new AbortController();
+      // A copy, so that nothing which the function does to it can spoil the record of its failure.
+      const run = async (): Promise<unknown> => target.run({ ...structuredClone(call), signal: controller.signal });
+      return { answer: run(), abort: (reason) => controller.abort(reason) };
+    },
   };
 }

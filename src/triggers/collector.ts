@@ -2,7 +2,8 @@
  * Gathers sightings into groups, and adds a job only when a worker would take it at once. So a group is one order when
  * it is quiet and hundreds in a burst, and a backlog stays in MySQL instead of piling up in Redis.
  */
-import { LARGEST_GROUP } from '../cancel/group-size.ts';
+import type { Canceller } from '../cancel/canceller.ts';
+import { LARGEST_GROUP } from '../cancel/pace.ts';
 import type { Queues } from '../cancel/queues.ts';
 import type { Sighting } from '../cancel/sighting.ts';
 import type { Outages } from '../recovery/outages.ts';
@@ -12,6 +13,7 @@ import { sleep } from '../time/wait.ts';
 
 export type CollectorParts = {
   queues: Queues;
+  canceller: Canceller;
   outages: Outages;
   /** Cancels through MySQL alone. Never throws. */
   cancelDirectly: (group: Sighting[]) => Promise<void>;
@@ -22,7 +24,7 @@ export type CollectorParts = {
 };
 
 const CAPACITY = 50_000;
-const CROWD = 2 * LARGEST_GROUP;
+const CROWD = LARGEST_GROUP;
 const POLL_MS = { first: 4, last: 100 };
 /** A job costs as much as its transaction, so a steady stream is not sent order by order. */
 const BETWEEN_JOBS_MS = 12;
@@ -85,7 +87,7 @@ export class Collector {
     if (!queued && !this.bypassing) this.parts.onBypass();
     this.bypassing = !queued;
     if (!queued) await cancelDirectly(group);
-    else if (this.gathered.size < LARGEST_GROUP) await sleep(BETWEEN_JOBS_MS);
+    else if (this.gathered.size < group.length) await sleep(BETWEEN_JOBS_MS);
   }
 
   private async roomInQueue(): Promise<boolean> {
@@ -101,11 +103,12 @@ export class Collector {
 
   private takeGroup(): Sighting[] {
     const group: Sighting[] = [];
+    const size = this.parts.canceller.appetite;
     this.forgetOld();
     for (const [id, sighting] of this.gathered) {
       this.gathered.delete(id);
       this.sent.now.set(id, sighting.trigger === 'event');
-      if (group.push(sighting) === LARGEST_GROUP) break;
+      if (group.push(sighting) === size) break;
     }
     return group;
   }

@@ -62,6 +62,6 @@ export async function scanPass(parts: PassParts, range: Range, backlog: Overdue,
     }
     if (sightings.length > 0) await offer(sightings);
     // Page after page would crowd out the orders that are falling due meanwhile.
-    else if (Math.abs(wheel.nextAt - now) < BETWEEN_PAGES_MS) await sleep(BETWEEN_PAGES_MS, stop);
+    else if (wheel.nextAt < now + BETWEEN_PAGES_MS) await sleep(BETWEEN_PAGES_MS, stop);
   }
 }

@@ -1,0 +1,87 @@
+/**
+ * How large groups are, and how long the worker rests between them. Large groups are several times as fast, but a
+ * checkout waits for as long as a group holds its SKU. So each burst starts with small groups, which grow only while
+ * the shop takes no orders and they stay short.
+ */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../time/units.ts';
+
+export const LARGEST_GROUP = 2000;
+const SMALLEST_GROUP = 40;
+const GROWTH = 8;
+/** With fewer orders waiting, it is a hiccup in a steady stream, and resting would only make them late. */
+const BACKLOG = 8 * SMALLEST_GROUP;
+/** How long the worker holds back after the last sign of a checkout. */
+const CAUTION = 5 * SECOND;
+const BETWEEN_LOOKS_MS = 100;
+/** A burst is over when no full group has waited for this long. */
+const LULL = 2 * SECOND;
+
+export class Pace {
+  private grown = SMALLEST_GROUP;
+  private cautiousUntil = 0;
+  private crowdedAt = 0;
+  private watching = false;
+  private shopIsQuiet = false;
+
+  /** `newestOrder` answers differently once the shop has taken another order. */
+  constructor(
+    private readonly newestOrder: () => Promise<unknown>,
+    private readonly ordersPerSecond?: number,
+  ) {}
+
+  get size(): number {
+    return this.ordersPerSecond ? Math.min(this.grown, Math.ceil(this.ordersPerSecond / 10)) : this.grown;
+  }
+
+  /** A second transaction keeps the server busy while this process works, and the other way round. */
+  get atOnce(): number {
+    return this.grown > SMALLEST_GROUP && !this.ordersPerSecond ? 2 : 1;
+  }
+
+  /** After a group of `orders` that took `ms`. Beside checkouts the shop gets half of the time, unless a rate is set. */
+  rest(orders: number, ms: number, waiting: number): number {
+    if (this.ordersPerSecond) return (orders / this.ordersPerSecond) * SECOND - ms;
+    return this.cautious && waiting >= BACKLOG ? ms : 0;
+  }
+
+  seeWaiting(orders: number): void {
+    if (orders < SMALLEST_GROUP) return;
+    this.crowdedAt = performance.now();
+    if (!this.watching) void this.watchShop();
+  }
+
+  seeCheckout(): void {
+    this.grown = SMALLEST_GROUP;
+    this.cautiousUntil = performance.now() + CAUTION;
+  }
+
+  seeCommit(orders: number, ms: number): void {
+    if (ms > SECOND) {
+      this.grown = Math.max(SMALLEST_GROUP, Math.floor(this.grown / 2));
+    } else if (this.shopIsQuiet && !this.cautious && orders >= this.grown) {
+      const inASecond = Math.floor((orders * SECOND) / ms);
+      this.grown = Math.min(GROWTH * this.grown, inASecond, LARGEST_GROUP);
+    }
+  }
+
+  private get cautious(): boolean {
+    return performance.now() < this.cautiousUntil;
+  }
+
+  private async watchShop(): Promise<void> {
+    this.watching = true;
+    // The transactions report whatever is wrong with MySQL.
+    const look = (): Promise<unknown> => this.newestOrder().catch(() => undefined);
+    let before = await look();
+    while (performance.now() - this.crowdedAt < LULL) {
+      await sleep(BETWEEN_LOOKS_MS, undefined, { ref: false });
+      const now = await look();
+      this.shopIsQuiet = now === before;
+      if (!this.shopIsQuiet) this.seeCheckout();
+      before = now;
+    }
+    this.grown = SMALLEST_GROUP;
+    this.watching = this.shopIsQuiet = false;
+  }
+}
