@@ -29,7 +29,8 @@ export const statements: string[] = [
     'asked_at BIGINT NULL',
     'intent_at BIGINT NULL',
     'done_steps TEXT NULL',
-    'claimed_by VARCHAR(32) NULL',
+    // Of fixed width, like most of what a lane changes: a row that grows splits its page.
+    "claimed_by CHAR(16) CHARACTER SET ascii COLLATE ascii_bin NOT NULL DEFAULT ''",
     'attempts INT NOT NULL DEFAULT 0',
     'step VARCHAR(64) NULL',
     'class VARCHAR(16) NULL',

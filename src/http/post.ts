@@ -9,16 +9,14 @@ export type Answer = { status: number; body: string; retryAfter?: number };
 /** A call under way. An AbortSignal for each would cost as much as the call. */
 export type Running<Result> = { answer: Promise<Result>; abort?: (reason: Error) => void };
 
+const JSON_TYPE = { 'content-type': 'application/json' };
 const MAX_ANSWER_BYTES = 64 * 1024;
 
 export function post(agent: Dispatcher, { url, headers, body }: Post): Required<Running<Answer>> {
   const { origin, pathname, search } = new URL(url);
   const reader = new AnswerReader();
   const path = pathname + search;
-  agent.dispatch(
-    { origin, path, method: 'POST', headers: { ...headers, 'content-type': 'application/json' }, body },
-    reader,
-  );
+  agent.dispatch({ origin, path, method: 'POST', headers: Object.assign({}, headers, JSON_TYPE), body }, reader);
   return { answer: reader.answer, abort: (reason) => reader.abort(reason) };
 }
 
@@ -28,7 +26,8 @@ class AnswerReader implements Dispatcher.DispatchHandler {
   readonly answer = new Promise<Answer>((resolve, reject) => Object.assign(this, { resolve, reject }));
   private request?: Dispatcher.DispatchController;
   private abortedBy?: Error;
-  private head: Omit<Answer, 'body'> = { status: 0 };
+  private status = 0;
+  private retryAfter?: number;
   private readonly chunks: Buffer[] = [];
   private size = 0;
 
@@ -46,7 +45,8 @@ class AnswerReader implements Dispatcher.DispatchHandler {
 
   onResponseStart(_: unknown, status: number, headers: IncomingHttpHeaders): void {
     const retryAfter = headers['retry-after'];
-    this.head = { status, retryAfter: retryAfter ? parseRetryAfter(String(retryAfter)) : undefined };
+    this.status = status;
+    this.retryAfter = retryAfter ? parseRetryAfter(String(retryAfter)) : undefined;
   }
 
   onResponseData(_: unknown, chunk: Buffer): void {
@@ -58,7 +58,8 @@ class AnswerReader implements Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(): void {
-    this.resolve({ ...this.head, body: Buffer.concat(this.chunks).toString('utf8', 0, MAX_ANSWER_BYTES) });
+    const body = Buffer.concat(this.chunks).toString('utf8', 0, MAX_ANSWER_BYTES);
+    this.resolve({ status: this.status, body, retryAfter: this.retryAfter });
   }
 
   onResponseError(_: unknown, error: Error): void {

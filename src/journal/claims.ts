@@ -29,10 +29,11 @@ export async function claimDue(
     .select(COLUMNS);
   if (entries.length > 0) {
     await table(journal, 'journal')
-      .whereIn('id', idsOf(entries))
+      .whereRaw(among(idsOf(entries)))
       .update({ claimed_by: claimant.workerId, due_at: claimant.until });
   }
-  return entries.map((entry) => ({ ...entry, claimedBy: claimant.workerId }));
+  for (const entry of entries) entry.claimedBy = claimant.workerId;
+  return entries;
 }
 
 /** Changes only entries that this worker's lane still has, so one that was frozen past its claim overwrites nothing. */
@@ -45,7 +46,7 @@ export async function changeClaimed(
   if (ids.length === 0) return;
   const values = Object.entries(change).map(([field, value]) => [COLUMNS[field as keyof Change], value]);
   await table(journal, 'journal')
-    .whereIn('id', ids)
+    .whereRaw(among(ids))
     .where({ claimed_by: workerId, lane })
     .update(Object.fromEntries(values));
 }
@@ -64,4 +65,9 @@ export async function placesWithWork(journal: Journal, lanes: string[], now: num
 
 export function idsOf(entries: { id: number }[]): number[] {
   return entries.map(({ id }) => id);
+}
+
+/** Hundreds of bindings would cost the query builder more than the server needs for the rows. */
+function among(ids: number[]): string {
+  return `id IN (${ids.join(',')})`;
 }

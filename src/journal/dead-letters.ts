@@ -91,7 +91,7 @@ export async function parkOutsideLanes(journal: Journal, lanes: string[]): Promi
     .update({
       state: 'dead',
       due_at: now(journal),
-      claimed_by: null,
+      claimed_by: '',
       step: journal.db.ref('lane'),
       class: 'permanent',
       reason: 'step is not configured',

@@ -40,9 +40,10 @@ export type Entry = {
   askedAt: number | null;
   /** When the shop was first asked to cancel, with `cancelVia`. */
   intentAt: number | null;
-  /** The finished follow-ups' names, as a JSON array. */
+  /** The names of the follow-ups that finished before its lane, or before the last one, as a JSON array. */
   doneSteps: string | null;
-  claimedBy: string | null;
+  /** The worker that is at it, or empty. */
+  claimedBy: string;
   /** The last failure: its step, the attempts used at that step, and what went wrong. */
   step: string | null;
   attempts: number;
@@ -122,7 +123,7 @@ export function placeAt(steps: { name: string }[]): Pick<Entry, 'state' | 'lane'
 
 const START_AFRESH = `ON DUPLICATE KEY UPDATE state = VALUES(state), lane = VALUES(lane), due_at = VALUES(due_at),
   cancelled_at = VALUES(cancelled_at), deadline_at = VALUES(deadline_at), payment = VALUES(payment), note = VALUES(note),
-  asked_at = NULL, intent_at = NULL, claimed_by = NULL, step = NULL, attempts = 0, class = NULL, reason = NULL, error = NULL`;
+  asked_at = NULL, intent_at = NULL, claimed_by = '', step = NULL, attempts = 0, class = NULL, reason = NULL, error = NULL`;
 
 export async function writeEntries(journal: Journal, entries: NewEntry[], place: Placement): Promise<void> {
   if (entries.length === 0) return;

@@ -165,8 +165,11 @@ async function whyUnpaid(
   ];
 }
 
-async function viewOf({ journal }: ShopContext, entry: Entry): Promise<EntryView> {
+async function viewOf({ config, journal }: ShopContext, entry: Entry): Promise<EntryView> {
   const { id, kind, state, foundBy, payment, attempts, error, note } = entry;
+  const { request, history } = await historyOf(journal, entry);
+  // The last follow-up to finish is only in the history.
+  const last = history.filter(({ step }) => state === 'done' && !cancellingSteps(config).includes(step)).slice(-1);
   return {
     id,
     kind,
@@ -177,12 +180,13 @@ async function viewOf({ journal }: ShopContext, entry: Entry): Promise<EntryView
     error,
     note,
     step: entry.lane === '' ? null : (entry.step ?? entry.lane),
-    doneSteps: doneSteps(entry),
+    doneSteps: [...doneSteps(entry), ...last.map(({ step }) => step)],
     deadline: iso(entry.deadlineAt),
     createdAt: iso(entry.createdAt),
     cancelledAt: iso(entry.cancelledAt),
     nextAttemptAt: state === 'open' || state === 'compensating' ? iso(Math.max(entry.dueAt, entry.createdAt)) : null,
     traceId: traceId(journal.name, entry),
-    ...(await historyOf(journal, entry)),
+    request,
+    history,
   };
 }

@@ -67,7 +67,10 @@ export class Attempt {
     if (this.interrupted) throw stopping();
     this.begin(step);
     this.describe = outgoing.describe;
-    const timer = setTimeout(() => this.abort?.(timedOut(outgoing.timeout)), outgoing.timeout);
+    const timeUp = (): void => this.abort?.(timedOut(outgoing.timeout));
+    let lastLook: NodeJS.Immediate | undefined;
+    // After a busy moment timers run first, while the answer may be waiting to be read.
+    const timer = setTimeout(() => (lastLook = setImmediate(timeUp)), outgoing.timeout);
     try {
       return await new Promise<Answer>((resolve, reject) => {
         const { answer, abort } = outgoing.send();
@@ -81,6 +84,7 @@ export class Attempt {
       throw classifyThrown(error);
     } finally {
       clearTimeout(timer);
+      clearImmediate(lastLook);
       this.abort = undefined;
     }
   }
@@ -91,13 +95,13 @@ export class Attempt {
   }
 
   succeed(answer: string): void {
-    this.record({ class: null, answer, request: null });
+    this.record(null, answer, null);
   }
 
   fail(failure: Failure): void {
     this.step = failure.step ?? this.step;
     const request = this.describe ? this.redact(this.describe()).slice(0, MAX_REQUEST) : null;
-    this.record({ class: failure.class, answer: this.present(failure.message), request });
+    this.record(failure.class, this.present(failure.message), request);
   }
 
   /** Cut after redacting, or half a secret could be left at the end. */
@@ -110,9 +114,10 @@ export class Attempt {
     return this.entry.step === step ? this.entry.attempts : 0;
   }
 
-  private record(outcome: Pick<Exchange, 'class' | 'answer' | 'request'>): void {
+  private record(failureClass: Exchange['class'], answer: string, request: string | null): void {
     const { entry, step, startedAt } = this;
-    this.exchanges.push({ entryId: entry.id, step, startedAt, durationMs: this.clock.now() - startedAt, ...outcome });
+    const durationMs = this.clock.now() - startedAt;
+    this.exchanges.push({ entryId: entry.id, step, startedAt, durationMs, class: failureClass, answer, request });
   }
 }
 

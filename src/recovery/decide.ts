@@ -47,7 +47,8 @@ function advance(entry: Entry, { config, now }: Circumstances): Change {
   if (entry.lane === CANCEL_STEP) return { ...fresh, ...placeAt(config.followUps), cancelledAt: now };
   const done = [...doneSteps(entry), entry.lane];
   const steps = entry.kind === 'late_payment' ? config.onLatePayment : config.followUps;
-  return { ...fresh, ...placeAt(steps.filter(({ name }) => !done.includes(name))), doneSteps: JSON.stringify(done) };
+  const left = steps.filter(({ name }) => !done.includes(name));
+  return Object.assign(fresh, placeAt(left), left.length > 0 && { doneSteps: JSON.stringify(done) });
 }
 
 export function doneSteps(entry: Entry): string[] {

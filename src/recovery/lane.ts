@@ -2,9 +2,8 @@
  * A lane works off the journal's entries that wait at one step. Each step has its own, with its own share of calls,
  * so a service that hangs holds up no other. An entry that waits for a retry is only a row: it holds nothing here.
  *
- * Each turn is one transaction that records what has finished and claims as much as there is room for.
+ * Two loops run side by side: one claims as much as there is room for, the other records what has finished.
  */
-
 import { classifySql, Outage } from '../failure.ts';
 import { type Claimant, changeClaimed, claimDue } from '../journal/claims.ts';
 import { type Entry, WAITING_STATES, type WaitingState } from '../journal/entries.ts';
@@ -46,7 +45,7 @@ const RENEW_EVERY = 4 * SECOND;
 
 export class Lane {
   private readonly breaker: Breaker;
-  private readonly bell = new Bell();
+  private readonly bells = { claim: new Bell(), record: new Bell() };
   /** The states in which something may be due. */
   private readonly due = new Set<WaitingState>();
   /** Claimed and not yet recorded, by entry id. */
@@ -64,17 +63,20 @@ export class Lane {
 
   wake(state: WaitingState = 'open'): void {
     this.due.add(state);
-    this.bell.ring();
+    this.bells.claim.ring();
   }
 
   /** After `stop` it claims no more, and ends when what it holds is recorded. `abandon` ends it regardless. */
   async run(stop: AbortSignal, abandon: AbortSignal): Promise<void> {
-    stop.addEventListener('abort', () => this.bell.ring());
-    while (!abandon.aborted && (!stop.aborted || this.held.size > 0)) {
-      const turned = await this.parts.outages.guard(`journal of ${this.work.lane}`, () => this.turn(!stop.aborted));
-      if (!turned) await sleep(SECOND, abandon);
-      else if (!stop.aborted || this.held.size > 0) await this.bell.wait(SECOND);
-    }
+    let claiming = true;
+    stop.addEventListener('abort', () => this.bells.claim.ring());
+    await Promise.all([
+      this.loop('claim', () => !stop.aborted, abandon).then(() => {
+        claiming = false;
+        this.bells.record.ring();
+      }),
+      this.loop('record', () => claiming || this.held.size > 0, abandon),
+    ]);
   }
 
   /** Cuts the running calls short. Their entries go back without having used an attempt. */
@@ -82,35 +84,48 @@ export class Lane {
     for (const attempt of this.held.values()) attempt.interrupt();
   }
 
-  private async turn(mayClaim: boolean): Promise<void> {
-    const { journal, clock, workerId } = this.parts;
-    const now = clock.now();
-    const claimant = { workerId, now, until: now + CLAIM_MS };
-    const holder = { workerId, lane: this.work.lane };
-    const finished = decideAll(this.parts, this.finished, now);
-    const room =
-      mayClaim && now >= this.restUntil && this.due.size > 0
-        ? this.work.capacity - this.held.size + finished.length
-        : 0;
-    const renew = this.held.size > 0 && now - this.renewedAt > RENEW_EVERY;
-    if (finished.length === 0 && room === 0 && !renew) return;
-
-    const claim = await inTransaction(journal, async (trx) => {
-      await recordAll(trx, holder, finished);
-      await this.breaker.review(trx, finished, now);
-      if (renew) await changeClaimed(trx, holder, [...this.held.keys()], { dueAt: claimant.until });
-      return room > 0 ? this.claim(trx, claimant, room) : undefined;
-    });
-
-    if (renew || this.held.size === 0) this.renewedAt = now;
-    this.finished = this.finished.slice(finished.length);
-    this.release(finished, now);
-    if (claim) this.start(claim);
+  private async loop(turn: 'claim' | 'record', goOn: () => boolean, abandon: AbortSignal): Promise<void> {
+    while (!abandon.aborted && goOn()) {
+      const turned = await this.parts.outages.guard(`${turn} at ${this.work.lane}`, () => this[turn]());
+      if (!turned) await sleep(SECOND, abandon);
+      else if (goOn()) await this.bells[turn].wait(SECOND);
+    }
   }
 
-  private async claim(trx: Journal, claimant: Claimant, room: number): Promise<Claim> {
+  private async claim(): Promise<void> {
+    const { journal, clock, workerId } = this.parts;
+    const now = clock.now();
+    // A call that went well makes room at once. A failure does only when the breaker has seen it.
+    const wentWell = this.finished.filter(({ result }) => result.kind === 'done').length;
+    const room = this.work.capacity - this.held.size + Math.min(wentWell, this.work.capacity);
+    if (room <= 0 || this.due.size === 0 || now < this.restUntil) return;
+    const claimant = { workerId, now, until: now + CLAIM_MS };
+    this.start(await inTransaction(journal, (trx) => this.take(trx, claimant, room)));
+  }
+
+  private async record(): Promise<void> {
+    const { journal, clock, workerId } = this.parts;
+    const now = clock.now();
+    const holder = { workerId, lane: this.work.lane };
+    const finished = decideAll(this.parts, this.finished, now);
+    if (this.held.size === 0) this.renewedAt = now;
+    const renew = now - this.renewedAt > RENEW_EVERY;
+    if (finished.length === 0 && !renew) return;
+
+    await inTransaction(journal, async (trx) => {
+      await recordAll(trx, holder, finished);
+      await this.breaker.review(trx, finished, now);
+      if (renew) await changeClaimed(trx, holder, [...this.held.keys()], { dueAt: now + CLAIM_MS });
+    });
+
+    if (renew) this.renewedAt = now;
+    this.finished = this.finished.slice(finished.length);
+    this.release(finished, now);
+  }
+
+  private async take(trx: Journal, claimant: Claimant, room: number): Promise<Claim> {
     const pauses = await pausesOver(trx, this.work.steps);
-    if (pauses.length > 0) return { entries: await this.claimProbe(trx, claimant, pauses), probeOf: pauses };
+    if (pauses.length > 0) return { entries: await this.takeProbe(trx, claimant, pauses), probeOf: pauses };
     const entries: Entry[] = [];
     // Compensation goes first: it has waited longest, and a burst of fresh work must not starve it.
     for (const state of WAITING_STATES.toReversed()) {
@@ -123,7 +138,7 @@ export class Lane {
     return { entries, probeOf: [] };
   }
 
-  private async claimProbe(trx: Journal, claimant: Claimant, pauses: Pause[]): Promise<Entry[]> {
+  private async takeProbe(trx: Journal, claimant: Claimant, pauses: Pause[]): Promise<Entry[]> {
     const states = WAITING_STATES.filter((other) => this.due.delete(other));
     // By chance, so that bad orders in one state cannot keep those in the other from probing.
     const state = states[Math.floor(Math.random() * states.length)];
@@ -147,6 +162,7 @@ export class Lane {
       next.set(String(due), due);
     }
     for (const [lane, delay] of next.values()) this.parts.announce(lane, delay);
+    this.bells.claim.ring();
   }
 
   private start({ entries, probeOf }: Claim): void {
@@ -186,7 +202,8 @@ export class Lane {
     const finished = { attempt, result, probeOf };
     this.breaker.observe(finished);
     this.finished.push(finished);
-    this.bell.ring();
+    this.bells.record.ring();
+    this.bells.claim.ring();
   }
 }
 

@@ -18,10 +18,9 @@ const MAX_JITTER = 0.2;
 /** Attempts that end together get one time and one jitter, so that most share a change, and a statement. */
 export function decideAll({ config, delays }: RecordParts, finished: Finished[], now: number): Finished[] {
   const jitter = 1 + Math.random() * MAX_JITTER;
-  return finished.map((one) => {
-    const { attempt, result, probeOf } = one;
+  return finished.map(({ attempt, result, probeOf }) => {
     const circumstances = { config, now, jitter, probe: probeOf.length > 0, delays: () => delays.of(attempt.step) };
-    return { ...one, change: decide(attempt, result, circumstances) };
+    return { attempt, result, probeOf, change: decide(attempt, result, circumstances) };
   });
 }
 
@@ -33,7 +32,7 @@ export async function recordAll(journal: Journal, holder: Holder, finished: Fini
         journal,
         holder,
         alike.map(({ attempt }) => attempt.entry.id),
-        { ...change, claimedBy: null },
+        { ...change, claimedBy: '' },
       );
   }
   await addExchanges(

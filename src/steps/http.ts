@@ -17,11 +17,9 @@ export function httpCall(agent: Dispatcher, endpoint: Endpoint, event: Event): O
     },
     timeout: endpoint.timeout,
     send() {
-      const headers = {
-        ...endpoint.headers,
-        ...webhookHeaders(idempotencyKey, body, endpoint.secret),
+      const headers = Object.assign({}, endpoint.headers, webhookHeaders(idempotencyKey, body, endpoint.secret), {
         traceparent: `00-${traceId}-${idempotencyKey.slice(-16)}-00`,
-      };
+      });
       const { answer, abort } = post(agent, { url: endpoint.url, headers, body });
       return { answer: answer.then(requireSuccess), abort };
     },

@@ -57,7 +57,7 @@ test.concurrent.for(['Redis down', 'Redis silent', 'MySQL down', 'MySQL silent',
     if (trouble === 'a step hanging') {
       const entries = await shop.entries('open');
       t.expect(entries.length).toBeGreaterThanOrEqual(3);
-      t.expect(entries.filter(({ claimed_by, attempts }) => claimed_by !== null || attempts > 0)).toEqual([]);
+      t.expect(entries.filter(({ claimed_by, attempts }) => claimed_by !== '' || attempts > 0)).toEqual([]);
     }
   },
 );
