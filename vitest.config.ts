@@ -9,7 +9,10 @@ export default defineConfig({
     maxWorkers: 3,
     reporters: ['default', new LeftOutReporter()],
     projects: [
-      { test: { name: 'main', include: ['test/**/*.test.ts'], exclude: ['test/large/**'], ...timeouts } },
+      // Loading the dependencies anew for each file would take a fifth of the run.
+      {
+        test: { name: 'main', isolate: false, include: ['test/**/*.test.ts'], exclude: ['test/large/**'], ...timeouts },
+      },
       { test: { name: 'large', include: ['test/large/**/*.test.ts'], ...timeouts } },
     ],
   },

@@ -1,9 +1,10 @@
 /** The worker and the usual ways of doing its job, each in a process of its own. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { ROOT } from '../scripts/build-copy.ts';
 import { WorkerProcess } from '../scripts/worker-process.ts';
 import type { PeerSettings, Tuning } from './peers/peer.ts';
-import { type Rig, ROOT, rabbitmqOf } from './rig.ts';
+import { type Rig, rabbitmqOf } from './rig.ts';
 import type { Schedule } from './schedule.ts';
 import { MAPPING, RESTOCK } from './shop.ts';
 import { delayedJobs, expiringMessages, noTimers, type Timers, timeoutKeys } from './timers.ts';

@@ -1,19 +1,14 @@
 /** What every scenario runs on: throwaway servers, and a build of the worker and the peers. */
-import { execFileSync } from 'node:child_process';
-import { cpSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { connect } from 'amqplib';
 import { Redis } from 'ioredis';
 import type { Pool } from 'mysql2/promise';
+import { buildCopy } from '../scripts/build-copy.ts';
 import { type MysqlServer, startMysql } from '../scripts/servers/mysql.ts';
 import { type RabbitmqServer, startRabbitmq } from '../scripts/servers/rabbitmq.ts';
 import { type RedisServer, startRedis } from '../scripts/servers/redis.ts';
 import { Scratch } from '../scripts/servers/scratch.ts';
 import { openPool } from './database.ts';
 import { createNumbers } from './shop.ts';
-
-export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
 export type Options = { scale: number; only?: string[]; profile?: boolean };
 
@@ -32,7 +27,7 @@ export type Rig = {
 
 export async function withRig(options: Options, work: (rig: Rig) => Promise<void>): Promise<void> {
   const scratch = new Scratch('bench');
-  build(scratch.dir);
+  await buildCopy(scratch.dir, 'bench/tsconfig.build.json');
   const [mysql, redis] = await Promise.all([startMysql({ flavor: 'mysql', durable: true }), startRedis()]);
   const rig: Rig = {
     options,
@@ -66,16 +61,6 @@ export async function rabbitmqOf({ servers }: Rig): Promise<RabbitmqServer> {
 /** A count at the chosen `--scale`. */
 export function scaled({ options }: Rig, full: number, least = 1): number {
   return Math.max(least, Math.round(full * options.scale));
-}
-
-function build(dir: string): void {
-  const tsc = join(ROOT, 'node_modules/.bin/tsc');
-  execFileSync(tsc, ['-p', join(ROOT, 'bench/tsconfig.build.json'), '--outDir', join(dir, 'dist')], {
-    stdio: 'inherit',
-  });
-  cpSync(join(ROOT, 'src'), join(dir, 'dist/src'), { recursive: true, filter: (path) => !path.endsWith('.ts') });
-  cpSync(join(ROOT, 'package.json'), join(dir, 'package.json'));
-  symlinkSync(join(ROOT, 'node_modules'), join(dir, 'node_modules'));
 }
 
 async function createDatabases(mysql: MysqlServer): Promise<string> {

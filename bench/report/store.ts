@@ -2,7 +2,8 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
-import { type Rig, ROOT } from '../rig.ts';
+import { ROOT } from '../../scripts/build-copy.ts';
+import type { Rig } from '../rig.ts';
 import { chart } from './chart.ts';
 import { peerWins, type Report, type Table, textRows } from './report.ts';
 

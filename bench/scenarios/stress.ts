@@ -1,6 +1,7 @@
 /** A large burst with deadlocks, time-outs and orders that were paid meanwhile. No fault is in the worker's code. */
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from 'mysql2/promise';
@@ -10,7 +11,7 @@ import { format, type Report, target } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';
 import type { StockBooks } from '../stock-service.ts';
 import { drain, type Plan, runTrial } from '../trial.ts';
-import { peakMegabytes } from '../usage.ts';
+import { cpuSeconds, peakMegabytes } from '../usage.ts';
 
 const DEADLOCK_SHARE = 0.2;
 const PAID_EVERY = 20;
@@ -18,7 +19,17 @@ const PAID_EVERY = 20;
 const CALLS = 320;
 const GIVE_UP_MS = 15 * 60_000;
 
-type Figures = { seconds: number; p99: number; deadlocks: number; letters: number; worker: number; books?: StockBooks };
+type Service = { url: string; pid: number };
+type Figures = {
+  seconds: number;
+  p99: number;
+  deadlocks: number;
+  letters: number;
+  worker: number;
+  /** Seconds of CPU: the worker's, MySQL's and, if there is one, the service's. */
+  cpu: number[];
+  books?: StockBooks;
+};
 
 export async function stress(rig: Rig): Promise<Report> {
   const orders = scaled(rig, 500_000);
@@ -41,6 +52,15 @@ export async function stress(rig: Rig): Promise<Report> {
           return { label, cells: [seconds, p99, 100 * deadlocks, slow, books?.repeats ?? null, letters, worker] };
         }),
       },
+      {
+        title: 'Seconds of CPU that those runs took',
+        columns: ['Worker', 'MySQL', 'Service', '% of the machine'].map((label) => ({ label })),
+        rows: Object.entries(runs).map(([label, { seconds, cpu }]) => {
+          const [worker = 0, mysql = 0, service = null] = cpu;
+          const share = (worker + mysql + (service ?? 0)) / (seconds * availableParallelism());
+          return { label, cells: [worker, mysql, service, 100 * share] };
+        }),
+      },
     ],
     targets: [
       ...target('Settled with SQL steps', runs['SQL steps'].seconds, 'at most', 60, ' s'),
@@ -53,14 +73,15 @@ async function measureWithService(rig: Rig, orders: number): Promise<Figures> {
   const service = fork(join(rig.dir, 'dist/bench/stock-service.js'), { execArgv: [] });
   try {
     const [port] = (await once(service, 'message')) as [number];
-    return await measure(rig, orders, `http://127.0.0.1:${port}/`);
+    return await measure(rig, orders, { url: `http://127.0.0.1:${port}/`, pid: Number(service.pid) });
   } finally {
     service.kill();
   }
 }
 
-function measure(rig: Rig, orders: number, url?: string): Promise<Figures> {
+function measure(rig: Rig, orders: number, service?: Service): Promise<Figures> {
   const { db } = rig;
+  const url = service?.url;
   const items = 'SELECT order_id, sku_id, quantity FROM order_line WHERE order_id IN (:ids)';
   const steps = [{ name: 'release-stock', http: { url, timeout: '200ms', items } }];
   const plan: Plan = {
@@ -76,11 +97,14 @@ function measure(rig: Rig, orders: number, url?: string): Promise<Figures> {
     const { schedule, commits, expected } = trial;
     expected.paid = Math.floor(orders / PAID_EVERY);
     expected.cancelled = orders - expected.paid;
+    const pids = [trial.pid, rig.servers.mysql.pid, ...(service ? [service.pid] : [])];
+    const cpuBefore = pids.map(cpuSeconds);
     await drain(trial, expected.cancelled, GIVE_UP_MS);
     const entries = "FROM order_timeout_journal FORCE INDEX (by_due) WHERE name = 'orders' AND state";
     const waiting = (): Promise<number> => numberOf(db, `SELECT 1 ${entries} IN ('open', 'compensating') LIMIT 1`);
     while (Date.now() < schedule.start + GIVE_UP_MS && (await waiting())) await sleep(500);
     const seconds = (Date.now() - schedule.start) / 1000;
+    const cpu = pids.map((pid, index) => cpuSeconds(pid) - (cpuBefore[index] ?? 0));
 
     const books = url ? ((await (await fetch(url)).json()) as StockBooks) : undefined;
     expected.stock = books?.stock;
@@ -91,6 +115,7 @@ function measure(rig: Rig, orders: number, url?: string): Promise<Figures> {
       deadlocks: await numberOf(db, 'SELECT AVG(failed) FROM draws'),
       letters: await numberOf(db, `SELECT COUNT(*) ${entries} = 'dead'`),
       worker: peakMegabytes(trial.pid),
+      cpu,
       books,
     };
   });

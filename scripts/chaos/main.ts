@@ -1,9 +1,10 @@
 /** `npm run chaos`. Exit 0 if every seed passes, 1 if the audit fails one, 2 for bad usage or a run that broke. */
 import { writeFile } from 'node:fs/promises';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { buildCopy } from '../build-copy.ts';
 import { Scratch } from '../servers/scratch.ts';
-import { build, SABOTAGES, type Sabotage } from './build.ts';
 import { type RunOptions, runSeed } from './run.ts';
+import { applySabotage, SABOTAGES, type Sabotage } from './sabotage.ts';
 
 type Options = { seed: number; seeds?: number[]; seconds: number; parallel: number; sabotage?: Sabotage };
 
@@ -31,7 +32,9 @@ try {
 
 async function runAll({ seed, seeds = [seed], seconds, parallel, sabotage }: Options): Promise<boolean> {
   console.log(sabotage ? `Building the worker without its ${sabotage}` : 'Building the worker');
-  const entry = await build(new Scratch('chaos').dir, sabotage);
+  const { dir } = new Scratch('chaos');
+  const entry = await buildCopy(dir);
+  if (sabotage) await applySabotage(dir, sabotage);
   const waiting = seeds.values();
   const failed: number[] = [];
   async function takeSeeds(): Promise<void> {

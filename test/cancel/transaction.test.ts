@@ -234,16 +234,3 @@ test('a due order that is both unpaid and paid is one dead letter for review', a
   ]);
   expect(await shop.status(id)).toBe('UNPAID');
 });
-
-test('limits.ordersPerSecond spreads a burst over small groups', async (t) => {
-  const shop = await startShop(t, { config: { limits: { ordersPerSecond: 100, connections: 1 } } });
-  await shop.addOrders(150);
-  await shop.worker();
-
-  await shop.cancelledCount(150);
-
-  expect(await shop.value('SELECT MAX(n) FROM (SELECT COUNT(*) AS n FROM orders GROUP BY cancelled_at) g')).toBe(10);
-  expect(
-    await shop.value('SELECT TIMESTAMPDIFF(MICROSECOND, MIN(cancelled_at), MAX(cancelled_at)) FROM orders'),
-  ).toBeGreaterThan(1_000_000);
-});

@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { commandLine } from '../../scripts/worker-process.ts';
 import { migrate } from '../../src/journal/migrate.ts';
 import { type BackfillOptions, backfill, countBacklog } from '../../src/operations/backfill.ts';
 import { UsageError } from '../../src/operations/context.ts';
 import { pause, resume } from '../../src/operations/pause.ts';
 import { parseSince } from '../../src/operations/since.ts';
+import { COMMAND } from '../support/sandbox.ts';
 import { ownRedis } from '../support/servers.ts';
 import { ORDERS, RELEASE_STOCK, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
@@ -92,7 +92,7 @@ test('Ctrl-C stops a slowed run between groups, and the next run finishes it', a
   const shop = await startShop(t);
   await shop.addOrders(600, OLD);
   const file = await shop.writeConfig({ limits: { ordersPerSecond: 10 } });
-  const child = spawn(process.execPath, [...commandLine(), 'backfill', '--yes', '--config', file], { cwd: shop.dir });
+  const child = spawn(process.execPath, [COMMAND, 'backfill', '--yes', '--config', file], { cwd: shop.dir });
   t.onTestFinished(() => void child.kill('SIGKILL'));
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk));

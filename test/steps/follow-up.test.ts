@@ -1,6 +1,7 @@
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { replay } from '../../src/operations/dead-letters.ts';
+import { explain } from '../../src/operations/explain.ts';
 import { pause, resume } from '../../src/operations/pause.ts';
 import { startProxy } from '../support/proxy.ts';
 import { ownRedis } from '../support/servers.ts';
@@ -241,4 +242,20 @@ test('redis steps delete, and add once even when repeated; their Redis being awa
   await shop.entriesIn('done', 3);
 
   expect(await redis.mget('stock:1', 'stock:2', 'page:1', 'page:9')).toEqual(['17', '1', null, 'html']);
+});
+
+test('an answer that came in time counts, although the worker was too busy to read it', async (t) => {
+  const service = await startService(t, () => {
+    // This runs once the answer is sent, and blocks the worker, which shares the process, past its time-out.
+    setImmediate(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2200));
+    return 200;
+  });
+  const shop = await startShop(t);
+  const id = await shop.addOrder();
+  await shop.worker({ steps: [{ name: 'tell', http: { url: service.url, timeout: '2s' } }] });
+
+  await shop.entriesIn('done');
+
+  expect(service.calls).toHaveLength(1);
+  expect(await explain(await shop.context(), id)).toMatchObject({ entries: [{ doneSteps: ['tell'] }] });
 });

@@ -1,27 +1,32 @@
 import type { TestProject } from 'vitest/node';
+import { buildCopy } from '../../scripts/build-copy.ts';
 import { startMysql } from '../../scripts/servers/mysql.ts';
 import type { Flavor } from '../../scripts/servers/mysql-flavors.ts';
 import { startRedis } from '../../scripts/servers/redis.ts';
+import { Scratch } from '../../scripts/servers/scratch.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
+    /** The built command, which starts in half the time that the source takes. */
+    command: string;
     flavor: Flavor;
     mysqlUrl: string;
     redisPort: number;
   }
 }
 
-/** Starts the one MySQL and the one Redis that all test files share. */
+/** Makes the one build, MySQL and Redis that all test files share. */
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
-  const mysql = await startMysql();
-  const redis = await startRedis();
+  const build = new Scratch('build');
+  const [command, mysql, redis] = await Promise.all([buildCopy(build.dir), startMysql(), startRedis()]);
   console.log(`Testing on ${mysql.flavor} ${mysql.version} and redis ${redis.version}`);
 
+  project.provide('command', command);
   project.provide('flavor', mysql.flavor);
   project.provide('mysqlUrl', mysql.url());
   project.provide('redisPort', redis.port);
 
   return async () => {
-    await Promise.all([mysql.remove(), redis.remove()]);
+    await Promise.all([mysql.remove(), redis.remove(), build.remove()]);
   };
 }

@@ -5,9 +5,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { createConnection, createPool } from 'mysql2/promise';
-import type { TestContext } from 'vitest';
+import { inject, type TestContext } from 'vitest';
 import { stringify } from 'yaml';
-import { commandLine, type ProcessOptions, WorkerProcess } from '../../scripts/worker-process.ts';
+import { type ProcessOptions, WorkerProcess } from '../../scripts/worker-process.ts';
 import { resolveConfig } from '../../src/config/resolve.ts';
 import { startWorker } from '../../src/index.ts';
 import { openShop } from '../../src/preflight/open-shop.ts';
@@ -17,6 +17,8 @@ import { mysqlUrl, redisUrl } from './servers.ts';
 
 // Workers in this process log to its standard output. Set LOG_LEVEL to see them.
 process.env.LOG_LEVEL ??= 'silent';
+
+export const COMMAND = inject('command');
 
 export type Loose = ReturnType<typeof JSON.parse>;
 /** `mysql` is a server's URL without a database. `config` is what every worker and command here starts from. */
@@ -87,7 +89,11 @@ export async function startSandbox(t: TestContext, options: SandboxOptions = {})
     },
     /** A worker in a process of its own, for signals and logs. Resolves once it is ready. */
     async spawn(overrides: Loose = {}, processOptions: ProcessOptions = {}) {
-      const worker = new WorkerProcess(await sandbox.writeConfig(overrides), { cwd: dir, ...processOptions });
+      const worker = new WorkerProcess(await sandbox.writeConfig(overrides), {
+        cwd: dir,
+        entry: COMMAND,
+        ...processOptions,
+      });
       t.onTestFinished(async () => {
         await worker.stop('SIGKILL');
       });
@@ -117,7 +123,7 @@ export async function startSandbox(t: TestContext, options: SandboxOptions = {})
 export function runCommand(args: string[], cwd: string, env: NodeJS.ProcessEnv = {}) {
   return new Promise<{ code: number; stdout: string; stderr: string }>((resolve) => {
     const options = { cwd, env: { ...process.env, LOG_LEVEL: 'info', ...env }, timeout: 50_000, maxBuffer: 2 ** 26 };
-    execFile(process.execPath, [...commandLine(), ...args], options, (error, stdout, stderr) =>
+    execFile(process.execPath, [COMMAND, ...args], options, (error, stdout, stderr) =>
       resolve({ code: error ? Number(error.code ?? -1) : 0, stdout, stderr }),
     );
   });
