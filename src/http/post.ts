@@ -44,9 +44,8 @@ class AnswerReader implements Dispatcher.DispatchHandler {
   }
 
   onResponseStart(_: unknown, status: number, headers: IncomingHttpHeaders): void {
-    const retryAfter = headers['retry-after'];
     this.status = status;
-    this.retryAfter = retryAfter ? parseRetryAfter(String(retryAfter)) : undefined;
+    this.retryAfter = parseRetryAfter(headers['retry-after']);
   }
 
   onResponseData(_: unknown, chunk: Buffer): void {
@@ -78,7 +77,8 @@ export function webhookHeaders(id: string, body: string, secret?: string): Recor
 }
 
 /** Seconds, or a date. */
-function parseRetryAfter(header: string): number | undefined {
+function parseRetryAfter(header?: string | string[]): number | undefined {
+  if (typeof header !== 'string') return undefined;
   const ms = /^\d+$/.test(header) ? Number(header) * SECOND : Date.parse(header) - Date.now();
   return ms > 0 ? Math.min(ms, DAY) : undefined;
 }

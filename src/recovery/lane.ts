@@ -68,28 +68,34 @@ export class Lane {
 
   /** After `stop` it claims no more, and ends when what it holds is recorded. `abandon` ends it regardless. */
   async run(stop: AbortSignal, abandon: AbortSignal): Promise<void> {
+    const { bells } = this;
     let claiming = true;
-    stop.addEventListener('abort', () => this.bells.claim.ring());
-    await Promise.all([
-      this.loop('claim', () => !stop.aborted, abandon).then(() => {
-        claiming = false;
-        this.bells.record.ring();
-      }),
-      this.loop('record', () => claiming || this.held.size > 0, abandon),
-    ]);
+    const loop = async (name: keyof typeof bells, turn: () => Promise<void>, goOn: () => boolean): Promise<void> => {
+      while (!abandon.aborted && goOn()) {
+        const turned = await this.parts.outages.guard(`${name} at ${this.work.lane}`, turn);
+        if (!turned) await sleep(SECOND, abandon);
+        else if (goOn()) await bells[name].wait(SECOND);
+      }
+    };
+    stop.addEventListener('abort', () => bells.claim.ring());
+    const recording = loop(
+      'record',
+      () => this.record(),
+      () => claiming || this.held.size > 0,
+    );
+    await loop(
+      'claim',
+      () => this.claim(),
+      () => !stop.aborted,
+    );
+    claiming = false;
+    bells.record.ring();
+    await recording;
   }
 
   /** Cuts the running calls short. Their entries go back without having used an attempt. */
   interrupt(): void {
     for (const attempt of this.held.values()) attempt.interrupt();
-  }
-
-  private async loop(turn: 'claim' | 'record', goOn: () => boolean, abandon: AbortSignal): Promise<void> {
-    while (!abandon.aborted && goOn()) {
-      const turned = await this.parts.outages.guard(`${turn} at ${this.work.lane}`, () => this[turn]());
-      if (!turned) await sleep(SECOND, abandon);
-      else if (goOn()) await this.bells[turn].wait(SECOND);
-    }
   }
 
   private async claim(): Promise<void> {
