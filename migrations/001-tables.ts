@@ -80,6 +80,7 @@ export const statements: string[] = [
     'resumed_at BIGINT NOT NULL DEFAULT 0',
     'PRIMARY KEY (name, step)',
   ),
+  table('turns', `${NAME} PRIMARY KEY`),
   table(
     'workers',
     NAME,

@@ -43,7 +43,9 @@ export class Outage extends Error {
 
 // By number, since the driver lacks or misnames some of MariaDB's codes.
 const DEADLOCK = 1213;
-const LOCK_TIMEOUT = 1205;
+export const LOCK_TIMEOUT = 1205;
+export const DENIED = 1142;
+export const NO_SUCH_TABLE = 1146;
 const REASONS: Record<number, string> = { [DEADLOCK]: 'deadlock', 1062: 'duplicate key' };
 const TRANSIENT = new Set([DEADLOCK, LOCK_TIMEOUT, 1969, 3024, 3572]);
 /** An order's own data, beyond what SQLSTATE classes 21 to 23 cover: several rows, truncation, a CHECK. */

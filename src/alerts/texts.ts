@@ -7,19 +7,10 @@ import { EVERYTHING, type Pause } from '../journal/pauses.ts';
 import type { Compensation } from '../journal/totals.ts';
 import type { OutageReport } from '../journal/workers.ts';
 import { MINUTE, SECOND } from '../time/units.ts';
+import { counted, shellWord } from '../wording.ts';
 
 const STATUS = 'order-timeout status';
 const DOCTOR = 'order-timeout doctor';
-
-export function counted(count: number, noun: string): string {
-  // Not toLocaleString, whose first call loads the locale's data.
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${noun}${count === 1 ? '' : 's'}`;
-}
-
-/** Safe to paste into a shell. */
-export function shellWord(text: string): string {
-  return /^\w[\w.:-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
 
 const listLetters = (step: string): string => `order-timeout dead-letters list --step ${shellWord(step)}`;
 
@@ -81,7 +72,7 @@ export function pauseAlert({ step, by, reason }: Pause, waiting: number): Alert 
 export function outageAlert({ server, message }: OutageReport): Alert {
   const effect = {
     mysql: 'The orders that it concerns wait, and go on by themselves.',
-    redis: 'Orders are cancelled through MySQL alone.',
+    redis: 'Cancelling goes on, through MySQL alone if need be. Steps that need this Redis wait.',
   };
   return {
     key: `outage:${server}`,

@@ -38,7 +38,7 @@ export function judge(order: Order | undefined, entries: Entry[]): Standing {
   return { kind: 'due', order, deadline };
 }
 
-/** A `reopened` entry tells of it too, for a caller that has only that one. */
+/** The cancel lane passes only the entry that it has claimed, so a `reopened` one must count as well. */
 export function cancelledBefore(entries: Entry[], stamp: string): boolean {
   return entries.some((entry) => entry.stamp === stamp && (entry.cancelledAt !== null || entry.kind === 'reopened'));
 }

@@ -10,7 +10,7 @@ export const LARGEST_GROUP = 2000;
 const SMALLEST_GROUP = 40;
 const GROWTH = 8;
 /** With fewer orders waiting, it is a hiccup in a steady stream, and resting would only make them late. */
-const BACKLOG = 8 * SMALLEST_GROUP;
+const BACKLOG = 5 * SMALLEST_GROUP;
 /** How long the worker holds back after the last sign of a checkout. */
 const CAUTION = 5 * SECOND;
 const BETWEEN_LOOKS_MS = 100;
@@ -26,7 +26,7 @@ export class Pace {
 
   /** `newestOrder` answers differently once the shop has taken another order. */
   constructor(
-    private readonly newestOrder: () => Promise<unknown>,
+    private readonly newestOrder: () => Promise<string>,
     private readonly ordersPerSecond?: number,
   ) {}
 
@@ -39,7 +39,11 @@ export class Pace {
     return this.grown > SMALLEST_GROUP && !this.ordersPerSecond ? 2 : 1;
   }
 
-  /** After a group of `orders` that took `ms`. Beside checkouts the shop gets half of the time, unless a rate is set. */
+  get inBurst(): boolean {
+    return this.watching;
+  }
+
+  /** After a group with this many new `orders` that took `ms`. Beside checkouts the shop gets half of the time, unless a rate is set. */
   rest(orders: number, ms: number, waiting: number): number {
     if (this.ordersPerSecond) return (orders / this.ordersPerSecond) * SECOND - ms;
     return this.cautious && waiting >= BACKLOG ? ms : 0;
@@ -72,12 +76,12 @@ export class Pace {
   private async watchShop(): Promise<void> {
     this.watching = true;
     // The transactions report whatever is wrong with MySQL.
-    const look = (): Promise<unknown> => this.newestOrder().catch(() => undefined);
+    const look = (): Promise<string | undefined> => this.newestOrder().catch(() => undefined);
     let before = await look();
     while (performance.now() - this.crowdedAt < LULL) {
       await sleep(BETWEEN_LOOKS_MS, undefined, { ref: false });
       const now = await look();
-      this.shopIsQuiet = now === before;
+      this.shopIsQuiet = now !== undefined && now === before;
       if (!this.shopIsQuiet) this.seeCheckout();
       before = now;
     }

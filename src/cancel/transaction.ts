@@ -9,6 +9,7 @@ import { asStep, type Failure, type Outage } from '../failure.ts';
 import { entriesOfOrders, type NewEntry, type Placement, placeAt, writeEntries } from '../journal/entries.ts';
 import type { Journal } from '../journal/journal.ts';
 import { pausesOver } from '../journal/pauses.ts';
+import { awaitTurn } from '../journal/turns.ts';
 import type { Shop } from '../preflight/open-shop.ts';
 import { Contended, type Reservations, readWanted, reserve, type Target, targetsThatAre } from './targets.ts';
 import { type Candidate, type Due, type Left, triage, triageUnlocked } from './triage.ts';
@@ -26,8 +27,8 @@ export type Approach = {
   targetsFirst: boolean;
   /** The one target to wait for, before anything else is held. */
   waitFor?: Target;
-  /** Awaited before the targets are locked. */
-  turn: () => Promise<void>;
+  /** Two groups that share targets would take each other for checkouts, so in a burst they hold them in turn. */
+  inTurn: boolean;
 };
 
 export type Outcome =
@@ -78,7 +79,8 @@ async function lockAndTriage(
     trx,
     ids.filter((id) => !locked.has(id)),
   );
-  const entries = await entriesOfOrders(journal, readEntries ? [...locked.keys()] : []);
+  // Locked, so that retention cannot delete a cancellation while its reopening is being written down.
+  const entries = await entriesOfOrders(journal, readEntries ? [...locked.keys()] : [], { lock: true });
   const paused = locked.size > 0 && (await pausesOver(journal, cancellingSteps(config))).length > 0;
   const direct = !paused && config.orders.cancel.kind === 'sql';
 
@@ -93,11 +95,11 @@ async function lockAndTriage(
 
 /** Returns the orders that it put off, each with the targets that were busy. */
 async function cancelAll(inside: Inside, due: Due[]): Promise<Map<string, Target[]>> {
-  const { config, orders, sqlSteps, trx, targetsFirst, turn } = inside;
+  const { config, orders, sqlSteps, journal, trx, targetsFirst, inTurn } = inside;
   if (due.length === 0 || config.orders.cancel.kind !== 'sql') return new Map();
   const wanted = await readWanted(trx, sqlSteps, idsOf(due));
   const lockTargets = async (): Promise<Reservations> => {
-    if (wanted.size > 0) await turn();
+    if (inTurn && wanted.size > 0) await awaitTurn(journal);
     return reserve(trx, wanted);
   };
 
@@ -147,6 +149,7 @@ async function journalAll(
         .slice(0, 2000),
     }),
   );
+  // Only an entry that was read, or that this transaction wrote, may be replaced. Any other must fail the group.
   const replace = readEntries || missing !== undefined;
   if (due[0]) await writeEntries(journal, entries, { ...place, at: due[0].order.readAt, replace });
 }

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { counted, shellWord } from '../alerts/texts.ts';
 import type { Backfill, Backlog, Tally } from '../operations/backfill.ts';
 import type { ShopContext } from '../operations/context.ts';
 import { SECOND } from '../time/units.ts';
+import { counted, shellWord } from '../wording.ts';
 import { JSON_OPTION, plain, report } from './output.ts';
 import { commandSource, redactLoaded, withShop } from './session.ts';
 
@@ -21,8 +21,6 @@ export function addBackfillCommand(program: Command): void {
 }
 
 async function countThem(command: Command, context: ShopContext, since?: string): Promise<void> {
-  const { verifyReads } = await import('../preflight/open-shop.ts');
-  await verifyReads(context.journal.db, context.config, context);
   const { countBacklog } = await import('../operations/backfill.ts');
   report(command, await countBacklog(context, since), (backlog) => [
     found(backlog),
@@ -34,7 +32,7 @@ async function countThem(command: Command, context: ShopContext, since?: string)
 async function cancelThem(command: Command, context: ShopContext, since?: string): Promise<void> {
   const { backfill } = await import('../operations/backfill.ts');
   const stopping = new AbortController();
-  // A second signal ends the process at once, which MySQL answers by rolling the group back.
+  // The same signal again ends the process at once, which MySQL answers by rolling the group back.
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
   const options = { since, source: commandSource(), stop: stopping.signal, onProgress: progressPrinter() };
   const result = await backfill(context, options).finally(() => process.stderr.isTTY && console.error());

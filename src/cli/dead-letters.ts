@@ -1,16 +1,16 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { counted } from '../alerts/texts.ts';
 import { formatDuration } from '../config/duration.ts';
 import type { LetterFilter } from '../journal/dead-letters.ts';
-import { type JournalContext, UsageError } from '../operations/context.ts';
+import { UsageError } from '../operations/context.ts';
 import {
   ignore,
   type LetterDetail,
   listDeadLetters,
   MAX_PAGE,
   replay,
-  showDeadLetter,
+  showDeadLetters,
 } from '../operations/dead-letters.ts';
+import { counted } from '../wording.ts';
 import { ago, JSON_OPTION, plain, report, styled, table } from './output.ts';
 import { commandSource, withJournal } from './session.ts';
 
@@ -24,7 +24,7 @@ export function addDeadLetterCommands(program: Command): void {
     letters
       .command(name)
       .description(description)
-      .argument('[id...]', 'letter ids', (text, earlier?: number[]) => [...(earlier ?? []), wholeNumber(text)])
+      .argument('[id...]', 'letter ids', (text, earlier?: number[]) => [...new Set(earlier).add(wholeNumber(text))])
       .option('--order <id>', "one order's letters")
       .option('--step <name>', "one step's letters")
       .option('--all', 'every letter')
@@ -57,8 +57,8 @@ export function addDeadLetterCommands(program: Command): void {
   selecting('show', 'show a letter with its request and every attempt').action(
     async (ids: number[], options: Selection, command: Command) => {
       const filter = filterOf(ids, options);
-      const details = await withJournal(command, (context) => detailsOf(context, filter));
-      report(command, ids.length === 1 ? details[0] : details, () =>
+      const details = await withJournal(command, (context) => showDeadLetters(context, filter));
+      report(command, ids.length === 1 ? (details[0] ?? null) : details, () =>
         details.length > 0 ? details.flatMap(describe) : ['No dead letters.'],
       );
     },
@@ -99,11 +99,6 @@ function filterOf(ids: number[], { order, step, all }: Selection): LetterFilter 
     throw new UsageError('Say which letters: by their ids, --order, --step or --all.');
   }
   return { ids: ids.length > 0 ? ids : undefined, orderId: order, step };
-}
-
-async function detailsOf(context: JournalContext, filter: LetterFilter): Promise<LetterDetail[]> {
-  const ids = filter.ids ?? (await listDeadLetters(context, filter)).items.map(({ id }) => id);
-  return Promise.all(ids.map((id) => showDeadLetter(context, id)));
 }
 
 function describe(letter: LetterDetail): string[] {

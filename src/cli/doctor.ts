@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { counted } from '../alerts/texts.ts';
 import type { Diagnosis } from '../doctor/doctor.ts';
 import type { Finding } from '../doctor/finding.ts';
+import { counted } from '../wording.ts';
 import { JSON_OPTION, plain, report, styled } from './output.ts';
 import { configOf } from './session.ts';
 

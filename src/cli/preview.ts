@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { counted } from '../alerts/texts.ts';
 import type { Effect } from '../operations/effects.ts';
 import type { OrderPreview, Preview, Share } from '../operations/preview.ts';
 import type { Change } from '../shop/trial.ts';
+import { counted } from '../wording.ts';
 import { JSON_OPTION, plain, report, styled, table } from './output.ts';
 import { withShop } from './session.ts';
 
@@ -15,8 +15,6 @@ export function addPreviewCommand(program: Command): void {
       withShop(
         command,
         async (context) => {
-          const { verifyReads } = await import('../preflight/open-shop.ts');
-          await verifyReads(context.journal.db, context.config, context);
           const { preview, previewOrders } = await import('../operations/preview.ts');
           if (ids.length === 0) return report(command, await preview(context), overview);
           const orders = await previewOrders(context, ids);

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { counted } from '../alerts/texts.ts';
 import { formatDuration } from '../config/duration.ts';
 import { type Status, status } from '../operations/status.ts';
+import { counted } from '../wording.ts';
 import { ago, JSON_OPTION, plain, report, styled, table } from './output.ts';
 import { withJournal } from './session.ts';
 

@@ -102,3 +102,11 @@ export const PAYMENT_STEP = 'payment';
 export function cancellingSteps(config: Config): string[] {
   return [PAYMENT_STEP, CANCEL_STEP, ...config.sqlSteps.map(({ name }) => name)];
 }
+
+/** Every step that an order can pass through, in that order. */
+export function stepNames(config: Config): string[] {
+  const cancelling = cancellingSteps(config).filter(
+    (name) => name !== PAYMENT_STEP || config.payment.channels.length > 0,
+  );
+  return [...cancelling, ...[...config.followUps, ...config.onLatePayment].map(({ name }) => name)];
+}

@@ -1,6 +1,7 @@
+import { DAY, HOUR, MINUTE, SECOND } from '../time/units.ts';
 import { ConfigError } from './error.ts';
 
-export const UNITS = { seconds: 1000, minutes: 60_000, hours: 3_600_000, days: 86_400_000 } as const;
+export const UNITS = { seconds: SECOND, minutes: MINUTE, hours: HOUR, days: DAY };
 
 const SPELLINGS: [RegExp, number][] = [
   [/^(ms|millis(econds?)?|毫秒)$/i, 1],

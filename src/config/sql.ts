@@ -75,13 +75,14 @@ function checkAssignments(outer: string): void {
   if (/\bWHERE\b/i.test(outer)) refuse('takes no WHERE, since the worker picks the rows. Remove it.');
   if (!outer.includes('=')) refuse('must assign to a column, such as status = 4.');
   // MySQL runs `a = 1 AND b = 2` as one assignment, which writes 0 or 1 to a.
-  if (/\bAND\s+[\w$.]*\s*=/i.test(outer.replace(/\bCASE\b[\s\S]*\bEND\b/i, ''))) {
+  if (/\bAND\s+[\p{L}\p{N}_$.]*\s*=/iu.test(outer.replace(/\bCASE\b[\s\S]*\bEND\b/i, ''))) {
     refuse('joins assignments with AND. Use commas; if it is one expression, put it in brackets.');
   }
 }
 
 export const predicate = fragment((sql, outer) => {
-  if (/^(WHERE|SELECT|SET|AND|OR)\b/i.test(outer)) refuse('write only what follows WHERE, such as status = 0.');
+  if (/^(WHERE|SELECT|SET|AND|OR)\b/i.test(outer) && !sql.startsWith('`'))
+    refuse('write only what follows WHERE, such as status = 0.');
   if (/^(true|false|yes|no|on|off|null|-?[\d.]+)$/i.test(sql)) {
     refuse('is a bare value, the same for every order. Write a condition, such as status = 0.');
   }

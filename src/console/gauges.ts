@@ -1,10 +1,10 @@
-/** The state of all workers, from the worker's own tables. Every worker serves the same values. */
+/** This worker's health, and the state of all workers from their own tables. */
 import { Gauge, Registry } from 'prom-client';
-import type { Config } from '../config/config.ts';
+import { type Config, stepNames } from '../config/config.ts';
 import { EVERYTHING } from '../journal/pauses.ts';
 import { type Waiting, waitingWork } from '../journal/totals.ts';
+import type { OutageReport } from '../journal/workers.ts';
 import type { JournalContext } from '../operations/context.ts';
-import { stepNames } from '../operations/pause.ts';
 import { SECOND } from '../time/units.ts';
 import type { Health } from '../upkeep/health.ts';
 import { type Facts, problemsIn, readFacts } from '../upkeep/problems.ts';
@@ -12,8 +12,8 @@ import { type Facts, problemsIn, readFacts } from '../upkeep/problems.ts';
 export type Readings = Facts & { waiting: Waiting[] };
 type Sample = [labels: Record<string, string>, value: number];
 
-export async function takeReadings({ config, journal }: JournalContext): Promise<Readings> {
-  return { ...(await readFacts(journal, config)), waiting: await waitingWork(journal) };
+export async function takeReadings({ config, journal }: JournalContext, own: OutageReport[]): Promise<Readings> {
+  return { ...(await readFacts(journal, config, own)), waiting: await waitingWork(journal) };
 }
 
 /** Without `readings` the shared gauges are left out, since a stale or a zero value would say that all is well. */
@@ -65,7 +65,7 @@ function ofSteps(config: Config, { waiting, causes, pauses }: Readings): Gauge[]
 }
 
 function ofWorkers(config: Config, readings: Readings): Gauge[] {
-  const outages = readings.workers.flatMap((worker) => worker.outages);
+  const { outages } = readings;
   const problems = problemsIn(readings, config);
   return [
     gauge('workers', 'Workers that are running', readings.workers.length),

@@ -5,7 +5,8 @@ import { UsageError } from '../operations/context.ts';
 
 export const MAX_ORDER_ID = 510;
 
-const id = z.coerce.number().int().positive();
+const id = z.number().int().positive();
+const idInAddress = z.coerce.number().pipe(id);
 const step = z.string().min(1).max(64);
 const cause = z.strictObject({
   step,
@@ -14,7 +15,13 @@ const cause = z.strictObject({
 });
 
 export const placeSchema = z
-  .object({ ...cause.shape, range: z.enum(RANGES), order: z.string().trim().max(MAX_ORDER_ID), after: id, letter: id })
+  .object({
+    ...cause.shape,
+    range: z.enum(RANGES),
+    order: z.string().trim().max(MAX_ORDER_ID),
+    after: idInAddress,
+    letter: idInAddress,
+  })
   .partial();
 export type Place = z.output<typeof placeSchema>;
 

@@ -64,7 +64,9 @@ async function addRoutes(app: FastifyInstance, parts: ConsoleParts): Promise<voi
 
   app.get('/metrics', async (_request, reply) => {
     // `order_timeout_journal_readable` reports a failure here, and the heartbeat logs why.
-    const readings = await reads.get('gauges', () => takeReadings(parts)).catch(() => undefined);
+    const readings = await reads
+      .get('gauges', () => takeReadings(parts, parts.outages.lasting()))
+      .catch(() => undefined);
     const registry = Registry.merge([meter.registry, gauges(config, parts.health(), readings)]);
     return reply.type(registry.contentType).send(await registry.metrics());
   });

@@ -81,8 +81,6 @@ async function searchDb(config: Config, address: RedisAddress): Promise<Found[]>
   const found: Found[] = [];
   try {
     await firstAttempt(client);
-    // A client that was refused its db carries on in db 0.
-    if (address.db !== 0) await client.select(address.db);
     let cursor = '0';
     for (let round = 0; round < MAX_ROUNDS && found.length < MAX_FOUND; round++) {
       const [next, keys] = await client.scanBuffer(cursor, 'COUNT', 1000);

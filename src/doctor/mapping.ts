@@ -1,6 +1,5 @@
 /** The mapping and its steps, held up against the shop's tables. */
 import type { Knex } from 'knex';
-import { counted } from '../alerts/texts.ts';
 import type { Config } from '../config/config.ts';
 import { messageOf } from '../errors.ts';
 import { openShop, type Shop, statementProblem } from '../preflight/open-shop.ts';
@@ -8,6 +7,7 @@ import { statementsOf } from '../preflight/statements.ts';
 import type { Order, Orders } from '../shop/orders.ts';
 import { afterCancel } from '../shop/trial.ts';
 import { select } from '../sql/query.ts';
+import { counted } from '../wording.ts';
 import { type Findings, failed, ok, type Verdict, warning } from './finding.ts';
 import { grants } from './privileges.ts';
 

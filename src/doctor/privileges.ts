@@ -1,10 +1,10 @@
 import type { Knex } from 'knex';
-import { counted } from '../alerts/texts.ts';
 import type { Config } from '../config/config.ts';
 import { pendingMigrations } from '../journal/migrate.ts';
 import { type Privilege, tablesLacking } from '../journal/privileges.ts';
 import { identifier } from '../sql/literals.ts';
 import { select } from '../sql/query.ts';
+import { counted } from '../wording.ts';
 import { failed, ok, type Verdict } from './finding.ts';
 
 const TO_RUN: Privilege[] = ['SELECT', 'INSERT', 'UPDATE', 'DELETE'];

@@ -1,6 +1,5 @@
 /** When orders would be cancelled: the timeouts against the scan's pace, and what is overdue already. */
 import type { Knex } from 'knex';
-import { counted } from '../alerts/texts.ts';
 import type { Config } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import { readAdoption } from '../operations/adoption.ts';
@@ -9,6 +8,7 @@ import { DueOrders } from '../shop/due-orders.ts';
 import type { Orders } from '../shop/orders.ts';
 import { longestGap } from '../time/cron.ts';
 import { MINUTE, SECOND } from '../time/units.ts';
+import { counted } from '../wording.ts';
 import { failed, ok, type Verdict, warning } from './finding.ts';
 
 /** A deadline column does not tell how long a buyer gets, so the cron is held against a common time. */

@@ -8,8 +8,8 @@ import { messageOf } from '../errors.ts';
 import { binlogProblem } from '../preflight/open-shop.ts';
 import { nameRedis, type RedisClient } from '../redis/connect.ts';
 import { nameDatabase } from '../sql/connect.ts';
-import { select } from '../sql/query.ts';
-import { Clock, NOW_MS } from '../time/clock.ts';
+import { readNow, select } from '../sql/query.ts';
+import { Clock } from '../time/clock.ts';
 import { SECOND } from '../time/units.ts';
 import { failed, ok, type Verdict, warning } from './finding.ts';
 
@@ -68,7 +68,7 @@ export async function checkClocks(db: Knex, redis: RedisClient | undefined): Pro
   const clock = new Clock();
   // The first reading may include the time that it took to connect.
   for (let readings = 0; readings < 3; readings++) {
-    await clock.sync(async () => ({ now: Number((await select<{ n: string }>(db, `SELECT ${NOW_MS} AS n`))[0]?.n) }));
+    await clock.sync(async () => ({ now: await readNow(db) }));
   }
   const skews = new Map([["This machine's", Date.now() - clock.now()]]);
   // Typed as numbers, but sent as text.

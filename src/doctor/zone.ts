@@ -2,7 +2,7 @@
  * Whether the time column is read as the shop means it. Live keys can prove that either way, and so can an order from
  * the future. An order that merely looks old may come from a quiet shop, so that is only a warning.
  */
-import { counted } from '../alerts/texts.ts';
+
 import { formatDuration } from '../config/duration.ts';
 import type { JournalContext } from '../operations/context.ts';
 import type { RedisClient } from '../redis/connect.ts';
@@ -13,6 +13,7 @@ import { isInteger } from '../sql/tables.ts';
 import { HOUR, MINUTE } from '../time/units.ts';
 import { formatOffset } from '../time/zones.ts';
 import { CONVINCING, measureKeyGap, TOLERANCE } from '../triggers/key-gap.ts';
+import { counted } from '../wording.ts';
 import { failed, ok, type Verdict, warning } from './finding.ts';
 
 type Parts = JournalContext & { orders: Orders; redis?: RedisClient };

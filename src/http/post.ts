@@ -14,22 +14,33 @@ const MAX_ANSWER_BYTES = 64 * 1024;
 
 export function post(agent: Dispatcher, { url, headers, body }: Post): Required<Running<Answer>> {
   const { origin, pathname, search } = new URL(url);
-  const reader = new AnswerReader();
-  const path = pathname + search;
-  agent.dispatch({ origin, path, method: 'POST', headers: Object.assign({}, headers, JSON_TYPE), body }, reader);
-  return { answer: reader.answer, abort: (reason) => reader.abort(reason) };
+  const request = {
+    origin,
+    path: pathname + search,
+    method: 'POST',
+    headers: Object.assign({}, headers, JSON_TYPE),
+    body,
+  };
+  let reader: AnswerReader;
+  const answer = new Promise<Answer>((resolve, reject) => {
+    reader = new AnswerReader(resolve, reject);
+    agent.dispatch(request, reader);
+  });
+  return { answer, abort: (reason) => reader.abort(reason) };
 }
 
 class AnswerReader implements Dispatcher.DispatchHandler {
-  private resolve!: (answer: Answer) => void;
-  private reject!: (error: Error) => void;
-  readonly answer = new Promise<Answer>((resolve, reject) => Object.assign(this, { resolve, reject }));
   private request?: Dispatcher.DispatchController;
   private abortedBy?: Error;
   private status = 0;
   private retryAfter?: number;
   private readonly chunks: Buffer[] = [];
   private size = 0;
+
+  constructor(
+    private readonly resolve: (answer: Answer) => void,
+    private readonly reject: (error: Error) => void,
+  ) {}
 
   abort(reason: Error): void {
     this.abortedBy = reason;

@@ -23,7 +23,7 @@ export function legendOf(field: Field, seen: string[]): Map<string, string> {
 }
 
 const MEANINGS: [Meaning | undefined, RegExp][] = [
-  [undefined, /退|售后|申请|部分|未取消|取消中|refund|return|partial|request/i],
+  [undefined, /退|售后|申请|部分|未取消|取消中|未完成|incomplete|refund|return|partial|request/i],
   ['cancelled', /取消|关闭|超时|过期|cancel|clos(e|ed)$|expire|time.?out/i],
   [
     'unpaid',

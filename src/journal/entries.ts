@@ -40,7 +40,7 @@ export type Entry = {
   askedAt: number | null;
   /** When the shop was first asked to cancel, with `cancelVia`. */
   intentAt: number | null;
-  /** The names of the follow-ups that finished before its lane, or before the last one, as a JSON array. */
+  /** While follow-ups are left, the finished ones' names, as a JSON array. */
   doneSteps: string | null;
   /** The worker that is at it, or empty. */
   claimedBy: string;
@@ -84,11 +84,16 @@ export function entriesBy({ db, name }: Journal, index: 'by_order' | 'by_due' | 
 }
 
 /** Every entry of these orders, oldest first. */
-export async function entriesOfOrders(journal: Journal, orderIds: string[]): Promise<Map<string, Entry[]>> {
+export async function entriesOfOrders(
+  journal: Journal,
+  orderIds: string[],
+  { lock = false } = {},
+): Promise<Map<string, Entry[]>> {
   if (orderIds.length === 0) return new Map();
-  const entries: Entry[] = await entriesBy(journal, 'by_order')
+  const query = entriesBy(journal, 'by_order')
     .whereRaw(`order_id IN (${orderIds.map(textLiteral).join(',')})`)
     .select(COLUMNS);
+  const entries: Entry[] = await (lock ? query.forUpdate() : query);
   return groupBy(
     entries.toSorted((a, b) => a.id - b.id),
     ({ orderId }) => orderId,

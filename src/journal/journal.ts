@@ -5,7 +5,7 @@ import { NOW_MS } from '../time/clock.ts';
 export type Journal = { db: Knex; name: string };
 
 type TableName =
-  'journal' | 'attempts' | 'mappings' | 'pauses' | 'workers' | 'alerts' | 'outbox' | 'actions' | 'counts';
+  'journal' | 'attempts' | 'mappings' | 'pauses' | 'turns' | 'workers' | 'alerts' | 'outbox' | 'actions' | 'counts';
 
 export function table({ db }: Journal, name: TableName): Knex.QueryBuilder {
   return db(`order_timeout_${name}`);

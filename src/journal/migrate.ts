@@ -3,6 +3,7 @@ import type { Knex } from 'knex';
 import { statements as tables } from '../../migrations/001-tables.ts';
 import type { DatabaseAddress } from '../config/config.ts';
 import { messageOf, propertyOf } from '../errors.ts';
+import { NO_SUCH_TABLE } from '../failure.ts';
 import { connectDatabase } from '../sql/connect.ts';
 import { textLiteral } from '../sql/literals.ts';
 import { select } from '../sql/query.ts';
@@ -10,7 +11,6 @@ import { HOUR } from '../time/units.ts';
 
 const MIGRATIONS: Record<string, string[]> = { '001-tables': tables };
 const HISTORY = 'order_timeout_migrations';
-const NO_SUCH_TABLE = 1146;
 
 // Made here and not by knex, whose several statements could be cut off halfway.
 const HISTORY_TABLES = [

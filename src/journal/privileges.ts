@@ -1,9 +1,9 @@
 /** What this user may do to the worker's own tables. PREPARE checks a privilege and runs nothing, also on a missing table. */
 import type { Knex } from 'knex';
 import { propertyOf } from '../errors.ts';
+import { DENIED } from '../failure.ts';
 import { migrationScript } from './migrate.ts';
 
-const DENIED = 1142;
 const TRIALS = {
   SELECT: (table: string) => `SELECT 1 FROM ${table}`,
   INSERT: (table: string) => `INSERT INTO ${table} () VALUES ()`,

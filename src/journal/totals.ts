@@ -1,4 +1,4 @@
-/** Counts that an index answers by itself. */
+/** How much work waits, by lane. */
 import { entriesBy, WAITING_STATES, type WaitingState } from './entries.ts';
 import { countOf, type Journal } from './journal.ts';
 

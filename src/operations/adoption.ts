@@ -1,8 +1,8 @@
 /** Where the worker's care begins, read by SELECT alone and also before its first start. */
 import { propertyOf } from '../errors.ts';
+import { DENIED, NO_SUCH_TABLE } from '../failure.ts';
 import { findState, type MappingState } from '../journal/mapping-state.ts';
-import { select } from '../sql/query.ts';
-import { NOW_MS } from '../time/clock.ts';
+import { readNow } from '../sql/query.ts';
 import type { JournalContext } from './context.ts';
 
 export type Adoption = {
@@ -14,16 +14,12 @@ export type Adoption = {
   state?: MappingState;
 };
 
-const NO_SUCH_TABLE = 1146;
-const DENIED = 1142;
-
 export async function readAdoption({ config, journal }: JournalContext): Promise<Adoption> {
   const state = await findState(journal).catch((error: unknown) => {
     if ([NO_SUCH_TABLE, DENIED].includes(Number(propertyOf(error, 'errno')))) return undefined;
     throw error;
   });
   if (state) return { now: state.now, adoptedAt: state.adoptedAt, state };
-  const [row] = await select<{ now: string }>(journal.db, `SELECT ${NOW_MS} AS now`);
-  const now = Number(row?.now);
+  const now = await readNow(journal.db);
   return { now, adoptedAt: now - config.scan.window };
 }

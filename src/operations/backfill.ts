@@ -2,7 +2,7 @@
  * Cancels the orders that were due before adoption, through the worker's own transaction. It keeps no position:
  * a cancelled order no longer matches, so a second run goes on where the first one stopped.
  */
-import { counted } from '../alerts/texts.ts';
+
 import { Canceller } from '../cancel/canceller.ts';
 import type { Outcome } from '../cancel/transaction.ts';
 import { CANCEL_STEP, cancellingSteps } from '../config/config.ts';
@@ -14,7 +14,7 @@ import { migrate } from '../journal/migrate.ts';
 import { EVERYTHING, pausesOver, readPauses } from '../journal/pauses.ts';
 import { waitingWork } from '../journal/totals.ts';
 import { liveWorkers } from '../journal/workers.ts';
-import { verifyShop } from '../preflight/open-shop.ts';
+import { verifyReads, verifyShop } from '../preflight/open-shop.ts';
 import { nameRedis, ping } from '../redis/connect.ts';
 import { timeLeft } from '../redis/time-left.ts';
 import { DueOrders, type Range } from '../shop/due-orders.ts';
@@ -22,6 +22,7 @@ import { Clock } from '../time/clock.ts';
 import { SECOND } from '../time/units.ts';
 import { sleep } from '../time/wait.ts';
 import { keysHold } from '../triggers/key-hold.ts';
+import { counted } from '../wording.ts';
 import { readAdoption } from './adoption.ts';
 import { iso, type ShopContext } from './context.ts';
 import { parseSince } from './since.ts';
@@ -72,6 +73,7 @@ const TALLIED: Record<Exclude<Outcome['kind'], 'outage'>, keyof Tally> = {
 
 /** Writes nothing. */
 export async function countBacklog(context: ShopContext, since?: string): Promise<Backlog> {
+  await verifyReads(context.journal.db, context.config, context);
   return backlogIn(context, await rangeOf(context, since));
 }
 

@@ -16,7 +16,7 @@ const SIZES: Record<Range, { span: number; period: number }> = {
 };
 
 /** Lateness is the upper end of a bucket, and `null` where nothing was cancelled. */
-type Figures = { cancelled: number; latenessP50Ms: number | null; latenessP99Ms: number | null };
+export type Figures = { cancelled: number; latenessP50Ms: number | null; latenessP99Ms: number | null };
 /** `overdue` is the highest backlog that a scan saw, and `null` where there was no scan. */
 export type Point = Figures & { at: string; overdue: number | null };
 export type Charts = Figures & { range: Range; periodMs: number; points: Point[]; byTrigger: Record<string, number> };
@@ -40,7 +40,7 @@ export async function charts({ journal }: JournalContext, range: Range): Promise
   return { range, periodMs: period, points, ...figures(cancelled, lateness), byTrigger: Object.fromEntries(triggers) };
 }
 
-function figures(cancelled: Count[], lateness: Count[]): Figures {
+export function figures(cancelled: Count[], lateness: Count[]): Figures {
   return {
     cancelled: sum(cancelled),
     latenessP50Ms: latenessQuantile(lateness, 0.5),
@@ -48,6 +48,6 @@ function figures(cancelled: Count[], lateness: Count[]): Figures {
   };
 }
 
-function sum(counts: Count[]): number {
+export function sum(counts: { count: number }[]): number {
   return counts.reduce((total, { count }) => total + count, 0);
 }

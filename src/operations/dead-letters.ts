@@ -41,6 +41,17 @@ export async function showDeadLetter({ journal }: JournalContext, id: number): P
   return { ...letterOf(journal, entry), state: entry.state, ...(await historyOf(journal, entry)) };
 }
 
+/** Letters that are named by id may have been replayed or ignored since. */
+export async function showDeadLetters(context: JournalContext, filter: LetterFilter): Promise<LetterDetail[]> {
+  const { ids, orderId, step } = filter;
+  const page = ids ? undefined : await listDeadLetters(context, filter);
+  if (page?.next) throw new UsageError(`More than ${page.items.length} letters match. List them, and name some by id.`);
+  const letters = await Promise.all((ids ?? idsOf(page?.items ?? [])).map((id) => showDeadLetter(context, id)));
+  return letters.filter(
+    (letter) => (orderId ?? letter.orderId) === letter.orderId && (step ?? letter.step) === letter.step,
+  );
+}
+
 export async function historyOf(journal: Journal, entry: Entry): Promise<Pick<LetterDetail, 'request' | 'history'>> {
   const exchanges = await exchangesOf(journal, entry.id);
   return {

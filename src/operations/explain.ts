@@ -1,5 +1,5 @@
 /** One order's story, or why it is not cancelled. */
-import { shellWord } from '../alerts/texts.ts';
+
 import { judge, parkedIn } from '../cancel/judge.ts';
 import { cancellingSteps } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
@@ -7,10 +7,10 @@ import { type Entry, entriesOfOrders, traceId } from '../journal/entries.ts';
 import { findState } from '../journal/mapping-state.ts';
 import { pausesOver } from '../journal/pauses.ts';
 import { liveWorkers } from '../journal/workers.ts';
-import { doneSteps } from '../recovery/decide.ts';
 import { timeLeft } from '../redis/time-left.ts';
 import type { Order } from '../shop/orders.ts';
 import { standingKeyGap } from '../triggers/key-gap.ts';
+import { shellWord } from '../wording.ts';
 import { iso, type ShopContext } from './context.ts';
 import { historyOf, type LetterDetail } from './dead-letters.ts';
 
@@ -24,6 +24,7 @@ export type Verdict =
   | 'no-deadline'
   | 'not-due'
   | 'dead-letter'
+  | 'suspect'
   | 'ignored'
   | 'paused'
   | 'waiting'
@@ -37,7 +38,6 @@ export type EntryView = Pick<Entry, 'id' | 'kind' | 'state' | 'foundBy' | 'payme
   Pick<LetterDetail, 'request' | 'history' | 'traceId'> & {
     /** Where it waits or is stuck. */
     step: string | null;
-    doneSteps: string[];
     deadline: string;
     createdAt: string;
     cancelledAt: string | null;
@@ -158,6 +158,7 @@ async function whyUnpaid(
       `It was due before the worker's adoption, so it is left to \`order-timeout backfill\`. Try \`order-timeout preview ${shellWord(order.id)}\`.`,
     ];
   }
+  if (standing.kind === 'suspect') return ['suspect', `It will be a dead letter. ${standing.failure.message}`];
   if ((await liveWorkers(journal)).length === 0) return ['no-worker', 'It is due, but no worker is running.'];
   return [
     'due',
@@ -165,11 +166,8 @@ async function whyUnpaid(
   ];
 }
 
-async function viewOf({ config, journal }: ShopContext, entry: Entry): Promise<EntryView> {
+async function viewOf({ journal }: ShopContext, entry: Entry): Promise<EntryView> {
   const { id, kind, state, foundBy, payment, attempts, error, note } = entry;
-  const { request, history } = await historyOf(journal, entry);
-  // The last follow-up to finish is only in the history.
-  const last = history.filter(({ step }) => state === 'done' && !cancellingSteps(config).includes(step)).slice(-1);
   return {
     id,
     kind,
@@ -180,13 +178,11 @@ async function viewOf({ config, journal }: ShopContext, entry: Entry): Promise<E
     error,
     note,
     step: entry.lane === '' ? null : (entry.step ?? entry.lane),
-    doneSteps: [...doneSteps(entry), ...last.map(({ step }) => step)],
     deadline: iso(entry.deadlineAt),
     createdAt: iso(entry.createdAt),
     cancelledAt: iso(entry.cancelledAt),
     nextAttemptAt: state === 'open' || state === 'compensating' ? iso(Math.max(entry.dueAt, entry.createdAt)) : null,
     traceId: traceId(journal.name, entry),
-    request,
-    history,
+    ...(await historyOf(journal, entry)),
   };
 }

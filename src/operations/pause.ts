@@ -1,16 +1,8 @@
-import { type Config, cancellingSteps, PAYMENT_STEP } from '../config/config.ts';
+import { stepNames } from '../config/config.ts';
 import { recordAction } from '../journal/actions.ts';
 import { inTransaction } from '../journal/journal.ts';
 import { EVERYTHING, pauseStep, readPauses, resumeSteps } from '../journal/pauses.ts';
 import { type JournalContext, UsageError } from './context.ts';
-
-/** Every step that an order can pass through, in that order. */
-export function stepNames(config: Config): string[] {
-  const cancelling = cancellingSteps(config).filter(
-    (name) => name !== PAYMENT_STEP || config.payment.channels.length > 0,
-  );
-  return [...cancelling, ...[...config.followUps, ...config.onLatePayment].map(({ name }) => name)];
-}
 
 /** Without a step, everything. What is in progress finishes. `source` says who asks, for the record. */
 export async function pause(

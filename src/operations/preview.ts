@@ -4,6 +4,7 @@ import { cancellingSteps } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import { type Entry, entriesOfOrders } from '../journal/entries.ts';
 import { pausesOver } from '../journal/pauses.ts';
+import { verifyReads } from '../preflight/open-shop.ts';
 import { ping } from '../redis/connect.ts';
 import { timeLeft } from '../redis/time-left.ts';
 import { type DueOrder, DueOrders } from '../shop/due-orders.ts';
@@ -46,6 +47,7 @@ const SAMPLE_SIZE = 10;
 const LOOK_AHEAD = 365 * DAY;
 
 export async function preview(context: ShopContext): Promise<Preview> {
+  await verifyReads(context.journal.db, context.config, context);
   const adoption = await readAdoption(context);
   const { now, adoptedAt } = adoption;
   const dueOrders = new DueOrders(context.journal.db, context.orders);
@@ -83,6 +85,7 @@ export async function preview(context: ShopContext): Promise<Preview> {
 }
 
 export async function previewOrders(context: ShopContext, ids: string[]): Promise<OrderPreview[]> {
+  await verifyReads(context.journal.db, context.config, context);
   const adoption = await readAdoption(context);
   const held = await holdOf(context, adoption);
   const previews: OrderPreview[] = [];

@@ -1,18 +1,16 @@
 /** The whole, for all workers. It reads only the worker's own tables, and those only through indexes and counts. */
 
-import { CANCEL_STEP, type Config } from '../config/config.ts';
-import type { FailureClass } from '../failure.ts';
+import { CANCEL_STEP, type Config, stepNames } from '../config/config.ts';
 import { type Action, latestActions } from '../journal/actions.ts';
 import { type Count, type Metric, readCounts } from '../journal/counts.ts';
-import { diedAt } from '../journal/dead-letters.ts';
+import { type Cause, diedAt } from '../journal/dead-letters.ts';
 import { EVERYTHING } from '../journal/pauses.ts';
 import { type Waiting, waitingWork } from '../journal/totals.ts';
 import type { OutageReport } from '../journal/workers.ts';
-import { latenessQuantile } from '../metrics/lateness.ts';
 import { DAY, HOUR } from '../time/units.ts';
 import { type Facts, type Problem, problemOf, problemsIn, readFacts } from '../upkeep/problems.ts';
+import { type Figures, figures, sum } from './charts.ts';
 import { iso, type JournalContext } from './context.ts';
-import { stepNames } from './pause.ts';
 
 export type StepStatus = {
   name: string;
@@ -36,26 +34,19 @@ export type Status = {
   adoptedAt: string | null;
   /** As the last scan found them. */
   scan: { at: string | null; overdue: number; oldestOverdueAt: string | null; beforeAdoption: number | null };
-  /** Lateness is the upper end of a bucket. */
-  lastHour: {
-    cancelled: number;
-    byTrigger: Record<string, number>;
-    latenessP50Ms: number | null;
-    latenessP99Ms: number | null;
-  };
+  lastHour: Figures & { byTrigger: Record<string, number> };
   steps: StepStatus[];
   deadLetters: {
     count: number;
     medianAgeMs: number | null;
     p95AgeMs: number | null;
-    causes: { step: string; reason: string; class: FailureClass; count: number; oldestAt: string; error: string }[];
+    causes: (Omit<Cause, 'oldestAt'> & { oldestAt: string })[];
   };
   actions: (Omit<Action, 'at'> & { at: string })[];
 };
 
-/** A worker passes its `own` outages: one that MySQL lets read but not write could not have reported them. */
 export async function status({ config, journal }: JournalContext, own: OutageReport[] = []): Promise<Status> {
-  const facts = await readFacts(journal, config);
+  const facts = await readFacts(journal, config, own);
   const { state, workers, causes } = facts;
   const now = state?.now ?? Date.now();
   const totals = (metric: Metric, span: number): Promise<Count[]> => readCounts(journal, metric, now - span, 2 * span);
@@ -67,10 +58,8 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
   const waiting = await waitingWork(journal);
   const successes = await totals('succeeded', 7 * DAY);
   const problems = problemsIn(facts, config);
-  const outage = own.find(({ server }) => server === 'mysql');
-  const unreported = outage && problemOf({ kind: 'outage', ...outage }, config);
-  if (unreported && !problems.some(({ key }) => key === unreported.key)) problems.unshift(unreported);
-  else if (workers.length === 0) problems.unshift(problemOf({ kind: 'no-worker' }, config));
+  // A worker that cannot write to MySQL is running, although it cannot say so.
+  if (workers.length === 0 && facts.outages.length === 0) problems.unshift(problemOf({ kind: 'no-worker' }, config));
 
   return {
     name: config.name,
@@ -92,12 +81,7 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
       oldestOverdueAt: iso(state?.oldestOverdueAt),
       beforeAdoption: state?.beforeAdoption ?? null,
     },
-    lastHour: {
-      cancelled: sum(cancelled),
-      byTrigger: byLabel(cancelled),
-      latenessP50Ms: latenessQuantile(lateness, 0.5),
-      latenessP99Ms: latenessQuantile(lateness, 0.99),
-    },
+    lastHour: { ...figures(cancelled, lateness), byTrigger: byLabel(cancelled) },
     steps: stepsOf(config, facts, waiting, successes),
     deadLetters: {
       count: letters,
@@ -131,10 +115,6 @@ function stepsOf(config: Config, { pauses, causes }: Facts, waiting: Waiting[], 
       successesByAttempt: byLabel(successes.filter(({ step }) => step === counted)),
     };
   });
-}
-
-function sum(rows: { count: number }[]): number {
-  return rows.reduce((total, { count }) => total + count, 0);
 }
 
 function byLabel(counts: Count[]): Record<string, number> {

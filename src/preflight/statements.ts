@@ -1,8 +1,7 @@
 /** Each of the configuration's SQL fragments as a statement of its own, so that a fault can be pinned on its key. */
 import type { Config } from '../config/config.ts';
-import { codeOf, fill, predicate } from '../sql/fragments.ts';
+import { codeOf, fill } from '../sql/fragments.ts';
 import type { KeyType } from '../sql/key-type.ts';
-import { identifier } from '../sql/literals.ts';
 import type { Shop } from './open-shop.ts';
 
 /** One with `columns` is a query that must return them. The others may only be run under EXPLAIN. */
@@ -14,9 +13,9 @@ export function statementsOf(
   { orders, sqlSteps }: Shop,
   ids = [sampleKey(orders.keyed.type)],
 ): Statement[] {
-  const { table, unpaid, paid, cancel, rules } = config.orders;
+  const { unpaid, paid, cancel, rules } = config.orders;
   const condition = (key: string, fragment?: string): Statement[] =>
-    fragment ? [{ key, sql: `SELECT 1 FROM ${identifier(table)} WHERE ${predicate(fragment)}` }] : [];
+    fragment ? [{ key, sql: orders.matchStatement(fragment) }] : [];
   const query = (key: string, sql: string | undefined, ...columns: string[]): Statement[] =>
     sql ? [{ key, sql: fill(sql, { ids: orders.idList(ids) }), columns: ['order_id', ...columns] }] : [];
 

@@ -48,10 +48,12 @@ function advance(entry: Entry, { config, now }: Circumstances): Change {
   const done = [...doneSteps(entry), entry.lane];
   const steps = entry.kind === 'late_payment' ? config.onLatePayment : config.followUps;
   const left = steps.filter(({ name }) => !done.includes(name));
-  return Object.assign(fresh, placeAt(left), left.length > 0 && { doneSteps: JSON.stringify(done) });
+  // A finished entry needs no list, and a row that grows is slow to write.
+  const list = left.length > 0 ? JSON.stringify(done) : null;
+  return Object.assign(fresh, placeAt(left), { doneSteps: list });
 }
 
-export function doneSteps(entry: Entry): string[] {
+function doneSteps(entry: Entry): string[] {
   return JSON.parse(entry.doneSteps ?? '[]') as string[];
 }
 

@@ -43,7 +43,8 @@ function createClient(address: RedisAddress, patient: boolean): RedisClient {
     enableOfflineQueue: patient,
     retryStrategy: reconnectDelay,
     // A primary that was demoted keeps its connections, but the name may now lead to the new one.
-    reconnectOnError: (error: Error) => error.message.includes('READONLY'),
+    // A client that was refused its db would carry on in db 0.
+    reconnectOnError: (error: Error) => /READONLY|DB index|SELECT is not allowed/.test(error.message),
   } satisfies RedisOptions;
 
   switch (address.kind) {

@@ -66,7 +66,9 @@ async function readSetting(db: Knex, { sql, unit }: Setting, index: number): Pro
     .trim()
     .replace(/^"\s*(.*?)\s*"$/, '$1');
   if (!/^(\d{1,9}\.?\d*|\.\d+)?$/.test(text)) {
-    throw new Outage('mysql', `${key} returns ${JSON.stringify(text.slice(0, 40))}. It must return a number, or NULL.`);
+    // The wrong row of a settings table may hold one of the shop's secrets.
+    const shown = text.length <= 7 ? JSON.stringify(text) : 'a text';
+    throw new Outage('mysql', `${key} returns ${shown}. It must return a number, or NULL.`);
   }
   return Math.ceil(Number(text) * unit) || 'never';
 }

@@ -3,7 +3,8 @@ import type { Knex } from 'knex';
 import type { Config, Mapping } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
 import { Failure } from '../failure.ts';
-import { codeOf, predicate } from '../sql/fragments.ts';
+import { assignmentsIn } from '../sql/assignments.ts';
+import { predicate } from '../sql/fragments.ts';
 import { identifier } from '../sql/literals.ts';
 import { execute, jsonRow, select } from '../sql/query.ts';
 import type { Column } from '../sql/tables.ts';
@@ -115,7 +116,8 @@ export class Orders {
     const orders = new Map<string, Order>();
     if (ids.length === 0) return orders;
     const timeouts = await this.deadlines.timeouts(db);
-    for (const row of await select<OrderRow>(db, `${this.selectStatement(ids)} ${rest}`)) {
+    const sql = `SELECT ${this.columns} FROM ${this.keyed.from} ${this.where(ids)} ${rest}`;
+    for (const row of await select<OrderRow>(db, sql)) {
       const id = this.keyed.type.read(row.id);
       orders.set(id, {
         id,
@@ -173,14 +175,11 @@ export class Orders {
     const { time, cancel } = this.mapping;
     if (this.timeColumn.autoUpdates) return true;
     if (cancel.kind === 'via') return time.key === 'timeoutFrom';
-    const words = codeOf(cancel.set.replaceAll('`', ''))
-      .toLowerCase()
-      .split(/[^\w$]+/);
-    return words.includes(this.timeColumn.name.toLowerCase());
+    return assignmentsIn(cancel.set).some(({ column }) => column === this.timeColumn.name.toLowerCase());
   }
 
-  selectStatement(ids: string[]): string {
-    return `SELECT ${this.columns} FROM ${this.keyed.from} ${this.where(ids)}`;
+  matchStatement(fragment: string): string {
+    return `SELECT 1 FROM ${identifier(this.mapping.table)} WHERE ${predicate(fragment)}`;
   }
 
   cancelStatement(ids: string[], set: string): string {

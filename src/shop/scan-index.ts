@@ -18,7 +18,7 @@ export function scanIndexStatement({ mapping, keyed, timeColumn }: Orders): stri
   // What stands in brackets may belong to a subquery, and under an OR nothing is pinned.
   let code = codeOf(mapping.unpaid.replaceAll('`', ''));
   while (/\([^()]*\)/.test(code)) code = code.replace(/\([^()]*\)/g, ' ');
-  const names = /\bOR\b|\|\|/i.test(code) ? [] : [...code.matchAll(/([\w$]+)\s*(?:=|IS\s+NULL)/gi)];
+  const names = /\bOR\b|\|\|/i.test(code) ? [] : [...code.matchAll(/([\p{L}\p{N}_$]+)\s*(?:=|IS\s+NULL)/giu)];
   const pinned = names
     .flatMap(([, name = '']) => columnNamed(keyed.table, name) ?? [])
     .filter(({ type }) => !/text|blob|json/.test(type))

@@ -1,5 +1,6 @@
-/** Running finished statements on the shop's tables, on the pool or in a transaction. */
+/** Running finished statements, on the pool or in a transaction. */
 import type { Knex } from 'knex';
+import { NOW_MS } from '../time/clock.ts';
 
 /** Every BIGINT comes back as a string, so that an id has one type whatever its size. */
 export async function select<Row>(db: Knex, sql: string): Promise<Row[]> {
@@ -13,7 +14,12 @@ export async function execute(db: Knex, sql: string): Promise<number> {
   return result?.affectedRows ?? 0;
 }
 
-/** A value as it goes into JSON: bytes in hex. */
+export async function readNow(db: Knex): Promise<number> {
+  const [row] = await select<{ now: string }>(db, `SELECT ${NOW_MS} AS now`);
+  return Number(row?.now);
+}
+
+/** A row as it goes into JSON: bytes in hex. */
 export function jsonRow(row: Record<string, unknown>): Record<string, unknown> {
   const json = { ...row };
   for (const name in json) if (Buffer.isBuffer(json[name])) json[name] = json[name].toString('hex');

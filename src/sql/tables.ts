@@ -1,5 +1,6 @@
 /** What the server says about one of the shop's tables. */
 import type { Knex } from 'knex';
+import { groupBy } from '../group-by.ts';
 import { textLiteral } from './literals.ts';
 import { select } from './query.ts';
 
@@ -13,7 +14,7 @@ export type Column = {
   /** Whether the server sets it at every update. */
   autoUpdates: boolean;
 };
-export type Index = { name: string; unique: boolean; columns: string[] };
+export type Index = { name: string; columns: string[] };
 export type Table = {
   name: string;
   engine: string | null;
@@ -51,17 +52,13 @@ async function columnsOf(db: Knex, where: string): Promise<Column[]> {
 }
 
 async function indexesOf(db: Knex, where: string): Promise<Index[]> {
-  const rows = await select<{ name: string; repeats: unknown; part: string | null }>(
+  const rows = await select<{ name: string; part: string | null }>(
     db,
-    `SELECT index_name AS name, non_unique AS repeats, column_name AS part FROM information_schema.statistics
+    `SELECT index_name AS name, column_name AS part FROM information_schema.statistics
      WHERE ${where} AND index_type = 'BTREE' ORDER BY index_name <> 'PRIMARY', non_unique, index_name, seq_in_index`,
   );
-  const indexes = new Map<string, Index>();
-  for (const { name, repeats, part } of rows) {
-    const index = indexes.get(name) ?? { name, unique: Number(repeats) === 0, columns: [] };
-    indexes.set(name, { ...index, columns: [...index.columns, part ?? ''] });
-  }
-  return [...indexes.values()];
+  const byIndex = [...groupBy(rows, ({ name }) => name)];
+  return byIndex.map(([name, parts]) => ({ name, columns: parts.map(({ part }) => part ?? '') }));
 }
 
 export function columnNamed(table: Table, name: string): Column | undefined {

@@ -3,7 +3,6 @@
  * it is quiet and hundreds in a burst, and a backlog stays in MySQL instead of piling up in Redis.
  */
 import type { Canceller } from '../cancel/canceller.ts';
-import { LARGEST_GROUP } from '../cancel/pace.ts';
 import type { Queues } from '../cancel/queues.ts';
 import type { Sighting } from '../cancel/sighting.ts';
 import type { Outages } from '../recovery/outages.ts';
@@ -24,7 +23,7 @@ export type CollectorParts = {
 };
 
 const CAPACITY = 50_000;
-const CROWD = LARGEST_GROUP;
+const CROWD = 2000;
 const POLL_MS = { first: 4, last: 100 };
 /** A job costs as much as its transaction, so a steady stream is not sent order by order. */
 const BETWEEN_JOBS_MS = 12;
@@ -72,11 +71,15 @@ export class Collector {
   async run(stop: AbortSignal): Promise<void> {
     stop.addEventListener('abort', () => this.bell.ring());
     while (!stop.aborted) {
-      this.crowded &&= this.gathered.size > 0;
       if (this.gathered.size > 0) await this.dispatch();
-      else await this.bell.wait(SECOND);
+      else await this.idle();
       for (const resolve of this.waitingForRoom.splice(0)) resolve();
     }
+  }
+
+  private async idle(): Promise<void> {
+    await this.bell.wait(SECOND);
+    this.crowded &&= this.gathered.size > 0;
   }
 
   private async dispatch(): Promise<void> {
@@ -110,6 +113,7 @@ export class Collector {
       this.sent.now.set(id, sighting.trigger === 'event');
       if (group.push(sighting) === size) break;
     }
+    if (group.length < size) this.crowded = false;
     return group;
   }
 

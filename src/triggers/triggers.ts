@@ -47,9 +47,20 @@ export class Triggers {
 
   /** Listens and scans until `lost`. Resolves once both have begun. */
   async lead(lost: AbortSignal): Promise<void> {
-    const onGap = (): void => this.scan.reachBack();
-    // In a burst, events only repeat what the wheel and the scan know, and reading them slows the cancelling.
-    const wanted = (): boolean => !this.collector.behind || this.parts.secondOpinion.holding;
+    const { clock, secondOpinion } = this.parts;
+    let satOut = false;
+    const wanted = (): boolean => {
+      // In a burst, events mostly repeat what the wheel and the scan know, and reading them slows the cancelling.
+      const sitOut = this.collector.behind && !secondOpinion.holding;
+      satOut ||= sitOut;
+      return !sitOut;
+    };
+    const onGap = (): void => {
+      this.scan.reachBack();
+      // A gap of the worker's own making must not wait for the scan's share.
+      if (satOut) this.scan.catchUp(clock.now());
+      satOut = false;
+    };
     // Subscribed first, so that nothing falls between the scan and the events.
     await listen({ ...this.parts, onGap, wanted, onExpired: (text, node) => this.hear(text, node) }, lost);
     if (!lost.aborted) await settlesWithin(2 * SECOND, this.scan.start(lost));

@@ -1,5 +1,4 @@
 /** The lease holder's periodic work besides the triggers. Each has its own loop, so a slow one delays no other. */
-import type { Alerts } from '../alerts/alerts.ts';
 import { type WatchParts, watchLatePayments } from '../cancel/late-payments.ts';
 import { parkOutsideLanes } from '../journal/dead-letters.ts';
 import { deleteOldBookkeeping, deleteSomeFinished } from '../journal/retention.ts';
@@ -9,7 +8,7 @@ import { MINUTE, SECOND } from '../time/units.ts';
 import { repeat, sleep } from '../time/wait.ts';
 import { problemsIn, readFacts } from './problems.ts';
 
-export type DutyParts = WatchParts & { alerts: Alerts; outages: Outages };
+export type DutyParts = WatchParts & { outages: Outages };
 
 const BETWEEN_DELETES_MS = 50;
 
@@ -26,7 +25,7 @@ async function review({ config, journal, alerts }: DutyParts, stop: AbortSignal)
   const began = performance.now();
   const facts = await readFacts(journal, config);
   const cost = performance.now() - began;
-  await alerts.reconcile(problemsIn(facts, config).map(({ finding: _finding, ...alert }) => alert));
+  await alerts.reconcile(problemsIn(facts, config).map(({ trouble: _trouble, ...alert }) => alert));
   // During a rolling upgrade, a step that only the new workers know is not gone.
   const lanes = facts.workers.flatMap((worker) => worker.lanes);
   if (lanes.length > 0) await parkOutsideLanes(journal, lanes);

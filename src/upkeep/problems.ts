@@ -14,13 +14,14 @@ import { standingKeyGap } from '../triggers/key-gap.ts';
 export type Facts = {
   state: (MappingState & { now: number }) | undefined;
   workers: LiveWorker[];
+  outages: OutageReport[];
   pauses: (Pause & { waiting: number })[];
   causes: Cause[];
   compensating: Compensation[];
 };
 
 /** A problem as data, from which the page words it in the reader's language. */
-export type Finding =
+export type Trouble =
   | { kind: 'no-worker' }
   | ({ kind: 'outage' } & OutageReport)
   | { kind: 'key-gap'; gap: number; keys: number; holds: boolean }
@@ -29,17 +30,20 @@ export type Finding =
   | { kind: 'many-letters'; step: string; count: number }
   | { kind: 'overdue'; count: number; oldest: number }
   | ({ kind: 'compensation' } & Compensation);
-export type Problem = Alert & { finding: Finding };
+export type Problem = Alert & { trouble: Trouble };
 
-export async function readFacts(journal: Journal, config: Config): Promise<Facts> {
+/** A worker passes its `own` outages: one that MySQL lets read but not write could not have reported them. */
+export async function readFacts(journal: Journal, config: Config, own: OutageReport[] = []): Promise<Facts> {
   const pauses = [];
   for (const pause of await readPauses(journal)) {
     const lane = [EVERYTHING, ...cancellingSteps(config)].includes(pause.step) ? CANCEL_STEP : pause.step;
     pauses.push({ ...pause, waiting: await countWaitingIn(journal, lane) });
   }
+  const workers = await liveWorkers(journal);
   return {
     state: await findState(journal),
-    workers: await liveWorkers(journal),
+    workers,
+    outages: [...own.filter(({ server }) => server === 'mysql'), ...workers.flatMap(({ outages }) => outages)],
     pauses,
     causes: await letterCauses(journal),
     compensating: await compensations(journal),
@@ -47,15 +51,15 @@ export async function readFacts(journal: Journal, config: Config): Promise<Facts
 }
 
 /** The most pressing first. */
-export function problemsIn({ state, workers, pauses, causes, compensating }: Facts, config: Config): Problem[] {
-  const outages = new Map(workers.flatMap((worker) => worker.outages).map((outage) => [outage.server, outage]));
+export function problemsIn({ state, outages, pauses, causes, compensating }: Facts, config: Config): Problem[] {
+  const byServer = new Map(outages.map((outage) => [outage.server, outage]));
   const keyGap = state && standingKeyGap(config, state);
   const letters = new Map<string, number>();
   for (const { step, count } of causes) letters.set(step, (letters.get(step) ?? 0) + count);
 
   const oldest = state ? state.now - (state.oldestOverdueAt ?? state.now) : 0;
-  const findings: Finding[] = [
-    ...[...outages.values()].map((outage) => ({ kind: 'outage' as const, ...outage })),
+  const troubles: Trouble[] = [
+    ...[...byServer.values()].map((outage) => ({ kind: 'outage' as const, ...outage })),
     ...(keyGap ? [{ kind: 'key-gap' as const, ...keyGap }] : []),
     ...pauses.map((pause) => ({ kind: 'paused' as const, ...pause })),
     ...causes.map((cause) => ({ kind: 'dead-letters' as const, ...cause })),
@@ -65,31 +69,31 @@ export function problemsIn({ state, workers, pauses, causes, compensating }: Fac
     ...(state?.longOverdue ? [{ kind: 'overdue' as const, count: state.longOverdue, oldest }] : []),
     ...compensating.map((lane) => ({ kind: 'compensation' as const, ...lane })),
   ];
-  const problems = findings.map((finding) => problemOf(finding, config));
+  const problems = troubles.map((trouble) => problemOf(trouble, config));
   return problems.toSorted((a, b) => Number(b.level === 'critical') - Number(a.level === 'critical'));
 }
 
-export function problemOf(finding: Finding, config: Config): Problem {
-  return { ...alertOf(finding, config), finding };
+export function problemOf(trouble: Trouble, config: Config): Problem {
+  return { ...alertOf(trouble, config), trouble };
 }
 
-function alertOf(finding: Finding, config: Config): Alert {
-  switch (finding.kind) {
+function alertOf(trouble: Trouble, config: Config): Alert {
+  switch (trouble.kind) {
     case 'no-worker':
       return texts.NO_WORKER;
     case 'outage':
-      return texts.outageAlert(finding);
+      return texts.outageAlert(trouble);
     case 'key-gap':
-      return texts.keyGapAlert(finding);
+      return texts.keyGapAlert(trouble);
     case 'paused':
-      return texts.pauseAlert(finding, finding.waiting);
+      return texts.pauseAlert(trouble, trouble.waiting);
     case 'dead-letters':
-      return texts.deadLetterAlert(finding);
+      return texts.deadLetterAlert(trouble);
     case 'many-letters':
-      return texts.manyLettersAlert(finding.step, finding.count);
+      return texts.manyLettersAlert(trouble.step, trouble.count);
     case 'overdue':
-      return texts.overdueAlert(config, finding.count, finding.oldest);
+      return texts.overdueAlert(config, trouble.count, trouble.oldest);
     case 'compensation':
-      return texts.compensationAlert(finding);
+      return texts.compensationAlert(trouble);
   }
 }

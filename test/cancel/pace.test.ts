@@ -34,3 +34,17 @@ test('limits.ordersPerSecond spreads a burst over small groups', async (t) => {
     await shop.value('SELECT TIMESTAMPDIFF(MICROSECOND, MIN(cancelled_at), MAX(cancelled_at)) FROM orders'),
   ).toBeGreaterThan(1_000_000);
 });
+
+test('two workers do not take each other for checkouts', async (t) => {
+  const shop = await startShop(t, { config: { scan: NO_SCAN } });
+  const workers = [await shop.worker(), await shop.worker()];
+  const ids = await shop.addOrders(8000);
+
+  await Promise.all(workers.map((worker, half) => worker.check(ids.filter((_, index) => index % 2 === half))));
+
+  // A clash rolls back a group that has been journalled, which leaves a gap in the journal's ids.
+  expect(await shop.query('SELECT COUNT(*) AS n, MAX(id) AS last FROM order_timeout_journal')).toEqual([
+    { n: 8000, last: 8000 },
+  ]);
+  expect(await shop.faults()).toEqual([]);
+});

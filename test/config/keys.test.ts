@@ -100,6 +100,7 @@ test.each([
   [orders({ cancel: 'SET status = 4' }), 'only what follows SET'],
   [orders({ cancel: 'status = 4 WHERE id = 1' }), 'takes no WHERE'],
   [orders({ cancel: 'status = 4 AND `closed` = 1' }), 'joins assignments with AND'],
+  [orders({ cancel: '状态 = 4 AND 原因 = 1' }), 'joins assignments with AND'],
   [orders({ cancel: undefined }), 'needs one of these keys: cancel, cancelVia'],
   [orders({ cancel: undefined, cancelVia: { url } }), 'goes with cancelled'],
   [orders({ timeoutFrom: 'created_at', timeout: '5m' }), 'cannot stand beside deadline'],
@@ -166,6 +167,11 @@ test.each([
 test('AND inside an assigned expression is accepted', async () => {
   const cancel = 'a = CASE WHEN b = 1 AND c = 2 THEN 4 END, d = (SELECT 1 FROM e WHERE f = 1 AND g = 2)';
   expect((await load(orders({ cancel }))).orders.cancel.set).toBe(cancel);
+});
+
+test('a predicate may begin with a quoted name alone', async () => {
+  const unpaid = '`is_open` AND status = 0';
+  expect((await load(orders({ unpaid }))).orders.unpaid).toBe(unpaid);
 });
 
 test('timeout rules keep their order, and a live unit becomes milliseconds', async () => {

@@ -49,6 +49,7 @@ test('a write is refused from another origin, as a form, too large or ill-formed
   expect((await post('pause', { step: 'x'.repeat(5000) })).status).toBe(413);
   expect((await post('pause', { stpe: 'cancel' })).status).toBe(400);
   expect((await post('ignore', {})).status).toBe(400);
+  expect((await post('ignore', { id: true })).status).toBe(400);
   expect((await ask('/?range=10y')).status).toBe(400);
   expect(await post('pause', { step: 'nope' })).toMatchObject({
     status: 400,

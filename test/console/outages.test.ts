@@ -26,7 +26,7 @@ test('with MySQL away, /healthz is 503, the page says why and a scrape still ans
   expect((await ask('/healthz')).status).toBe(200);
 });
 
-test('a worker that MySQL lets read but not write says so on its page', async (t) => {
+test('a worker that MySQL lets read but not write says so on its page and in its metrics', async (t) => {
   const { shop, serve } = await startShopWithConsole(t);
   const { showing } = await serve();
 
@@ -34,6 +34,7 @@ test('a worker that MySQL lets read but not write says so on its page', async (t
     FOR EACH ROW SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'writes are refused'`);
 
   expect((await showing('/', 'writes are refused')).body).toContain('Outage: MySQL');
+  await showing('/metrics', 'order_timeout_outage{server="mysql"} 1');
 });
 
 test('with Redis away, /healthz is 200, orders are cancelled and Bull Board says why it is empty', async (t) => {

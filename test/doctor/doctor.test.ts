@@ -6,7 +6,7 @@ import { checkVersion } from '../../src/doctor/servers.ts';
 import { encodeKey } from '../../src/redis/timeout-keys.ts';
 import { checksums, OWN_TABLES, restrictedUser } from '../support/accounts.ts';
 import type { Loose } from '../support/sandbox.ts';
-import { ownMysql, ownRedis } from '../support/servers.ts';
+import { ownMysql, ownRedis, redisUrl } from '../support/servers.ts';
 import { ORDERS, RELEASE_STOCK, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
@@ -53,6 +53,12 @@ test('servers that cannot be reached are both named, with exit 1 and no password
   expect(stdout).toMatch(/FAILED +mysql +Cannot connect.*Access denied/);
   expect(stdout).toMatch(/FAILED +redis .*ECONNREFUSED/);
   expect(stdout).not.toContain('not-the-password');
+});
+
+test('a Redis db that the server refuses is named, and db 0 is not used in its place', async (t) => {
+  const shop = await startShop(t);
+
+  expect(await complaints(shop, { redis: redisUrl(99) })).toMatch(/failed redis: .*DB index is out of range/);
 });
 
 test('each faulty fragment, table and engine is named in one run', async (t) => {

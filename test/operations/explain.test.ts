@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { showDeadLetters } from '../../src/operations/dead-letters.ts';
 import { explain } from '../../src/operations/explain.ts';
 import { pause } from '../../src/operations/pause.ts';
 import { status } from '../../src/operations/status.ts';
@@ -16,8 +17,10 @@ test('explain says why an order is not cancelled', async (t) => {
     'not-due': await shop.addOrder({ dueIn: 600_000 }),
     'key-live': await shop.addOrder({ key: 600_000 }),
     'before-adoption': await shop.addOrder({ dueIn: -3_600_000 }),
+    suspect: await shop.addOrder(),
     'no-worker': await shop.addOrder(),
   };
+  await shop.query('UPDATE orders SET paid_at = NOW(3) WHERE id = ?', [ids.suspect]);
   await shop.pay(ids.paid);
   await shop.query('UPDATE orders SET expires_at = NULL WHERE id = ?', [ids['no-deadline']]);
 
@@ -42,4 +45,17 @@ test('status gives the median and p95 age of dead letters', async (t) => {
   ]);
   expect(problems.map(({ key }) => key)).toEqual(['no-worker', 'dead-letters:tell:permanent:Error']);
   expect(lastHour).toMatchObject({ cancelled: 20, byTrigger: { scan: 20 } });
+});
+
+test('show refuses more letters than it would print, and honours every filter', async (t) => {
+  const run = () => Promise.reject(Object.assign(new Error('no'), { permanent: true }));
+  const shop = await startShop(t, { config: { steps: [{ name: 'tell', run }] } });
+  await shop.addOrders(101);
+  await shop.worker();
+  const [{ id }] = await shop.entriesIn('dead', 101);
+  const context = await shop.context();
+
+  await expect(showDeadLetters(context, {})).rejects.toThrow('More than 100 letters match');
+  expect(await showDeadLetters(context, { ids: [id], step: 'tell' })).toHaveLength(1);
+  expect(await showDeadLetters(context, { ids: [id], step: 'other' })).toEqual([]);
 });

@@ -85,6 +85,8 @@ test('a setting that is not one number is named, and never guessed at', async (t
     await table.set(value);
     await expect(shop.deadline(1)).rejects.toThrow(`orders.timeout[0] returns "${value}". It must return a number`);
   }
+  await table.set('sk_live_1234');
+  await expect(shop.deadline(1)).rejects.toThrow('orders.timeout[0] returns a text.');
   await table.query("UPDATE settings SET value = '5'; INSERT INTO settings VALUES ('6')");
   await expect(shop.deadline(1)).rejects.toThrow('orders.timeout[0] returns 2 values');
 });

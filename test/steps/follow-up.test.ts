@@ -1,7 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { replay } from '../../src/operations/dead-letters.ts';
-import { explain } from '../../src/operations/explain.ts';
 import { pause, resume } from '../../src/operations/pause.ts';
 import { startProxy } from '../support/proxy.ts';
 import { ownRedis } from '../support/servers.ts';
@@ -251,11 +250,10 @@ test('an answer that came in time counts, although the worker was too busy to re
     return 200;
   });
   const shop = await startShop(t);
-  const id = await shop.addOrder();
+  await shop.addOrder();
   await shop.worker({ steps: [{ name: 'tell', http: { url: service.url, timeout: '2s' } }] });
 
   await shop.entriesIn('done');
 
   expect(service.calls).toHaveLength(1);
-  expect(await explain(await shop.context(), id)).toMatchObject({ entries: [{ doneSteps: ['tell'] }] });
 });

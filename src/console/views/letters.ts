@@ -10,14 +10,14 @@ import type { View } from './view.ts';
 
 type Cause = Status['deadLetters']['causes'][number];
 
-const MAX_GROUPS = 50;
+const MAX_CAUSES = 50;
 
 /** An empty filter closes the group. */
-export function openGroup({ step, reason, class: failureClass }: LetterFilter): Place {
+export function openCause({ step, reason, class: failureClass }: LetterFilter): Place {
   return { step, reason, class: failureClass, after: undefined, letter: undefined };
 }
 
-export function groupId(cause: Pick<Cause, 'step' | 'reason' | 'class'>): string {
+export function causeId(cause: Pick<Cause, 'step' | 'reason' | 'class'>): string {
   return idFor(cause.step, cause.class, cause.reason);
 }
 
@@ -28,22 +28,22 @@ export function deadLetters(view: View): Html {
     medianAgeMs !== null &&
     p95AgeMs !== null &&
     words.letters.ages(count, words.duration(medianAgeMs), words.duration(p95AgeMs));
-  const hidden = causes.length - MAX_GROUPS;
+  const hidden = causes.length - MAX_CAUSES;
   return html`<section id="letters">
     <div class="heading"><h2>${words.letters.title}</h2><span class="quiet">${ages}</span></div>
     ${count === 0 && html`<p class="card quiet">${words.letters.none}</p>`}
-    ${causes.slice(0, MAX_GROUPS).map((cause) => group(view, cause))}
+    ${causes.slice(0, MAX_CAUSES).map((cause) => causeCard(view, cause))}
     ${hidden > 0 && html`<p class="quiet footnote">${words.letters.moreGroups(hidden)}</p>`}
   </section>`;
 }
 
-function group(view: View, cause: Cause): Html {
+function causeCard(view: View, cause: Cause): Html {
   const { words, place } = view;
   const { step, reason, class: failureClass, count } = cause;
   const open = place.step === step && place.reason === reason && place.class === failureClass;
   const which = words.letters.group(count, step, reason);
-  const toggle = open ? hrefTo(view, openGroup({})) : hrefTo(view, openGroup(cause), groupId(cause));
-  return html`<article class="card group" id="${groupId(cause)}">
+  const toggle = open ? hrefTo(view, openCause({})) : hrefTo(view, openCause(cause), causeId(cause));
+  return html`<article class="card group" id="${causeId(cause)}">
     <div class="heading">
       <h3><b class="count">${words.number(count)}</b> ${step} · ${reason}
         ${tag(failureClass === 'unknown' ? 'warning' : 'critical', words.classes[failureClass])}</h3>
@@ -66,7 +66,7 @@ function actions({ words }: View, body: object, which: string, labels: { replay:
 function page(view: View, cause: Cause): Html {
   const { words, place, letters } = view;
   const turn = (after: number | undefined, label: string): Html =>
-    html`<a class="button" href="${hrefTo(view, { after, letter: undefined }, groupId(cause))}">${label}</a>`;
+    html`<a class="button" href="${hrefTo(view, { after, letter: undefined }, causeId(cause))}">${label}</a>`;
   return html`<ul class="rows letters">${letters?.items.map((letter) => row(view, letter))}</ul>
     <div class="buttons">
       ${place.after !== undefined && turn(undefined, words.letters.first)}

@@ -10,6 +10,7 @@ const TONES: Partial<Record<Verdict, 'good' | 'warning' | 'critical'>> = {
   cancelled: 'good',
   paused: 'warning',
   waiting: 'warning',
+  suspect: 'warning',
   'before-adoption': 'warning',
   'paid-late': 'critical',
   'dead-letter': 'critical',

@@ -3,11 +3,9 @@ import { ago, clipped, tag, time } from './controls.ts';
 import { type Html, html } from './html.ts';
 import type { View } from './view.ts';
 
-const MAX_WORKERS = 50;
-
 export function workers(view: View): Html {
   const { status, words } = view;
-  const rows = status.workers.slice(0, MAX_WORKERS).map(
+  const rows = status.workers.map(
     ({ host, pid, startedAt, runsTriggers }) => html`<li>
       <span><span class="id">${host}:${pid}</span> ${runsTriggers && tag('plain', words.workers.runsTriggers)}</span>
       <span class="quiet">${words.workers.started} ${ago(view, startedAt)}</span>

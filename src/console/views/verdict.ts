@@ -4,7 +4,7 @@ import { EVERYTHING } from '../../journal/pauses.ts';
 import type { Problem } from '../../upkeep/problems.ts';
 import { clipped, hrefTo, idFor, resumeButton, time } from './controls.ts';
 import { type Html, html } from './html.ts';
-import { groupId, openGroup } from './letters.ts';
+import { causeId, openCause } from './letters.ts';
 import type { View } from './view.ts';
 
 const IN_SIGHT = 4;
@@ -56,13 +56,13 @@ function problem(view: View, one: Problem): Html {
   </li>`;
 }
 
-function adviceKey({ finding }: Problem): keyof View['words']['advice'] {
-  return finding.kind === 'paused' ? finding.by : finding.kind;
+function adviceKey({ trouble }: Problem): keyof View['words']['advice'] {
+  return trouble.kind === 'paused' ? trouble.by : trouble.kind;
 }
 
-function remedy(view: View, { finding }: Problem): Html | undefined {
+function remedy(view: View, { trouble }: Problem): Html | undefined {
   const { words } = view;
-  if (finding.kind === 'paused') return resumeButton(view, finding.step === EVERYTHING ? undefined : finding.step);
-  if (finding.kind !== 'dead-letters') return undefined;
-  return html`<a class="button" href="${hrefTo(view, openGroup(finding), groupId(finding))}">${words.letters.show}</a>`;
+  if (trouble.kind === 'paused') return resumeButton(view, trouble.step === EVERYTHING ? undefined : trouble.step);
+  if (trouble.kind !== 'dead-letters') return undefined;
+  return html`<a class="button" href="${hrefTo(view, openCause(trouble), causeId(trouble))}">${words.letters.show}</a>`;
 }

@@ -8,16 +8,19 @@ import { number, roughDuration } from './quantities.ts';
 export const duration = (ms: number): string => roughDuration(ms, ['天', '小时', '分钟', '秒', '毫秒']);
 export const orders = (count: number): string => `${number(count)} 个订单`;
 
-export function problem({ finding }: Problem): { title: string; detail: string } {
-  switch (finding.kind) {
+export function problem({ trouble }: Problem): { title: string; detail: string } {
+  switch (trouble.kind) {
     case 'no-worker':
       return { title: '没有 worker 在运行', detail: '当前不会取消任何订单。期间到期的订单会在 worker 启动后取消。' };
     case 'outage':
-      return finding.server === 'mysql'
-        ? { title: '故障：MySQL 无法正常工作', detail: `受影响的订单正在等待，恢复后自动继续。${finding.message}` }
-        : { title: '故障：Redis 无法正常工作', detail: `订单仍在通过 MySQL 直接取消。${finding.message}` };
+      return trouble.server === 'mysql'
+        ? { title: '故障：MySQL 无法正常工作', detail: `受影响的订单正在等待，恢复后自动继续。${trouble.message}` }
+        : {
+            title: '故障：Redis 无法正常工作',
+            detail: `订单照常取消，必要时只通过 MySQL。需要该 Redis 的步骤会等待。${trouble.message}`,
+          };
     case 'key-gap': {
-      const { gap, keys, holds } = finding;
+      const { gap, keys, holds } = trouble;
       const late = holds ? '两者一致之前，订单只在键过期时才取消。' : '这些订单会等到各自的键过期。';
       return {
         title: `超时键比订单的截止时间${gap > 0 ? '晚' : '早'} ${duration(Math.abs(gap))}过期`,
@@ -25,26 +28,26 @@ export function problem({ finding }: Problem): { title: string; detail: string }
       };
     }
     case 'paused': {
-      const waiting = `${orders(finding.waiting)}在等待。`;
-      if (finding.by === 'breaker') return { title: `${finding.step} 已熔断`, detail: waiting + finding.reason };
-      return { title: `${finding.step === EVERYTHING ? '全部步骤' : `${finding.step} `}已被手动暂停`, detail: waiting };
+      const waiting = `${orders(trouble.waiting)}在等待。`;
+      if (trouble.by === 'breaker') return { title: `${trouble.step} 已熔断`, detail: waiting + trouble.reason };
+      return { title: `${trouble.step === EVERYTHING ? '全部步骤' : `${trouble.step} `}已被手动暂停`, detail: waiting };
     }
     case 'dead-letters':
       return {
-        title: `${finding.step} 有${finding.class === 'unknown' ? '待核查的' : ''}死信：${finding.reason}`,
-        detail: `目前共 ${orders(finding.count)}。${finding.error}`,
+        title: `${trouble.step} 有${trouble.class === 'unknown' ? '待核查的' : ''}死信：${trouble.reason}`,
+        detail: `目前共 ${orders(trouble.count)}。${trouble.error}`,
       };
     case 'many-letters':
-      return { title: `${finding.step} 的死信正在堆积`, detail: `目前共 ${orders(finding.count)}。` };
+      return { title: `${trouble.step} 的死信正在堆积`, detail: `目前共 ${orders(trouble.count)}。` };
     case 'overdue':
       return {
         title: '有未支付订单逾期过久，仍未取消',
-        detail: `共 ${orders(finding.count)}，最久的已逾期 ${duration(finding.oldest)}。`,
+        detail: `共 ${orders(trouble.count)}，最久的已逾期 ${duration(trouble.oldest)}。`,
       };
     case 'compensation':
       return {
-        title: `${finding.lane} 快速重试后仍然失败`,
-        detail: `${orders(finding.count)}将放慢节奏继续重试。${finding.error}`,
+        title: `${trouble.lane} 快速重试后仍然失败`,
+        detail: `${orders(trouble.count)}将放慢节奏继续重试。${trouble.error}`,
       };
   }
 }
@@ -59,6 +62,7 @@ const SUMMARIES: Record<Verdict, string> = {
   'no-deadline': '订单没有截止时间，永远不会被取消：时间字段为空，或没有适用的超时规则。',
   'not-due': '订单还没有到截止时间。',
   'dead-letter': '订单未能取消，仍占用库存。',
+  suspect: '订单已到期，但需要人工核查，将成为死信：它同时符合未支付和已支付，或取消后又以原来的时间重新打开。',
   ignored: '这次取消已被手动忽略，订单保持未支付。',
   paused: '订单已到期，但取消已暂停。',
   waiting: '订单已到期，正在等待处理。',
@@ -71,7 +75,8 @@ const SUMMARIES: Record<Verdict, string> = {
 
 export function summary({ verdict, entries }: Explanation): string {
   const last = entries.at(-1);
-  return SUMMARIES[verdict] + (last ? unfinished(last) : '');
+  const paidSince = verdict === 'paid' && entries.some(({ cancelledAt }) => cancelledAt !== null);
+  return (paidSince ? '订单曾被取消，现已支付。' : SUMMARIES[verdict]) + (last ? unfinished(last) : '');
 }
 
 function unfinished({ id, state, step, error }: EntryView): string {

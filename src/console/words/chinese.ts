@@ -121,6 +121,7 @@ export const CHINESE: Words = {
       'no-deadline': '无截止时间',
       'not-due': '未到期',
       'dead-letter': '死信',
+      suspect: '待核查',
       ignored: '已忽略',
       paused: '已暂停',
       waiting: '等待中',

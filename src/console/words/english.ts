@@ -1,8 +1,8 @@
 /** Every word on the page. Problems and an order's summary are the operations' own, as the commands print them. */
 
-import { counted } from '../../alerts/texts.ts';
 import type { Explanation } from '../../operations/explain.ts';
 import type { Problem } from '../../upkeep/problems.ts';
+import { counted } from '../../wording.ts';
 import { number, roughDuration } from './quantities.ts';
 
 type Confirmation = [question: string, consequences: string];
@@ -134,6 +134,7 @@ export const ENGLISH = {
       'no-deadline': 'no deadline',
       'not-due': 'not due',
       'dead-letter': 'dead letter',
+      suspect: 'for review',
       ignored: 'ignored',
       paused: 'paused',
       waiting: 'waiting',
