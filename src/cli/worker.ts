@@ -2,6 +2,13 @@ import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { configOf } from './session.ts';
 
+const V8_FLAGS = [
+  // With memory to spare, V8 lets garbage grow to several times what is live before it collects.
+  '--heap-growing-percent=100',
+  // A burst makes much code hot at once. Compiling it with the usual inlining costs more CPU than that saves.
+  '--max-inlined-bytecode-size-cumulative=60',
+];
+
 export function addWorkerCommand(program: Command): void {
   program
     .command('worker')
@@ -12,8 +19,7 @@ export function addWorkerCommand(program: Command): void {
       const signalled = new Promise<undefined>((resolve) => {
         for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => resolve(undefined));
       });
-      // With memory to spare, V8 lets garbage grow to several times what is live before it collects.
-      setFlagsFromString('--heap-growing-percent=100');
+      for (const flag of V8_FLAGS) setFlagsFromString(flag);
       const { runWorker } = await import('../worker.ts');
       const starting = configOf(command).then((config) => runWorker(config, options));
       // A start that hangs on a server must not outlast the signal. Nothing in it minds being cut off.
