@@ -34,6 +34,11 @@ export class Canceller {
     return Math.min(GROUPS_A_JOB * this.pace.size, LARGEST_GROUP);
   }
 
+  /** How many orders wait for a transaction. */
+  get waiting(): number {
+    return this.again.reduce((sum, { requests }) => sum + requests.length, this.requests.length);
+  }
+
   cancel(candidate: Candidate): Promise<Outcome> {
     return new Promise((resolve) => void this.cancelAll([candidate], (_, outcome) => resolve(outcome)));
   }
@@ -62,21 +67,19 @@ export class Canceller {
     // Lets the cancel lane, which comes order by order, add the rest.
     await Promise.resolve();
     while (again.length + requests.length > 0 && this.drains <= pace.atOnce) {
+      pace.seeWaiting(this.waiting);
       const retry = again.shift();
       const group = retry ?? this.nextGroup();
       if (this.drains < pace.atOnce && requests.length >= pace.size) void this.drain();
       const began = performance.now();
       await settlesWithin(group.waitFor ? STALLED_MS.waitingForTarget : STALLED_MS.otherwise, this.run(group));
-      const waiting = again.reduce((sum, other) => sum + other.requests.length, requests.length);
-      pace.seeWaiting(waiting);
-      const rest = pace.rest(retry ? 0 : group.requests.length, performance.now() - began, waiting);
+      const rest = pace.rest(retry ? 0 : group.requests.length, performance.now() - began, this.waiting);
       if (rest > 0) await sleep(rest);
     }
     this.drains--;
   }
 
   private nextGroup(): Group {
-    this.pace.seeWaiting(this.requests.length);
     const taken = new Map<string, Request>();
     for (const request of this.requests.splice(0, this.pace.size)) {
       // An order that is here twice waits for a later group.

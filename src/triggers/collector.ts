@@ -52,12 +52,13 @@ export class Collector {
     if (!known && this.gathered.size >= CAPACITY) return this.parts.onFull();
     if (!known) this.gathered.set(id, sighting);
     else if (byEvent) Object.assign(known, sighting);
-    this.crowded ||= this.gathered.size >= CROWD;
     this.bell.ring();
   }
 
   /** From when orders come faster than they can be cancelled, until it has caught up. */
-  get behind(): boolean {
+  isBehind(): boolean {
+    const waiting = this.gathered.size + this.parts.canceller.waiting;
+    this.crowded = waiting >= (this.crowded ? CROWD / 10 : CROWD);
     return this.crowded;
   }
 
@@ -72,14 +73,9 @@ export class Collector {
     stop.addEventListener('abort', () => this.bell.ring());
     while (!stop.aborted) {
       if (this.gathered.size > 0) await this.dispatch();
-      else await this.idle();
+      else await this.bell.wait(SECOND);
       for (const resolve of this.waitingForRoom.splice(0)) resolve();
     }
-  }
-
-  private async idle(): Promise<void> {
-    await this.bell.wait(SECOND);
-    this.crowded &&= this.gathered.size > 0;
   }
 
   private async dispatch(): Promise<void> {
@@ -113,7 +109,6 @@ export class Collector {
       this.sent.now.set(id, sighting.trigger === 'event');
       if (group.push(sighting) === size) break;
     }
-    if (group.length < size) this.crowded = false;
     return group;
   }
 

@@ -51,7 +51,7 @@ export class Triggers {
     let satOut = false;
     const wanted = (): boolean => {
       // In a burst, events mostly repeat what the wheel and the scan know, and reading them slows the cancelling.
-      const sitOut = this.collector.behind && !secondOpinion.holding;
+      const sitOut = this.collector.isBehind() && !secondOpinion.holding;
       satOut ||= sitOut;
       return !sitOut;
     };
