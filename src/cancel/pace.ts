@@ -18,10 +18,10 @@ const BETWEEN_LOOKS_MS = 100;
 const LULL = 2 * SECOND;
 
 export class Pace {
+  inBurst = false;
   private grown = SMALLEST_GROUP;
   private cautiousUntil = 0;
   private crowdedAt = 0;
-  private watching = false;
   private shopIsQuiet = false;
 
   /** `newestOrder` answers differently once the shop has taken another order. */
@@ -39,11 +39,7 @@ export class Pace {
     return this.grown > SMALLEST_GROUP && !this.ordersPerSecond ? 2 : 1;
   }
 
-  get inBurst(): boolean {
-    return this.watching;
-  }
-
-  /** After a group with this many new `orders` that took `ms`. Beside checkouts the shop gets half of the time, unless a rate is set. */
+  /** After a group of new `orders` that took `ms`. Unless a rate is set, checkouts get half of the time. */
   rest(orders: number, ms: number, waiting: number): number {
     if (this.ordersPerSecond) return (orders / this.ordersPerSecond) * SECOND - ms;
     return this.cautious && waiting >= BACKLOG ? ms : 0;
@@ -52,7 +48,7 @@ export class Pace {
   seeWaiting(orders: number): void {
     if (orders < SMALLEST_GROUP) return;
     this.crowdedAt = performance.now();
-    if (!this.watching) void this.watchShop();
+    if (!this.inBurst) void this.watchShop();
   }
 
   seeCheckout(): void {
@@ -74,7 +70,7 @@ export class Pace {
   }
 
   private async watchShop(): Promise<void> {
-    this.watching = true;
+    this.inBurst = true;
     // The transactions report whatever is wrong with MySQL.
     const look = (): Promise<string | undefined> => this.newestOrder().catch(() => undefined);
     let before = await look();
@@ -86,6 +82,6 @@ export class Pace {
       before = now;
     }
     this.grown = SMALLEST_GROUP;
-    this.watching = this.shopIsQuiet = false;
+    this.inBurst = this.shopIsQuiet = false;
   }
 }

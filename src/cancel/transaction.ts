@@ -61,7 +61,7 @@ export function cancelUnderLock(
     const waiting = { state: 'open', lane: CANCEL_STEP, cancelled: false } as const;
     await journalAll(inside, those('defer'), { ...waiting, kind: 'cancellation' });
     await journalAll(inside, those('reopened'), { ...waiting, kind: 'reopened' });
-    const busy = await cancelAll(inside, those('cancel'));
+    const busy = await cancelDue(inside, those('cancel'));
 
     const outcomes = new Map<string, Outcome>();
     for (const [id, verdict] of verdicts) outcomes.set(id, outcomeOf(verdict, busy.get(id)));
@@ -94,7 +94,7 @@ async function lockAndTriage(
 }
 
 /** Returns the orders that it put off, each with the targets that were busy. */
-async function cancelAll(inside: Inside, due: Due[]): Promise<Map<string, Target[]>> {
+async function cancelDue(inside: Inside, due: Due[]): Promise<Map<string, Target[]>> {
   const { config, orders, sqlSteps, journal, trx, targetsFirst, inTurn } = inside;
   if (due.length === 0 || config.orders.cancel.kind !== 'sql') return new Map();
   const wanted = await readWanted(trx, sqlSteps, idsOf(due));

@@ -96,10 +96,11 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
 
   async function run(): Promise<string | null> {
     options.onProgress?.(backlog, tally);
-    if (await keysHold(context, timeouts, await readAdoption(context))) {
+    const dueOrders = new DueOrders(journal.db, orders);
+    if (await keysHold(context, await dueOrders.newest(timeouts), await readAdoption(context))) {
       return 'Recent keys outlive their deadlines, so the mapping may be wrong. Run `order-timeout doctor`.';
     }
-    for await (const page of new DueOrders(journal.db, orders).pages(range)) {
+    for await (const page of dueOrders.pages(range)) {
       for (let start = 0; start < page.length; start += size) {
         await waitForWorkers(parts);
         const obstacle = await obstacleTo(parts);

@@ -142,7 +142,8 @@ async function circumstances(
 async function holdOf(context: ShopContext, adoption: Adoption): Promise<string | null> {
   const { config, journal, orders } = context;
   if (adoption.state && (await pausesOver(journal, cancellingSteps(config))).length > 0) return 'Cancelling is paused.';
-  return (await keysHold(context, await orders.deadlines.timeouts(journal.db), adoption))
+  const dueOrders = new DueOrders(journal.db, orders);
+  return (await keysHold(context, await dueOrders.newest(await dueOrders.timeouts()), adoption))
     ? 'Recent keys outlive their deadlines, so only an expired key cancels. Run `order-timeout doctor`.'
     : null;
 }

@@ -19,7 +19,7 @@ import { Bell } from '../time/bell.ts';
 import { longestGap, onCron } from '../time/cron.ts';
 import { HOUR, SECOND } from '../time/units.ts';
 import { settlesWithin } from '../time/wait.ts';
-import { mappingFingerprint, measureKeyGap, standingKeyGap, supersedes } from './key-gap.ts';
+import { reviewKeys } from './key-hold.ts';
 import { Overdue, type PassParts, scanPass } from './scan-pass.ts';
 import type { SecondOpinion } from './second-opinion.ts';
 import { HORIZON } from './wheel.ts';
@@ -103,11 +103,13 @@ export class Scan {
   }
 
   private async runOnce(stop: AbortSignal): Promise<void> {
-    const { config, journal, dueOrders, clock, meter } = this.parts;
+    const { config, journal, dueOrders, secondOpinion, clock, meter } = this.parts;
     const spentBefore = dueOrders.reader.spent;
     const timeouts = await dueOrders.timeouts();
-    await this.compareKeys(timeouts);
-    const { adoptedAt, longOverdue, now } = await readState(journal);
+    await reviewKeys(this.parts, await dueOrders.newest(timeouts));
+    const state = await readState(journal);
+    const { adoptedAt, longOverdue, now } = state;
+    secondOpinion.follow(state);
     this.last.longOverdue ??= longOverdue;
 
     // A shorter timeout moves deadlines into the past, perhaps beyond the window.
@@ -149,19 +151,6 @@ export class Scan {
 
   private ahead(): number {
     return Math.round(Math.min(3 * Math.max(this.tick, this.cost / SHARE), HORIZON - SECOND));
-  }
-
-  private async compareKeys(timeouts: Timeouts): Promise<void> {
-    const { config, journal, dueOrders, redis, clock, secondOpinion } = this.parts;
-    const newest = await dueOrders.newest(timeouts);
-    const measured = await measureKeyGap(redis, config, newest, clock.now()).catch(() => undefined);
-    if (!measured || !supersedes(measured, standingKeyGap(config, await readState(journal)))) return;
-    await saveState(journal, {
-      keyGap: measured.gap,
-      keyGapKeys: measured.keys,
-      keyGapMapping: mappingFingerprint(config),
-    });
-    secondOpinion.follow(await readState(journal));
   }
 
   private async publish({ overdue, longOverdue, oldest }: Overdue): Promise<void> {
