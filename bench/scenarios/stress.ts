@@ -5,6 +5,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from 'mysql2/promise';
+import type { Entrant } from '../contenders.ts';
 import { numberOf } from '../database.ts';
 import { quantile } from '../quantiles.ts';
 import { format, type Report, target } from '../report/report.ts';
@@ -33,7 +34,11 @@ type Figures = {
 
 export async function stress(rig: Rig): Promise<Report> {
   const orders = scaled(rig, 500_000);
-  const runs = { 'SQL steps': await measure(rig, orders), 'HTTP stock service': await measureWithService(rig, orders) };
+  const runs = {
+    'SQL steps': await measure(rig, orders, { name: 'order-timeout' }),
+    'HTTP stock service': await measureWithService(rig, orders),
+    'Bare SQL, as the floor': await measure(rig, orders, { name: 'bare-sql', tuning: { group: 2000, concurrency: 3 } }),
+  };
   return {
     tables: [
       {
@@ -73,21 +78,24 @@ async function measureWithService(rig: Rig, orders: number): Promise<Figures> {
   const service = fork(join(rig.dir, 'dist/bench/stock-service.js'), { execArgv: [] });
   try {
     const [port] = (await once(service, 'message')) as [number];
-    return await measure(rig, orders, { url: `http://127.0.0.1:${port}/`, pid: Number(service.pid) });
+    const url = `http://127.0.0.1:${port}/`;
+    const items = 'SELECT order_id, sku_id, quantity FROM order_line WHERE order_id IN (:ids)';
+    const settings = {
+      steps: [{ name: 'release-stock', http: { url, timeout: '200ms', items } }],
+      limits: { calls: CALLS },
+    };
+    return await measure(rig, orders, { name: 'order-timeout', settings }, { url, pid: Number(service.pid) });
   } finally {
     service.kill();
   }
 }
 
-function measure(rig: Rig, orders: number, service?: Service): Promise<Figures> {
+function measure(rig: Rig, orders: number, entrant: Entrant, service?: Service): Promise<Figures> {
   const { db } = rig;
   const url = service?.url;
-  const items = 'SELECT order_id, sku_id, quantity FROM order_line WHERE order_id IN (:ids)';
-  const steps = [{ name: 'release-stock', http: { url, timeout: '200ms', items } }];
   const plan: Plan = {
-    name: 'order-timeout',
+    ...entrant,
     orders,
-    settings: url ? { steps, limits: { calls: CALLS } } : {},
     seed: injectDeadlocks,
     // Their keys stay, and the worker is already running.
     prepare: () => db.query(`UPDATE orders SET status = 'PAID' WHERE order_id % ${PAID_EVERY} = 0`),
