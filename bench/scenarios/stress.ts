@@ -17,7 +17,7 @@ import { cpuSeconds, peakMegabytes } from '../usage.ts';
 const DEADLOCK_SHARE = 0.2;
 const PAID_EVERY = 20;
 /** Slow calls alone take 20 ms an order, which would hold the default of 32 to 1,600 orders a second. */
-const CALLS = 320;
+const CALLS = 640;
 const GIVE_UP_MS = 15 * 60_000;
 
 type Service = { url: string; pid: number };
