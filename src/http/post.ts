@@ -6,7 +6,7 @@ import { DAY, SECOND } from '../time/units.ts';
 
 export type Post = { url: string; headers: Record<string, string>; body: string };
 export type Answer = { status: number; body: string; retryAfter?: number };
-/** A call under way. An AbortSignal for each would cost as much as the call. */
+/** A call under way. It has no AbortSignal, which is dear to make for every call. */
 export type Running<Result> = { answer: Promise<Result>; abort?: (reason: Error) => void };
 
 const JSON_TYPE = { 'content-type': 'application/json' };

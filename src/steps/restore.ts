@@ -108,9 +108,10 @@ export class Restore {
   private async respell(db: Knex, lines: Map<string, Line[]>): Promise<void> {
     const targets = targetsOf(lines);
     const exact = await this.find(db, targets);
+    const all = [...lines.values()].flat();
     for (const target of targets.filter((other) => !exact.has(other))) {
       const [spelling = target] = await this.find(db, [target]);
-      for (const line of [...lines.values()].flat()) if (line.target === target) line.target = spelling;
+      for (const line of all) if (line.target === target) line.target = spelling;
     }
   }
 }

@@ -7,7 +7,7 @@ import { Scratch } from '../../scripts/servers/scratch.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
-    /** The built command, which starts in half the time that the source takes. */
+    /** The built command, which starts sooner than the source. */
     command: string;
     flavor: Flavor;
     mysqlUrl: string;
