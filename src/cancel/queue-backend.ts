@@ -22,7 +22,9 @@ class Connection extends RedisConnection {
   override async reconnect(): Promise<void> {
     const client = await this.client;
     while (!this.closing && client.status !== 'ready') {
-      await (client.status === 'end' ? client.connect().catch(() => sleep(POLL_MS)) : sleep(POLL_MS));
+      // Not awaited: in a fail-over a cluster's client connects at a later try, and leaves this promise open for good.
+      if (client.status === 'end') client.connect().catch(() => {});
+      await sleep(POLL_MS);
     }
   }
 }

@@ -105,6 +105,12 @@ async function heard(worker) {
   return Object.fromEntries([...counts].map(([, node, count]) => [node, Number(count)]));
 }
 
+/** The `cancel` and `retry` queues each wait for jobs on a connection of their own. */
+function bothQueuesWaitOn(node) {
+  const waiting = async () => (await node.client.client('LIST')).match(/ cmd=bzpopmin /g)?.length;
+  return until('both queues to wait for jobs', async () => (await waiting()) === 2, 60_000);
+}
+
 test.concurrent('in a cluster, events come from every master, also an added one, and a redis step counts once', async (t) => {
   const from =
     "SELECT order_id, CONCAT('stock:', sku_id) AS target, quantity AS amount FROM order_lines WHERE order_id IN (:ids)";
@@ -164,12 +170,40 @@ test.concurrent.for(['SIGKILL', 'SIGSTOP'])(
       },
       60_000,
     );
+    await bothQueuesWaitOn(replica);
     await expectAllCancelledOnce(t, shop);
     expectCleanLog(t, worker, shop, 5);
     t.expect(worker.output).not.toContain(PASSWORD);
     t.expect(await worker.stop()).toBe(0);
   },
 );
+
+test.concurrent('the queues come back from a reconnect that found the cluster down', async (t) => {
+  const { masters, client, shop, slotOf } = await startCluster(t);
+  const slot = await slotOf(queuePrefix(shop));
+  const master = masters[SLOTS.findIndex(([, last]) => slot <= last)];
+  const others = masters.filter((other) => other !== master);
+  const ownSlot = (node) => SLOTS[masters.indexOf(node)][0];
+  const worker = await shop.spawn();
+  await bothQueuesWaitOn(master);
+
+  // The silence makes the queues reconnect, and the missing slots make every other node answer that it is down.
+  const thaw = freeze(master.server.pid);
+  for (const node of others) {
+    await node.client.call('CLUSTER', 'DELSLOTS', ownSlot(node));
+    await node.client.config('RESETSTAT');
+  }
+  await until('a reconnect to ask for the state', async () => {
+    const stats = await Promise.all(others.map((node) => node.client.info('commandstats')));
+    return stats.join().includes('cmdstat_cluster|info');
+  });
+  for (const node of others) await node.client.call('CLUSTER', 'ADDSLOTS', ownSlot(node));
+  thaw();
+
+  await eventAndJobWork(shop, client);
+  await bothQueuesWaitOn(master);
+  t.expect(await worker.stop()).toBe(0);
+});
 
 test.concurrent('a worker that starts before its cluster takes it up when it comes', async (t) => {
   const node = await startNode(t, CLUSTER);
