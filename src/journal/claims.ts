@@ -8,7 +8,13 @@ import { COLUMNS, type Entry, entriesBy, WAITING_STATES, type WaitingState } fro
 import { type Journal, table } from './journal.ts';
 
 export type Place = { lane: string; state: WaitingState };
-export type Claimant = { workerId: string; now: number; until: number };
+export type Claimant = {
+  workerId: string;
+  now: number;
+  until: number;
+  /** What it is still at. Such an entry is due after a long freeze, or when its retry is quicker than the commit's answer. */
+  held: { has(id: number): boolean };
+};
 export type Holder = { workerId: string; lane: string };
 export type Change = Partial<Omit<Entry, 'id'>>;
 
@@ -19,7 +25,7 @@ export async function claimDue(
   claimant: Claimant,
   { limit, newestFirst = false }: { limit: number; newestFirst?: boolean },
 ): Promise<Entry[]> {
-  const entries: Entry[] = await entriesBy(journal, 'by_due')
+  const due: Entry[] = await entriesBy(journal, 'by_due')
     .where(place)
     .where('due_at', '<=', claimant.now)
     .orderBy('due_at', newestFirst ? 'desc' : 'asc')
@@ -27,6 +33,7 @@ export async function claimDue(
     .forUpdate()
     .skipLocked()
     .select(COLUMNS);
+  const entries = due.filter(({ id }) => !claimant.held.has(id));
   if (entries.length > 0) {
     await table(journal, 'journal')
       .whereRaw(among(idsOf(entries)))

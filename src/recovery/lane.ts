@@ -105,7 +105,7 @@ export class Lane {
     const wentWell = this.finished.filter(({ result }) => result.kind === 'done').length;
     const room = this.work.capacity - this.held.size + Math.min(wentWell, this.work.capacity);
     if (room <= 0 || this.due.size === 0 || now < this.restUntil) return;
-    const claimant = { workerId, now, until: now + CLAIM_MS };
+    const claimant = { workerId, now, until: now + CLAIM_MS, held: this.held };
     this.start(await inTransaction(journal, (trx) => this.take(trx, claimant, room)));
   }
 
@@ -173,8 +173,7 @@ export class Lane {
 
   private start({ entries, probeOf }: Claim): void {
     const { clock, redact } = this.parts;
-    // After a long freeze a worker can claim again what it is still working on.
-    const attempts = entries.filter(({ id }) => !this.held.has(id)).map((entry) => new Attempt(entry, clock, redact));
+    const attempts = entries.map((entry) => new Attempt(entry, clock, redact));
     for (const attempt of attempts) this.held.set(attempt.entry.id, attempt);
     if (attempts.length > 0) void this.attemptAll(attempts, probeOf);
   }
