@@ -1,3 +1,4 @@
+import { CANCEL_STEP, PAYMENT_STEP } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import type { PaymentState } from '../config/functions.ts';
 import { classifyThrown, Failure, type Outage } from '../failure.ts';
@@ -109,9 +110,11 @@ export class Attempt {
     return this.redact(text).slice(0, length);
   }
 
-  /** How many attempts at this step came before this one. */
+  /** How many attempts at this step came before this one. The cancel and its SQL steps run together, and count as one. */
   earlierAttempts(step: string): number {
-    return this.entry.step === step ? this.entry.attempts : 0;
+    const { lane, step: last, attempts } = this.entry;
+    const together = lane === CANCEL_STEP && last !== PAYMENT_STEP && step !== PAYMENT_STEP;
+    return together || last === step ? attempts : 0;
   }
 
   private record(failureClass: Exchange['class'], answer: string, request: string | null): void {

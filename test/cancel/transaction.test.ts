@@ -163,6 +163,17 @@ test('an order that is paid during its backoff, or as a dead letter, is never ca
   expect(await shop.faults()).toEqual([]);
 });
 
+test('two sql steps that fail by turns use up their attempts together', async (t) => {
+  const steps = [0, 1].map((turn) => ({ name: `turn-${turn}`, sql: `CALL fail_at(${turn}, :id)` }));
+  const shop = await startShop(t, { config: { steps, retry: { fast: ['50ms', '50ms'] } } });
+  await shop.query(`CREATE PROCEDURE fail_at(turn INT, id BIGINT)
+    IF (SELECT COUNT(*) FROM order_timeout_attempts) % 2 = turn THEN SIGNAL SQLSTATE '45000'; END IF`);
+  await shop.addOrder();
+  await shop.worker();
+
+  expect(await shop.entriesIn('dead')).toMatchObject([{ step: 'turn-0', attempts: 3 }]);
+});
+
 test('a row that a sql step waits for holds up only its own order, which goes when the row is free', async (t) => {
   const shop = await startShop(t, { config: { steps: [RELEASE_STOCK, RELEASE_COUPON] } });
   const [blocked] = await shop.addOrders(8, (index) => ({ lines: [[1 + index, 1]] }));
