@@ -94,7 +94,7 @@ export class DueOrders {
     const { keyed, deadlines } = this.orders;
     const conditions = [this.within(range)];
     if (last) {
-      const laterId = `${keyed.key} > ${keyed.type.list([keyed.type.read(last.id)])}`;
+      const laterId = `${keyed.key} > ${keyed.type.literalOf(last.id)}`;
       conditions.push(byTime ? deadlines.time.past(String(last.position), laterId) : laterId);
     }
     return `SELECT ${keyed.key} AS id, ${deadlines.time.position} AS position, ${deadlines.columns} FROM ${this.table}

@@ -13,9 +13,11 @@ export type KeyType = {
   read(value: unknown): string;
   /** For `IN (…)`. It leaves out what `parse` refuses, so nothing unchecked reaches a statement. */
   list(keys: string[]): string;
+  /** A value that the driver returned, as SQL. The column holds it, even if it is too long for `parse`. */
+  literalOf(value: unknown): string;
 };
 
-type Spelling = Omit<KeyType, 'list'> & { literal: (key: string) => string };
+type Spelling = Omit<KeyType, 'list' | 'literalOf'> & { literal: (key: string) => string };
 
 /** The journal's limit, and more than any real id needs. */
 const MAX_LENGTH = 255;
@@ -25,7 +27,11 @@ export function keyTypeOf(column: Column): KeyType | undefined {
   if (!spelling) return undefined;
   const { literal, ...type } = spelling;
   const fits = (key: string): boolean => type.parse(key) !== undefined;
-  return { ...type, list: (keys) => keys.filter(fits).map(literal).join(',') || 'NULL' };
+  return {
+    ...type,
+    list: (keys) => keys.filter(fits).map(literal).join(',') || 'NULL',
+    literalOf: (value) => literal(type.read(value)),
+  };
 }
 
 function spellingOf(column: Column): Spelling | undefined {

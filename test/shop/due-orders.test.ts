@@ -63,3 +63,11 @@ test.for([
 
   expect(scanIndexStatement((await table.open()).orders)).toContain(`(${columns});`);
 });
+
+test('a page that ends on an id too long for the journal skips no order after it', async (t) => {
+  const table = await startTable(t, { id: 'VARCHAR(300)' });
+  const ids = Array.from({ length: 1200 }, (_, index) => String(10_000 + index).padEnd(index === 999 ? 300 : 0, 'x'));
+  await table.insert(ids.map((id) => [id, utc(START)]));
+
+  expect(await (await table.open()).due(START)).toEqual(ids);
+});
