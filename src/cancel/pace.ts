@@ -39,7 +39,7 @@ export class Pace {
     return this.grown > SMALLEST_GROUP && !this.ordersPerSecond ? 2 : 1;
   }
 
-  /** After a group of new `orders` that took `ms`. Unless a rate is set, checkouts get half of the time. */
+  /** After a group of new `orders` that took `ms`. Unless a rate is set, possible checkouts get half of the time. */
   rest(orders: number, ms: number, waiting: number): number {
     if (this.ordersPerSecond) return (orders / this.ordersPerSecond) * SECOND - ms;
     return this.cautious && waiting >= BACKLOG ? ms : 0;
@@ -59,14 +59,15 @@ export class Pace {
   seeCommit(orders: number, ms: number): void {
     if (ms > SECOND) {
       this.grown = Math.max(SMALLEST_GROUP, Math.floor(this.grown / 2));
-    } else if (this.shopIsQuiet && !this.cautious && orders >= this.grown) {
+    } else if (!this.cautious && orders >= this.grown) {
       const inASecond = Math.floor((orders * SECOND) / ms);
       this.grown = Math.min(GROWTH * this.grown, inASecond, LARGEST_GROUP);
     }
   }
 
+  /** Also before the first look: a burst's start, when Redis collects the keys, is its hardest moment for a checkout. */
   private get cautious(): boolean {
-    return performance.now() < this.cautiousUntil;
+    return !this.shopIsQuiet || performance.now() < this.cautiousUntil;
   }
 
   private async watchShop(): Promise<void> {

@@ -1,25 +1,43 @@
 import { expect, test } from 'vitest';
+import { Pace } from '../../src/cancel/pace.ts';
 import { NO_SCAN, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
-const LARGEST = 'SELECT MAX(n) FROM (SELECT COUNT(cancelled_at) AS n FROM orders GROUP BY cancelled_at) g';
+const GROUPS = 'SELECT COUNT(*) AS n FROM orders WHERE cancelled_at IS NOT NULL GROUP BY cancelled_at';
 
 test('groups stay small while the shop takes orders, and grow once it has stopped', async (t) => {
   const shop = await startShop(t, { config: { scan: NO_SCAN } });
   await shop.addOrders(30_000);
-  // Each cancellation brings a new order, so the shop is busy however slowly this test runs. No SKU is fought over.
-  await shop.query(`CREATE TABLE open (selling BOOL); INSERT INTO open VALUES (TRUE)`);
-  const sell = {
-    name: 'sell',
-    sql: 'INSERT INTO orders (id) SELECT MAX(id) + 1000000 FROM orders, open WHERE id IN (:ids) HAVING COUNT(*) > 0',
-  };
+  // Each group brings a new order, so the shop is busy for as long as the worker is. No SKU is fought over.
+  await shop.query(`CREATE TABLE open (selling BOOL); INSERT INTO open VALUES (TRUE);
+    ALTER TABLE orders MODIFY id BIGINT AUTO_INCREMENT`);
+  const sell = { name: 'sell', sql: "INSERT INTO orders (kind) SELECT 'new' FROM open WHERE 0 NOT IN (:ids)" };
   await shop.worker({ steps: [...shop.config.steps, sell] });
+  const sizes = async () => (await shop.query(`${GROUPS} ORDER BY cancelled_at`)).map(({ n }) => n);
 
-  await shop.cancelledCount(1000);
-  expect(await shop.value(LARGEST)).toBe(40);
+  // The first few may be large: until a group has committed, this shop takes no order.
+  await until('25 small groups in a row', async () => (await sizes()).join().includes(Array(25).fill(40).join()));
   await shop.query('DELETE FROM open');
+  const { length } = await sizes();
 
-  await until('a large group', async () => (await shop.value(LARGEST)) > 40, 30_000);
+  await until('a large group', async () => (await sizes()).slice(length).some((size) => size > 40), 30_000);
+});
+
+test.each([
+  ['takes orders', (look) => String(look), { size: 40, rest: 10 }],
+  ['is quiet', () => '7', { size: 320, rest: 0 }],
+])('a burst begins with care, and goes on by whether the shop %s', async (_, newestOrder, after) => {
+  let looks = 0;
+  const pace = new Pace(async () => newestOrder(++looks));
+  const afterAGroup = () => {
+    pace.seeWaiting(1000);
+    pace.seeCommit(40, 10);
+    return { size: pace.size, rest: pace.rest(40, 10, 1000) };
+  };
+
+  expect(afterAGroup()).toEqual({ size: 40, rest: 10 });
+  await until('a second look', () => looks > 1);
+  expect(afterAGroup()).toEqual(after);
 });
 
 test('limits.ordersPerSecond spreads a burst over small groups', async (t) => {
@@ -29,7 +47,7 @@ test('limits.ordersPerSecond spreads a burst over small groups', async (t) => {
 
   await shop.cancelledCount(150);
 
-  expect(await shop.value(LARGEST)).toBe(10);
+  expect(await shop.value(`SELECT MAX(n) FROM (${GROUPS}) sizes`)).toBe(10);
   expect(
     await shop.value('SELECT TIMESTAMPDIFF(MICROSECOND, MIN(cancelled_at), MAX(cancelled_at)) FROM orders'),
   ).toBeGreaterThan(1_000_000);
