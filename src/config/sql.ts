@@ -29,7 +29,7 @@ function oneStatement(written: string): string {
   if (typographic) refuse(`holds "${typographic}", a full-width or typographic character. Type the plain ASCII one.`);
 
   const end = code.includes(';') ? code.indexOf(';') : code.length;
-  if (code.slice(end + 1).trim() || /^;\s*['"`]/.test(written.slice(end))) {
+  if (code.slice(end + 1).trim() || /^;\s*['"]/.test(written.slice(end))) {
     refuse('holds several statements. Write one; a second needs a step of its own.');
   }
   if (!code.slice(0, end).trim()) refuse('holds no SQL. Write some, or remove the key.');
@@ -81,8 +81,7 @@ function checkAssignments(outer: string): void {
 }
 
 export const predicate = fragment((sql, outer) => {
-  if (/^(WHERE|SELECT|SET|AND|OR)\b/i.test(outer) && !sql.startsWith('`'))
-    refuse('write only what follows WHERE, such as status = 0.');
+  if (/^(WHERE|SELECT|SET|AND|OR)\b/i.test(outer)) refuse('write only what follows WHERE, such as status = 0.');
   if (/^(true|false|yes|no|on|off|null|-?[\d.]+)$/i.test(sql)) {
     refuse('is a bare value, the same for every order. Write a condition, such as status = 0.');
   }

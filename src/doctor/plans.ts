@@ -6,7 +6,7 @@ import { statementsOf } from '../preflight/statements.ts';
 import { latestIds } from '../shop/latest-orders.ts';
 import type { Orders } from '../shop/orders.ts';
 import { scanIndexes, scanIndexStatement } from '../shop/scan-index.ts';
-import { codeOf } from '../sql/fragments.ts';
+import { codeWithNames } from '../sql/fragments.ts';
 import { identifier } from '../sql/literals.ts';
 import { select } from '../sql/query.ts';
 import { columnNamed, describeTable, indexStartingWith, type Table } from '../sql/tables.ts';
@@ -55,7 +55,7 @@ const NAME = String.raw`[\p{L}\p{N}_$]+`;
 
 /** A plan names a table by its alias. */
 async function tableCalled(db: Knex, sql: string, alias: string): Promise<Table | undefined> {
-  const code = codeOf(sql.replaceAll('`', ''));
+  const code = codeWithNames(sql);
   const mention = new RegExp(
     String.raw`(?:\b(?:FROM|JOIN|UPDATE)\s+|,\s*)(?=((?:${NAME}\.)?${NAME})(?:\s+(?:AS\s+)?(${NAME}))?)`,
     'giu',
@@ -69,7 +69,7 @@ async function tableCalled(db: Knex, sql: string, alias: string): Promise<Table 
 
 /** The column of this table that the statement compares with the orders' ids, or else with another column. */
 function columnToIndex(sql: string, alias: string, table: Table, firstId: string): string | undefined {
-  const code = codeOf(sql.replaceAll(`(${firstId}`, '(0').replaceAll(`= ${firstId}`, '= (0)').replaceAll('`', ''));
+  const code = codeWithNames(sql.replaceAll(`(${firstId}`, '(0').replaceAll(`= ${firstId}`, '= (0)'));
   const conditions = code.replace(/\bSET\b.*?(?=\bWHERE\b|$)/is, ' ');
   const column = String.raw`(?:(${NAME})\.)?(${NAME})`;
   const patterns = [

@@ -5,7 +5,7 @@ import { ConfigError } from '../config/error.ts';
 import { messageOf, propertyOf } from '../errors.ts';
 import { requireTransactions } from '../shop/locate.ts';
 import { type Orders, openOrders } from '../shop/orders.ts';
-import { codeOf } from '../sql/fragments.ts';
+import { codeOf, codeWithNames } from '../sql/fragments.ts';
 import { select } from '../sql/query.ts';
 import { describeTable } from '../sql/tables.ts';
 import { openRestore, type Restore } from '../steps/restore.ts';
@@ -32,7 +32,7 @@ export async function openShop(db: Knex, config: Config): Promise<Shop> {
 
 /** The first table that a statement names, which in all but the most unusual is the one that it changes. */
 function tableChangedBy(sql: string): string {
-  const code = codeOf(sql.replaceAll('`', ''));
+  const code = codeWithNames(sql);
   return (
     /\b(?:UPDATE|INSERT|REPLACE|DELETE)\s+(?:(?:IGNORE|LOW_PRIORITY|INTO|FROM)\s+)*([^\s(,]+)/i.exec(code)?.[1] ?? ''
   );

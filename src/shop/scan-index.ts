@@ -1,5 +1,5 @@
 import { namesIn } from '../sql/assignments.ts';
-import { codeOf } from '../sql/fragments.ts';
+import { codeWithNames } from '../sql/fragments.ts';
 import { identifier } from '../sql/literals.ts';
 import { columnNamed, type Index, type Table } from '../sql/tables.ts';
 import type { Orders } from './orders.ts';
@@ -16,7 +16,7 @@ export function scanIndexes({ mapping, timeColumn }: Orders, { indexes }: Table)
 /** The statement that adds the index which the scan wants: the columns that `unpaid` pins to one value, then the time. */
 export function scanIndexStatement({ mapping, keyed, timeColumn }: Orders): string {
   // What stands in brackets may belong to a subquery, and under an OR nothing is pinned.
-  let code = codeOf(mapping.unpaid.replaceAll('`', ''));
+  let code = codeWithNames(mapping.unpaid);
   while (/\([^()]*\)/.test(code)) code = code.replace(/\([^()]*\)/g, ' ');
   const names = /\bOR\b|\|\|/i.test(code) ? [] : [...code.matchAll(/([\p{L}\p{N}_$]+)\s*(?:=|IS\s+NULL)/giu)];
   const pinned = names

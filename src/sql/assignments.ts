@@ -1,5 +1,5 @@
 /** Takes a SET clause apart, so that its values can be selected instead of written. */
-import { codeOf } from './fragments.ts';
+import { codeOf, codeWithNames } from './fragments.ts';
 
 /** `value` is `undefined` where a SELECT would not give what the UPDATE writes. */
 export type Assignment = { column: string; value: string | undefined };
@@ -20,7 +20,7 @@ export function assignmentsIn(set: string): Assignment[] {
 /** The words outside strings and comments, in lower case. */
 export function namesIn(fragment: string): string[] {
   return (
-    codeOf(fragment.replaceAll('`', ''))
+    codeWithNames(fragment)
       .toLowerCase()
       .match(/[\p{L}\p{N}_$]+/gu) ?? []
   );

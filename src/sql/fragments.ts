@@ -18,9 +18,16 @@ export function fill(fragment: string, values: Partial<Record<Placeholder, strin
   return fragment.replace(TOKEN, (token, name?: Placeholder) => (name && values[name]) ?? token);
 }
 
-/** The fragment with its quotes and comments blanked, for looking at its keywords. Positions stay the same. */
+/** For looking at keywords: strings and comments become spaces, and quoted names underscores. Positions stay the same. */
 export function codeOf(fragment: string): string {
-  return fragment.replace(new RegExp(OPAQUE.source, 'g'), (opaque) => ' '.repeat(opaque.length));
+  return fragment.replace(new RegExp(OPAQUE.source, 'g'), (opaque) =>
+    (opaque[0] === '`' ? '_' : ' ').repeat(opaque.length),
+  );
+}
+
+/** For looking at names: the same, but quoted ones stand bare. */
+export function codeWithNames(fragment: string): string {
+  return codeOf(fragment.replaceAll('`', ''));
 }
 
 /** The line break ends a trailing comment, which would otherwise swallow the bracket. */

@@ -169,8 +169,7 @@ test('AND inside an assigned expression is accepted', async () => {
   expect((await load(orders({ cancel }))).orders.cancel.set).toBe(cancel);
 });
 
-test('a predicate may begin with a quoted name alone', async () => {
-  const unpaid = '`is_open` AND status = 0';
+test.each(['`is_open` AND status = 0', '/* why */ `set` OR status = 0'])('%s is a predicate', async (unpaid) => {
   expect((await load(orders({ unpaid }))).orders.unpaid).toBe(unpaid);
 });
 
