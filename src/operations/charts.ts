@@ -7,9 +7,9 @@ import { DAY, HOUR, MINUTE } from '../time/units.ts';
 import { iso, type JournalContext } from './context.ts';
 
 export const RANGES = ['1h', '24h', '7d'] as const;
-export type Range = (typeof RANGES)[number];
+export type ChartRange = (typeof RANGES)[number];
 
-const SIZES: Record<Range, { span: number; period: number }> = {
+const SIZES: Record<ChartRange, { span: number; period: number }> = {
   '1h': { span: HOUR, period: MINUTE },
   '24h': { span: DAY, period: 20 * MINUTE },
   '7d': { span: 7 * DAY, period: 2 * HOUR },
@@ -19,10 +19,15 @@ const SIZES: Record<Range, { span: number; period: number }> = {
 export type Figures = { cancelled: number; latenessP50Ms: number | null; latenessP99Ms: number | null };
 /** `overdue` is the highest backlog that a scan saw, and `null` where there was no scan. */
 export type Point = Figures & { at: string; overdue: number | null };
-export type Charts = Figures & { range: Range; periodMs: number; points: Point[]; byTrigger: Record<string, number> };
+export type Charts = Figures & {
+  range: ChartRange;
+  periodMs: number;
+  points: Point[];
+  byTrigger: Record<string, number>;
+};
 
 /** The last point is the period that is under way. */
-export async function charts({ journal }: JournalContext, range: Range): Promise<Charts> {
+export async function charts({ journal }: JournalContext, range: ChartRange): Promise<Charts> {
   const { span, period } = SIZES[range];
   const { now } = await readState(journal);
   const from = now - (now % period) + period - span;

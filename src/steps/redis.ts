@@ -5,6 +5,7 @@ import type { Outgoing } from '../recovery/attempt.ts';
 import { nameRedis, type RedisClient } from '../redis/connect.ts';
 import { columnOf, type Row } from '../shop/rows-by-order.ts';
 import { DAY, SECOND } from '../time/units.ts';
+import { counted } from '../wording.ts';
 import { formatAmount, parseAmount, sumByTarget } from './amounts.ts';
 
 /** An answer can be lost after the command has run. The marker is set with the change, so a repeat changes nothing. */
@@ -36,7 +37,7 @@ export function redisCall(redis: RedisClient, step: RedisStep, rows: Row[], idem
       }
       throw new Outage('redis', `${step.name}, on ${nameRedis(step.address)}: ${message}`);
     });
-    return `${step.command} on ${commands.length} ${commands.length === 1 ? 'key' : 'keys'}`;
+    return `${step.command} on ${counted(commands.length, 'key')}`;
   }
 
   return { describe, timeout: 10 * SECOND, send: () => ({ answer: runAll() }) };

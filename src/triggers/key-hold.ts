@@ -9,13 +9,15 @@ import { gapHolds, type KeyGap, mappingFingerprint, measureKeyGap, standingKeyGa
 type Parts = { config: Config; journal: Journal; redis: RedisClient };
 type Known = { now: number; state?: MappingState };
 
-/** For the scan: stores what the keys of the `newest` orders show. */
-export async function reviewKeys(parts: Parts, newest: DueOrder[]): Promise<void> {
+/** For the scan: stores what the keys of the `newest` orders show, and returns the state with that in it. */
+export async function reviewKeys(parts: Parts, newest: DueOrder[]): Promise<MappingState & { now: number }> {
   const { config, journal } = parts;
   const state = await readState(journal);
   const news = await newsOfKeys(parts, newest, { now: state.now, state });
-  if (!news) return;
-  await saveState(journal, { keyGap: news.gap, keyGapKeys: news.keys, keyGapMapping: mappingFingerprint(config) });
+  if (!news) return state;
+  const change = { keyGap: news.gap, keyGapKeys: news.keys, keyGapMapping: mappingFingerprint(config) };
+  await saveState(journal, change);
+  return { ...state, ...change };
 }
 
 /** What a worker's next scan would conclude, for commands that may run without one. It writes nothing. */

@@ -7,7 +7,7 @@
  */
 import type { Config } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
-import { readState, saveState } from '../journal/mapping-state.ts';
+import { saveState } from '../journal/mapping-state.ts';
 import type { Log } from '../log.ts';
 import type { Meter } from '../metrics/meter.ts';
 import type { Outages } from '../recovery/outages.ts';
@@ -103,11 +103,10 @@ export class Scan {
   }
 
   private async runOnce(stop: AbortSignal): Promise<void> {
-    const { config, journal, dueOrders, secondOpinion, clock, meter } = this.parts;
+    const { config, dueOrders, secondOpinion, clock, meter } = this.parts;
     const spentBefore = dueOrders.reader.spent;
     const timeouts = await dueOrders.timeouts();
-    await reviewKeys(this.parts, await dueOrders.newest(timeouts));
-    const state = await readState(journal);
+    const state = await reviewKeys(this.parts, await dueOrders.newest(timeouts));
     const { adoptedAt, longOverdue, now } = state;
     secondOpinion.follow(state);
     this.last.longOverdue ??= longOverdue;
