@@ -3,26 +3,32 @@ import { CONTENDERS, chosen, type Name, tuningsOf } from '../contenders.ts';
 import type { Tuning } from '../peers/peer.ts';
 import { format, type Report, type Table, target } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';
+import { inTurns, once, type Rounds, spread } from '../rounds.ts';
 import { SKUS } from '../shop.ts';
 import { type Drained, drain, runTrial, sleepUntil, type Trial } from '../trial.ts';
 import { cpuSeconds, peakMegabytes, statementsSent } from '../usage.ts';
 
 const CUT_OFF_MS = 12_000;
+const IN_TURNS: Name[] = ['order-timeout', 'bare-sql'];
 
 type Figures = Drained & { tuning?: Tuning; queries: number; workerCpu: number; mysqlCpu: number; worker: number };
 
 export async function burst(rig: Rig): Promise<Report> {
   const orders = scaled(rig, 40_000);
-  const all: Name[] = ['order-timeout', 'listener', 'bullmq', 'rabbitmq', 'polling', 'bare-sql'];
-  const spread = await bestOfEach(rig, all, orders, SKUS);
-  const hot = await bestOfEach(rig, ['order-timeout', 'bare-sql'], orders, 1);
-  const ratioTo = (name: Name): number =>
-    Number(spread.get('order-timeout')?.perSecond) / Number(spread.get(name)?.perSecond);
+  const many = await race(
+    rig,
+    ['order-timeout', 'listener', 'bullmq', 'rabbitmq', 'polling', 'bare-sql'],
+    orders,
+    SKUS,
+  );
+  const hot = await race(rig, IN_TURNS, orders, 1);
+  const rateOf = (name: Name): number => Number(many.get(name)?.median.perSecond);
+  const ratioTo = (name: Name): number => rateOf('order-timeout') / rateOf(name);
   return {
     tables: [
       tableOf(
         `${format(orders)} orders due at once, ${format(SKUS)} SKUs`,
-        spread,
+        many,
         'Orders cancelled a second in a burst',
       ),
       tableOf(`${format(orders)} orders due at once, one hot SKU`, hot),
@@ -34,16 +40,23 @@ export async function burst(rig: Rig): Promise<Report> {
   };
 }
 
-async function bestOfEach(rig: Rig, names: Name[], orders: number, skus: number): Promise<Map<Name, Figures>> {
-  const best = new Map<Name, Figures>();
+/** Each peer gets its best tuning. Then the worker and bare SQL run afresh, in turns. */
+async function race(rig: Rig, names: Name[], orders: number, skus: number): Promise<Map<Name, Rounds<Figures>>> {
+  async function run(name: Name, tuning?: Tuning): Promise<Figures> {
+    const figures = await runTrial(rig, { name, tuning, orders, skus }, (trial) => measure(rig, trial, orders));
+    console.error(`    ${format(figures.perSecond)} a second`);
+    return { ...figures, tuning };
+  }
+  const best = new Map<Name, Rounds<Figures>>();
   for (const name of chosen(rig, names)) {
-    for (const tuning of name === 'order-timeout' ? [undefined] : tuningsOf(name)) {
-      const figures = await runTrial(rig, { name, tuning, orders, skus }, (trial) => measure(rig, trial, orders));
-      console.error(`    ${format(figures.perSecond)} a second`);
-      if (figures.perSecond >= (best.get(name)?.perSecond ?? 0)) best.set(name, { ...figures, tuning });
+    for (const tuning of tuningsOf(name)) {
+      const figures = await run(name, tuning);
+      if (figures.perSecond >= (best.get(name)?.median.perSecond ?? 0)) best.set(name, once(figures));
     }
   }
-  return best;
+  const again = (name: Name): Promise<Figures> => run(name, best.get(name)?.median.tuning);
+  const rounds = await inTurns(chosen(rig, IN_TURNS), again, ({ perSecond }) => perSecond);
+  return new Map([...best, ...rounds].toSorted(([a], [b]) => names.indexOf(a) - names.indexOf(b)));
 }
 
 async function measure(rig: Rig, trial: Trial, orders: number): Promise<Figures> {
@@ -61,12 +74,13 @@ async function measure(rig: Rig, trial: Trial, orders: number): Promise<Figures>
   return { ...drained, workerCpu: 1e6 * perOrder(0), mysqlCpu: 1e6 * perOrder(1), queries: perOrder(2), worker };
 }
 
-function tableOf(title: string, figures: Map<Name, Figures>, chart?: string): Table {
-  const floor = figures.get('bare-sql')?.perSecond;
+function tableOf(title: string, figures: Map<Name, Rounds<Figures>>, chart?: string): Table {
+  const floor = figures.get('bare-sql')?.median.perSecond;
   return {
     title,
     columns: [
       { label: 'Orders a second', better: 'higher', chart },
+      { label: 'Over all runs' },
       { label: '% of bare SQL' },
       { label: 'Seconds', digits: 1 },
       { label: 'Queries per order', digits: 3, better: 'lower' },
@@ -75,19 +89,28 @@ function tableOf(title: string, figures: Map<Name, Figures>, chart?: string): Ta
       { label: 'Worker MB', better: 'lower' },
       { label: 'At once × group' },
     ],
-    rows: [...figures].map(([name, { perSecond, seconds, finished, tuning, ...cost }]) => ({
-      label: CONTENDERS[name].label,
-      floor: name === 'bare-sql',
-      cells: [
-        perSecond,
-        floor ? (100 * perSecond) / floor : null,
-        finished ? seconds : { over: seconds },
-        cost.queries,
-        cost.workerCpu,
-        cost.mysqlCpu,
-        cost.worker,
-        tuning ? `${tuning.concurrency} × ${format(tuning.group)}` : 'defaults',
-      ],
-    })),
+    rows: [...figures].map(
+      ([
+        name,
+        {
+          median: { perSecond, seconds, finished, tuning, ...cost },
+          runs,
+        },
+      ]) => ({
+        label: CONTENDERS[name].label,
+        floor: name === 'bare-sql',
+        cells: [
+          perSecond,
+          spread(runs.map((run) => run.perSecond)),
+          floor ? (100 * perSecond) / floor : null,
+          finished ? seconds : { over: seconds },
+          cost.queries,
+          cost.workerCpu,
+          cost.mysqlCpu,
+          cost.worker,
+          tuning ? `${tuning.concurrency} × ${format(tuning.group)}` : 'defaults',
+        ],
+      }),
+    ),
   };
 }

@@ -5,15 +5,18 @@ import { audit } from '../audit.ts';
 import { CONTENDERS, chosen, type Entrant, type Name } from '../contenders.ts';
 import { inTransaction, isDeadlock, openPool } from '../database.ts';
 import { quantile } from '../quantiles.ts';
-import { format, type Report, type Row, target } from '../report/report.ts';
+import { format, PRODUCT, type Report, target } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';
+import { inTurns, once, type Rounds, spread } from '../rounds.ts';
 import { createShop, SKUS, seeding } from '../shop.ts';
 import { drain, runTrial, sleepUntil } from '../trial.ts';
 
 const PER_SECOND = 100;
 const CONNECTIONS = 32;
 const LIMIT = 300;
+const NO_BURST = 'No burst';
 
+type Side = (Entrant & { label: string }) | typeof NO_BURST;
 type Figures = { count: number; p50: number; p99: number; deaths: number; cancelRate: number | null };
 
 export async function checkouts(rig: Rig): Promise<Report> {
@@ -22,18 +25,22 @@ export async function checkouts(rig: Rig): Promise<Report> {
   const pool = openPool(rig.servers.mysql.url('shop'), CONNECTIONS);
   try {
     await Promise.all(Array.from({ length: CONNECTIONS }, () => pool.query('SELECT 1')));
-    const quiet = await withoutBurst(rig, pool, limitMs);
-    const figures = new Map<string, Figures>();
-    const entrants = chosen(rig, ['order-timeout', 'listener', 'bullmq', 'rabbitmq', 'polling']).flatMap(entrantsOf);
-    for (const { label, ...entrant } of entrants) {
-      const during = await runTrial(rig, { ...entrant, orders }, (trial) => {
+    async function run(side: Side): Promise<Figures> {
+      if (side === NO_BURST) return withoutBurst(rig, pool, limitMs);
+      return runTrial(rig, { ...side, orders }, (trial) => {
         trial.expected.firstCheckout = orders + 1;
         const cancelRate = drain(trial, orders, limitMs).then(({ perSecond }) => perSecond);
         return checkOut(pool, orders + 1, trial.schedule.start, cancelRate);
       });
-      figures.set(label, during);
     }
-    return reportOf(orders, quiet, figures);
+    const entrants = chosen(rig, ['order-timeout', 'listener', 'bullmq', 'rabbitmq', 'polling']).flatMap(entrantsOf);
+    const own = entrants.filter(({ label }) => label === PRODUCT);
+    const rounds = await inTurns<Side, Figures>([NO_BURST, ...own], run, ({ p99 }) => p99);
+    const figures = new Map<string, Rounds<Figures>>();
+    for (const side of [...entrants, NO_BURST] as const) {
+      figures.set(side === NO_BURST ? side : side.label, rounds.get(side) ?? once(await run(side)));
+    }
+    return reportOf(orders, figures);
   } finally {
     await pool.end();
   }
@@ -50,7 +57,7 @@ function entrantsOf(name: Name): (Entrant & { label: string })[] {
 }
 
 async function withoutBurst(rig: Rig, pool: Pool, durationMs: number): Promise<Figures> {
-  console.error('  No burst');
+  console.error(`  ${NO_BURST}`);
   await seeding(rig.db, (db) => createShop(db, true));
   const from = Date.now() + 2000;
   const figures = await checkOut(
@@ -105,12 +112,10 @@ async function placeOrder(pool: Pool, id: number): Promise<boolean> {
   }
 }
 
-function reportOf(orders: number, quiet: Figures, figures: Map<string, Figures>): Report {
-  const rowOf = (label: string, { count, p50, p99, deaths, cancelRate }: Figures): Row => ({
-    label,
-    cells: [count, p50, p99, deaths, cancelRate],
-  });
-  const own = figures.get('order-timeout');
+function reportOf(orders: number, figures: Map<string, Rounds<Figures>>): Report {
+  const deathsIn = (runs: Figures[]): number => runs.reduce((sum, { deaths }) => sum + deaths, 0);
+  const p99Of = (label: string): number => Number(figures.get(label)?.median.p99);
+  const own = figures.get(PRODUCT);
   return {
     tables: [
       {
@@ -119,18 +124,38 @@ function reportOf(orders: number, quiet: Figures, figures: Map<string, Figures>)
           { label: 'Checkouts' },
           { label: 'p50 ms', digits: 1, better: 'lower' },
           { label: 'p99 ms', digits: 1, better: 'lower', chart: "p99 of the shop's checkout during a burst, in ms" },
+          { label: 'p99 over all runs' },
           { label: 'Died in a deadlock', better: 'lower' },
           { label: 'Cancelled a second', better: 'higher' },
         ],
-        rows: [
-          ...[...figures].map(([label, during]) => rowOf(label, during)),
-          { ...rowOf('No burst', quiet), floor: true },
-        ],
+        rows: [...figures].map(
+          ([
+            label,
+            {
+              median: { count, p50, p99, cancelRate },
+              runs,
+            },
+          ]) => ({
+            label,
+            floor: label === NO_BURST,
+            cells: [
+              count,
+              p50,
+              p99,
+              spread(
+                runs.map((one) => one.p99),
+                1,
+              ),
+              deathsIn(runs),
+              cancelRate,
+            ],
+          }),
+        ),
       },
     ],
     targets: [
-      ...target('Checkouts that die in a deadlock', own?.deaths, 'at most', 0),
-      ...target('Checkout p99 against no burst', own && own.p99 / quiet.p99, 'at most', 2, '×'),
+      ...target('Checkouts that die in a deadlock', own && deathsIn(own.runs), 'at most', 0),
+      ...target('Checkout p99 against no burst', p99Of(PRODUCT) / p99Of(NO_BURST), 'at most', 2, '×'),
     ],
   };
 }
