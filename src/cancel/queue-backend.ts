@@ -1,7 +1,7 @@
 /** What BullMQ's workers do differently here, so that they are quiet in an outage and gone after a stop. */
 import { createRedisBackendFactory, RedisConnection, RedisQueueBackend } from 'bullmq';
 import { SECOND } from '../time/units.ts';
-import { sleep } from '../time/wait.ts';
+import { settlesWithin, sleep } from '../time/wait.ts';
 
 /** The longest wait for a job. Shorter than the silence after which a connection is taken for dead. */
 export const BLOCK_SECONDS = 1;
@@ -16,6 +16,13 @@ class Connection extends RedisConnection {
       () => (this.capabilities.canDoubleTimeout = true),
       () => {},
     );
+  }
+
+  /** A redirect that arrives while a cluster's client closes adds a node, and the client would then never end. */
+  override async disconnect(wait = true): Promise<void> {
+    const client = await this.client;
+    const ended = super.disconnect(wait);
+    while (!(await settlesWithin(SECOND, ended)) && !this.closing) client.disconnect();
   }
 
   /** BullMQ's own takes a close for one more lost connection, and opens it again. */

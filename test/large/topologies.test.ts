@@ -1,5 +1,6 @@
 import { Cluster, Redis } from 'ioredis';
 import { test, vi } from 'vitest';
+import { workerBackend } from '../../src/cancel/queue-backend.ts';
 import {
   eventAndJobWork,
   expectAllCancelledOnce,
@@ -30,8 +31,15 @@ async function startNode(t, args: string[] = []) {
   return { server, client, port: server.port, address: `127.0.0.1:${server.port}` };
 }
 
+/** A stall makes Sentinel wait for 30 s, and a cluster repeats a failed election after 12 s. */
+const FAIL_OVER = 60_000;
+
 const inSync = (replica) =>
-  until('the replica to catch up', async () => (await replica.client.info('replication')).includes('link_status:up'));
+  until(
+    'the replica to catch up',
+    async () => (await replica.client.info('replication')).includes('link_status:up'),
+    FAIL_OVER,
+  );
 
 test.concurrent('when Sentinel replaces a frozen master, listener and queue move, and each order goes once', async (t) => {
   const master = await startNode(t);
@@ -117,8 +125,10 @@ test.concurrent('in a cluster, events come from every master, also an added one,
   const steps = [RELEASE_STOCK, { name: 'count', redis: { command: 'incrby', from } }];
   const { masters, client, shop, slotOf, addNode } = await startCluster(t, { steps });
   const worker = await shop.spawn();
+  await logged(worker, 'listening for expired keys', 3);
 
-  const ids = await shop.addOrders(90, (index) => ({ lines: [[1 + (index % 9), 2]] }));
+  // Due before adoption, so that no scan finds them first.
+  const ids = await shop.addOrders(90, (index) => ({ dueIn: -3_600_000, lines: [[1 + (index % 9), 2]] }));
   await Promise.all(ids.map((id) => client.set(shop.prefix + id, 1, 'PX', 1)));
 
   const entries = await shop.entriesIn('done', 90);
@@ -127,7 +137,6 @@ test.concurrent('in a cluster, events come from every master, also an added one,
   for (let sku = 1; sku <= 9; sku++) t.expect(await client.get(`stock:${sku}`)).toBe('20');
 
   const added = await addNode();
-  // Due before adoption, so that the scan which follows a new subscription does not find it.
   const id = await shop.addOrder({ dueIn: -3_600_000 });
   const slot = await slotOf(shop.prefix + id);
   await added.client.call('CLUSTER', 'SETSLOT', slot, 'NODE', added.id);
@@ -160,7 +169,7 @@ test.concurrent.for(['SIGKILL', 'SIGSTOP'])(
     process.kill(master.server.pid, signal);
 
     await expectAllCancelledOnce(t, shop, 60_000);
-    await until('the promotion', async () => (await replica.client.role())[0] === 'master');
+    await until('the promotion', async () => (await replica.client.role())[0] === 'master', FAIL_OVER);
     const fresh = clusterClient(t, replica);
     await until(
       'an event from the promoted replica',
@@ -203,6 +212,24 @@ test.concurrent('the queues come back from a reconnect that found the cluster do
   await eventAndJobWork(shop, client);
   await bothQueuesWaitOn(master);
   t.expect(await worker.stop()).toBe(0);
+});
+
+test.concurrent("a queue's connection ends though a redirect arrives while it closes", async (t) => {
+  const { masters, client } = await startCluster(t);
+  const backend = workerBackend('cancel', { connection: client, prefix: '{a}' }, { withBlockingConnection: true });
+  t.onTestFinished(() => backend.close(true));
+  const connection = backend.blockingConnection;
+  const cluster = await connection.client;
+  await until('the client to be ready', () => cluster.status === 'ready');
+  await Promise.all(cluster.nodes().map((node) => node.ping()));
+
+  // As after a fail-over, the client is wrong about who has the key. The answer is on its way when it closes.
+  const slot = await masters[0].client.call('CLUSTER', 'KEYSLOT', 'a');
+  cluster.slots[slot] = [masters.find(({ address }) => address !== cluster.slots[slot][0]).address];
+  cluster.get('a').catch(() => {});
+  connection.disconnect().catch(() => {});
+
+  await until('the client to end', () => cluster.status === 'end');
 });
 
 test.concurrent('a worker that starts before its cluster takes it up when it comes', async (t) => {
