@@ -75,7 +75,7 @@ function checkAssignments(outer: string): void {
   if (/\bWHERE\b/i.test(outer)) refuse('takes no WHERE, since the worker picks the rows. Remove it.');
   if (!outer.includes('=')) refuse('must assign to a column, such as status = 4.');
   // MySQL runs `a = 1 AND b = 2` as one assignment, which writes 0 or 1 to a.
-  if (/\bAND\s+[\p{L}\p{N}_$.]*\s*=/iu.test(outer.replace(/\bCASE\b[\s\S]*\bEND\b/i, ''))) {
+  if (/\bAND\s+[\p{L}\p{N}_$]*(\s*\.\s*[\p{L}\p{N}_$]+)*\s*=/iu.test(outer.replace(/\bCASE\b[\s\S]*\bEND\b/i, ''))) {
     refuse('joins assignments with AND. Use commas; if it is one expression, put it in brackets.');
   }
 }

@@ -18,10 +18,10 @@ export function fill(fragment: string, values: Partial<Record<Placeholder, strin
   return fragment.replace(TOKEN, (token, name?: Placeholder) => (name && values[name]) ?? token);
 }
 
-/** For looking at keywords: strings and comments become spaces, and quoted names underscores. Positions stay the same. */
+/** For looking at keywords: quotes and comments are blanked, but a quoted name leaves a `_`. Positions stay the same. */
 export function codeOf(fragment: string): string {
   return fragment.replace(new RegExp(OPAQUE.source, 'g'), (opaque) =>
-    (opaque[0] === '`' ? '_' : ' ').repeat(opaque.length),
+    (/^`[^`]/.test(opaque) ? ' _' : '').padEnd(opaque.length),
   );
 }
 

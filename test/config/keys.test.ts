@@ -173,6 +173,13 @@ test.each(['`is_open` AND status = 0', '/* why */ `set` OR status = 0'])('%s is 
   expect((await load(orders({ unpaid }))).orders.unpaid).toBe(unpaid);
 });
 
+test('a keyword is seen though a quoted name touches it', async () => {
+  const sql = 'UPDATE`coupons`SET used = 0 WHERE`order_id`= :id';
+  expect((await load(step({ sql }))).sqlSteps).toMatchObject([{ sql }]);
+  expect(await refusal(load(orders({ cancel: 'status = 4 WHERE`id` = 1' })))).toContain('takes no WHERE');
+  expect(await refusal(load(orders({ cancel: '`status` = 4 AND `o`.`note` = 1' })))).toContain('joins assignments');
+});
+
 test('timeout rules keep their order, and a live unit becomes milliseconds', async () => {
   const rules = [{ when: 'a = 1', after: 'never' }, { after: { sql: 'SELECT n FROM s', unit: 'hours' } }];
   expect((await load(timeout(rules))).orders).toMatchObject({

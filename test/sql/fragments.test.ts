@@ -46,7 +46,8 @@ test('filling replaces each placeholder once and changes nothing else', () => {
 
 test('blanking removes quotes and comments, and leaves code where it stood', () => {
   const property = fc.property(pieces, (all) => {
-    const blank = (text) => (text.startsWith('`') ? '_' : ' ').repeat(text.length);
+    const blankName = (name) => (name === '``' ? '' : ' _').padEnd(name.length);
+    const blank = (text) => (text.startsWith('`') ? text.replace(/`[^`]*`/g, blankName) : ' '.repeat(text.length));
     const expected = join(all, (piece) => (piece.opaque ? blank(piece.text) : piece.text));
     expect(codeOf(join(all)).replaceAll('\n', ' ')).toBe(expected.replaceAll('\n', ' '));
   });
