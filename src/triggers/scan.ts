@@ -117,7 +117,7 @@ export class Scan {
     // Counted from the last pass, since a rest, a sparse cron or a freeze can be longer than the window.
     const windowStart = (this.last.at ?? now) - config.scan.window;
     const from = Math.max(adoptedAt, reachBack ? 0 : Math.min(windowStart, this.last.backlog?.oldest ?? NEVER));
-    const to = now + this.ahead();
+    const to = clock.now() + this.ahead();
     const backlog = new Overdue(config.overdueAlert);
     const pass = scanPass(this.parts, { from, to, timeouts }, backlog, stop);
     await this.keepLookingAhead(pass, timeouts, backlog, stop);
