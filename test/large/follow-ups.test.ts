@@ -25,7 +25,9 @@ test.for(['the worker is killed midway', 'Redis is also flushed during the backo
 
     await first.stop('SIGKILL');
     const killedAt = Date.now();
-    const held = (await shop.entries('open')).filter((entry) => entry.claimed_by).map((entry) => entry.order_id);
+    // Locking, since the killed worker's last commit may still be on its way.
+    const entries = await shop.query('SELECT order_id, claimed_by FROM order_timeout_journal FOR UPDATE');
+    const held = entries.filter((entry) => entry.claimed_by).map((entry) => entry.order_id);
     await shop.spawn();
     if (fault.startsWith('Redis')) {
       await until('a retry in backoff', async () => (await shop.redis.keys('*:retry:delayed')).length > 0);

@@ -36,7 +36,7 @@ test.concurrent('when the lease holder is frozen, another takes over, and the th
   await shop.scanned();
 
   const thaw = freeze(holder.child.pid);
-  await expectAllCancelledOnce(t, shop, TAKE_OVER);
+  await Promise.all([expectAllCancelledOnce(t, shop, TAKE_OVER), logged(other, LEADS)]);
   thaw();
 
   await logged(holder, FOLLOWS);

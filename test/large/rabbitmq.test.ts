@@ -92,7 +92,7 @@ test('a message that cannot be checked stays with the broker, and a later consum
   await channel.cancel(consumerTag);
   channel.nack(message);
   expect(await first.stop()).toBe(0);
-  expect(await waiting()).toBe(1);
+  await until('the message to be back in its queue', async () => (await waiting()) === 1);
 
   await shop.query('RENAME TABLE away TO orders');
   await startConsumer(t, shop);
