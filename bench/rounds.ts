@@ -1,6 +1,6 @@
 /**
- * A machine's speed drifts by more than a target's margin. So the two sides of a ratio take turns, and each is judged
- * by its median run.
+ * A machine's speed drifts by more than a target's margin. So the two sides of a close ratio take turns, and each is
+ * judged by its median run.
  */
 import { format } from './report/report.ts';
 
