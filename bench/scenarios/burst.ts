@@ -1,7 +1,7 @@
 /** A flash sale ends: every order is due at one instant, and nothing else is going on. */
 import { CONTENDERS, chosen, type Name, tuningsOf } from '../contenders.ts';
 import type { Tuning } from '../peers/peer.ts';
-import { format, type Report, type Table, target } from '../report/report.ts';
+import { format, type Report, type Row, type Table, target } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';
 import { inTurns, once, type Rounds, spread } from '../rounds.ts';
 import { SKUS } from '../shop.ts';
@@ -89,28 +89,25 @@ function tableOf(title: string, figures: Map<Name, Rounds<Figures>>, chart?: str
       { label: 'Worker MB', better: 'lower' },
       { label: 'At once × group' },
     ],
-    rows: [...figures].map(
-      ([
-        name,
-        {
-          median: { perSecond, seconds, finished, tuning, ...cost },
-          runs,
-        },
-      ]) => ({
-        label: CONTENDERS[name].label,
-        floor: name === 'bare-sql',
-        cells: [
-          perSecond,
-          spread(runs.map((run) => run.perSecond)),
-          floor ? (100 * perSecond) / floor : null,
-          finished ? seconds : { over: seconds },
-          cost.queries,
-          cost.workerCpu,
-          cost.mysqlCpu,
-          cost.worker,
-          tuning ? `${tuning.concurrency} × ${format(tuning.group)}` : 'defaults',
-        ],
-      }),
-    ),
+    rows: [...figures].map(([name, rounds]) => rowOf(name, rounds, floor)),
+  };
+}
+
+function rowOf(name: Name, { median, runs }: Rounds<Figures>, floor: number | undefined): Row {
+  const { perSecond, seconds, finished, tuning, ...cost } = median;
+  return {
+    label: CONTENDERS[name].label,
+    floor: name === 'bare-sql',
+    cells: [
+      perSecond,
+      spread(runs.map((run) => run.perSecond)),
+      floor ? (100 * perSecond) / floor : null,
+      finished ? seconds : { over: seconds },
+      cost.queries,
+      cost.workerCpu,
+      cost.mysqlCpu,
+      cost.worker,
+      tuning ? `${tuning.concurrency} × ${format(tuning.group)}` : 'defaults',
+    ],
   };
 }

@@ -5,7 +5,7 @@ import { audit } from '../audit.ts';
 import { CONTENDERS, chosen, type Entrant, type Name } from '../contenders.ts';
 import { inTransaction, isDeadlock, openPool } from '../database.ts';
 import { quantile } from '../quantiles.ts';
-import { format, PRODUCT, type Report, target } from '../report/report.ts';
+import { format, PRODUCT, type Report, type Row, target } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';
 import { inTurns, once, type Rounds, spread } from '../rounds.ts';
 import { createShop, SKUS, seeding } from '../shop.ts';
@@ -113,7 +113,6 @@ async function placeOrder(pool: Pool, id: number): Promise<boolean> {
 }
 
 function reportOf(orders: number, figures: Map<string, Rounds<Figures>>): Report {
-  const deathsIn = (runs: Figures[]): number => runs.reduce((sum, { deaths }) => sum + deaths, 0);
   const p99Of = (label: string): number => Number(figures.get(label)?.median.p99);
   const own = figures.get(PRODUCT);
   return {
@@ -128,29 +127,7 @@ function reportOf(orders: number, figures: Map<string, Rounds<Figures>>): Report
           { label: 'Died in a deadlock', better: 'lower' },
           { label: 'Cancelled a second', better: 'higher' },
         ],
-        rows: [...figures].map(
-          ([
-            label,
-            {
-              median: { count, p50, p99, cancelRate },
-              runs,
-            },
-          ]) => ({
-            label,
-            floor: label === NO_BURST,
-            cells: [
-              count,
-              p50,
-              p99,
-              spread(
-                runs.map((one) => one.p99),
-                1,
-              ),
-              deathsIn(runs),
-              cancelRate,
-            ],
-          }),
-        ),
+        rows: [...figures].map(([label, rounds]) => rowOf(label, rounds)),
       },
     ],
     targets: [
@@ -158,4 +135,14 @@ function reportOf(orders: number, figures: Map<string, Rounds<Figures>>): Report
       ...target('Checkout p99 against no burst', p99Of(PRODUCT) / p99Of(NO_BURST), 'at most', 2, '×'),
     ],
   };
+}
+
+function rowOf(label: string, { median, runs }: Rounds<Figures>): Row {
+  const { count, p50, p99, cancelRate } = median;
+  const p99s = runs.map((run) => run.p99);
+  return { label, floor: label === NO_BURST, cells: [count, p50, p99, spread(p99s, 1), deathsIn(runs), cancelRate] };
+}
+
+function deathsIn(runs: Figures[]): number {
+  return runs.reduce((sum, { deaths }) => sum + deaths, 0);
 }
