@@ -11,6 +11,8 @@ const SMALLEST_GROUP = 40;
 const GROWTH = 8;
 /** With fewer orders waiting, it is a hiccup in a steady stream, and resting would only make them late. */
 const BACKLOG = 5 * SMALLEST_GROUP;
+/** Beside checkouts, a rest is this many times as long as the group before it. */
+const REST = 3;
 /** How long the worker holds back after the last sign of a checkout. */
 const CAUTION = 5 * SECOND;
 const BETWEEN_LOOKS_MS = 100;
@@ -39,10 +41,10 @@ export class Pace {
     return this.grown > SMALLEST_GROUP && !this.ordersPerSecond ? 2 : 1;
   }
 
-  /** After a group of new `orders` that took `ms`. Unless a rate is set, possible checkouts get half of the time. */
+  /** After a group of new `orders` that took `ms`. Unless a rate is set, possible checkouts get most of the time. */
   rest(orders: number, ms: number, waiting: number): number {
     if (this.ordersPerSecond) return (orders / this.ordersPerSecond) * SECOND - ms;
-    return this.cautious && waiting >= BACKLOG ? ms : 0;
+    return this.cautious && waiting >= BACKLOG ? REST * ms : 0;
   }
 
   seeWaiting(orders: number): void {

@@ -64,7 +64,7 @@ export class Collector {
 
   /** Lets a source that can wait, unlike the listener, go no faster than orders are cancelled. */
   async room(stop: AbortSignal): Promise<void> {
-    while (this.gathered.size >= CROWD && !stop.aborted) {
+    while (this.gathered.size >= this.parts.canceller.appetite && !stop.aborted) {
       await new Promise<void>((resolve) => this.waitingForRoom.push(resolve));
     }
   }

@@ -10,7 +10,8 @@ type Timer = { sighting: Sighting; at: number };
 /** Anything later is left to the scans, of which there is one an hour at least. */
 export const HORIZON = 2 * HOUR;
 const CAPACITY = 100_000;
-const FIRED_AT_ONCE = 1000;
+/** Each is a question to Redis and perhaps an event, which the shop's own requests would wait behind. */
+const FIRED_AT_ONCE = 200;
 
 export class Wheel {
   private readonly timers = new Map<string, Timer>();

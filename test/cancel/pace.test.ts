@@ -24,7 +24,7 @@ test('groups stay small while the shop takes orders, and grow once it has stoppe
 });
 
 test.each([
-  ['takes orders', (look) => String(look), { size: 40, rest: 10 }],
+  ['takes orders', (look) => String(look), { size: 40, rest: 30 }],
   ['is quiet', () => '7', { size: 320, rest: 0 }],
 ])('a burst begins with care, and goes on by whether the shop %s', async (_, newestOrder, after) => {
   let looks = 0;
@@ -35,7 +35,7 @@ test.each([
     return { size: pace.size, rest: pace.rest(40, 10, 1000) };
   };
 
-  expect(afterAGroup()).toEqual({ size: 40, rest: 10 });
+  expect(afterAGroup()).toEqual({ size: 40, rest: 30 });
   await until('a second look', () => looks > 1);
   expect(afterAGroup()).toEqual(after);
 });
