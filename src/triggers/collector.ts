@@ -32,6 +32,7 @@ const QUEUE_PATIENCE = SECOND;
 
 export class Collector {
   private readonly gathered = new Map<string, Sighting>();
+  private taken = 0;
   private bypassing = false;
   private crowded = false;
   private readonly bell = new Bell();
@@ -62,9 +63,13 @@ export class Collector {
     return this.crowded;
   }
 
-  /** Lets a source that can wait, unlike the listener, go no faster than orders are cancelled. */
+  /**
+   * Lets a source that can wait, unlike the listener, go no faster than orders are cancelled. It waits only for the
+   * orders that are here now, or a stream of events could keep it waiting for ever.
+   */
   async room(stop: AbortSignal): Promise<void> {
-    while (this.gathered.size >= this.parts.canceller.appetite && !stop.aborted) {
+    const last = this.taken + this.gathered.size;
+    while (last - this.taken >= this.parts.canceller.appetite && !stop.aborted) {
       await new Promise<void>((resolve) => this.waitingForRoom.push(resolve));
     }
   }
@@ -72,15 +77,16 @@ export class Collector {
   async run(stop: AbortSignal): Promise<void> {
     stop.addEventListener('abort', () => this.bell.ring());
     while (!stop.aborted) {
-      if (this.gathered.size > 0) await this.dispatch();
+      if (this.gathered.size > 0) await this.dispatch(stop);
       else await this.bell.wait(SECOND);
       for (const resolve of this.waitingForRoom.splice(0)) resolve();
     }
   }
 
-  private async dispatch(): Promise<void> {
+  private async dispatch(stop: AbortSignal): Promise<void> {
     const { queues, outages, cancelDirectly } = this.parts;
-    const hasRoom = await this.roomInQueue().catch(() => false);
+    const hasRoom = await this.roomInQueue(stop).catch(() => false);
+    if (stop.aborted) return;
     const group = this.takeGroup();
     const queued = hasRoom && (await outages.guard('queue', () => queues.addGroup(group), 'redis'));
     if (!queued && !this.bypassing) this.parts.onBypass();
@@ -89,12 +95,12 @@ export class Collector {
     else if (this.gathered.size < group.length) await sleep(BETWEEN_JOBS_MS);
   }
 
-  private async roomInQueue(): Promise<boolean> {
+  private async roomInQueue(stop: AbortSignal): Promise<boolean> {
     const { queues } = this.parts;
     let movedAt = performance.now();
     for (let wait = POLL_MS.first; !(await queues.hasRoom()); wait = Math.min(2 * wait, POLL_MS.last)) {
       if (queues.working) movedAt = performance.now();
-      if (performance.now() - movedAt > QUEUE_PATIENCE) return false;
+      if (stop.aborted || performance.now() - movedAt > QUEUE_PATIENCE) return false;
       await sleep(wait);
     }
     return true;
@@ -109,6 +115,7 @@ export class Collector {
       this.sent.now.set(id, sighting.trigger === 'event');
       if (group.push(sighting) === size) break;
     }
+    this.taken += group.length;
     return group;
   }
 

@@ -81,9 +81,16 @@ export class Triggers {
     this.collector.offer(sighting);
   }
 
+  /** A job's worth at a time, so that the wheel and the scan take turns, and Redis is asked no faster than needed. */
   private async offer(sightings: Sighting[]): Promise<void> {
-    for (const sighting of await this.withoutLiveKeys(sightings)) this.collector.offer(sighting);
-    await this.collector.room(this.parts.stop);
+    const { canceller, stop } = this.parts;
+    const left = [...sightings];
+    while (left.length > 0 && !stop.aborted) {
+      for (const sighting of await this.withoutLiveKeys(left.splice(0, canceller.appetite))) {
+        this.collector.offer(sighting);
+      }
+      await this.collector.room(stop);
+    }
   }
 
   private async withoutLiveKeys(sightings: Sighting[]): Promise<Sighting[]> {

@@ -10,8 +10,7 @@ type Timer = { sighting: Sighting; at: number };
 /** Anything later is left to the scans, of which there is one an hour at least. */
 export const HORIZON = 2 * HOUR;
 const CAPACITY = 100_000;
-/** Each is a question to Redis and perhaps an event, which the shop's own requests would wait behind. */
-const FIRED_AT_ONCE = 200;
+const FIRED_AT_ONCE = 1000;
 
 export class Wheel {
   private readonly timers = new Map<string, Timer>();
@@ -29,7 +28,11 @@ export class Wheel {
   /** An order has one timer. Adding another replaces it. */
   add(sighting: Sighting, at: number): void {
     const existing = this.timers.get(sighting.id);
-    if (existing?.at === at) return;
+    if (existing?.at === at) {
+      // Without its count, a retry would be taken for the double of an event.
+      if (sighting.tries) existing.sighting = sighting;
+      return;
+    }
     if (at > this.clock.now() + HORIZON) return void this.timers.delete(sighting.id);
     if (!existing && this.timers.size >= this.capacity) return this.onFull(at);
     const timer = { sighting, at };

@@ -70,3 +70,13 @@ test('a sleeping wheel wakes for an earlier timer', async (t) => {
     ['late', 2500],
   ]);
 });
+
+test.each([
+  [0, 1],
+  [1, 0],
+])('a retry stays one when a scan sets the same timer: tries %i, then %i', (...tries) => {
+  const wheel = new Wheel({ now: () => 10 }, () => {});
+  for (const count of tries) wheel.add({ id: 'a', trigger: 'wheel', tries: count }, 10);
+
+  expect(wheel.takeDue(2)).toMatchObject([{ id: 'a', tries: 1 }]);
+});
