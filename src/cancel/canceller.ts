@@ -68,12 +68,11 @@ export class Canceller {
     await Promise.resolve();
     while (again.length + requests.length > 0 && this.drains <= pace.atOnce) {
       pace.seeWaiting(this.waiting);
-      const retry = again.shift();
-      const group = retry ?? this.nextGroup();
+      const group = again.shift() ?? this.nextGroup();
       if (this.drains < pace.atOnce && requests.length >= pace.size) void this.drain();
       const began = performance.now();
       await settlesWithin(group.waitFor ? STALLED_MS.waitingForTarget : STALLED_MS.otherwise, this.run(group));
-      const rest = pace.rest(retry ? 0 : group.requests.length, performance.now() - began, this.waiting);
+      const rest = pace.takeRest(performance.now() - began, this.waiting);
       if (rest > 0) await sleep(rest);
     }
     this.drains--;
@@ -105,7 +104,7 @@ export class Canceller {
       inTurn: pace.inBurst && !waitFor,
     }).then(
       (outcomes) => {
-        pace.seeCommit(candidates.length, performance.now() - began);
+        pace.seeCommit(candidates.length, this.countCancelled(outcomes), performance.now() - began);
         return afterCommit(group, outcomes);
       },
       (error: unknown) => {
@@ -116,5 +115,11 @@ export class Canceller {
     );
     if (waitFor) this.waitingForTarget = false;
     if (this.again.push(...again) > 0 && this.drains === 0) void this.drain();
+  }
+
+  /** A deferred order comes here again to be cancelled, and counts then, unless the shop's own code cancels it. */
+  private countCancelled(outcomes: Map<string, Outcome>): number {
+    const last = this.parts.config.orders.cancel.kind === 'via' ? 'deferred' : 'cancelled';
+    return [...outcomes.values()].filter(({ kind }) => kind === last).length;
   }
 }

@@ -11,8 +11,8 @@ const SMALLEST_GROUP = 40;
 const GROWTH = 8;
 /** With fewer orders waiting, it is a hiccup in a steady stream, and resting would only make them late. */
 const BACKLOG = 5 * SMALLEST_GROUP;
-/** Beside checkouts, a rest is this many times as long as the group before it. */
-const REST = 3;
+/** Beside checkouts. A group that took much longer than usual was waiting for somebody, not working. */
+const REST = { timesTheWork: 3, longestMs: 250 };
 /** How long the worker holds back after the last sign of a checkout. */
 const CAUTION = 5 * SECOND;
 const BETWEEN_LOOKS_MS = 100;
@@ -25,6 +25,7 @@ export class Pace {
   private cautiousUntil = 0;
   private crowdedAt = 0;
   private shopIsQuiet = false;
+  private cancelledSinceRest = 0;
 
   /** `newestOrder` answers differently once the shop has taken another order. */
   constructor(
@@ -41,10 +42,12 @@ export class Pace {
     return this.grown > SMALLEST_GROUP && !this.ordersPerSecond ? 2 : 1;
   }
 
-  /** After a group of new `orders` that took `ms`. Unless a rate is set, possible checkouts get most of the time. */
-  rest(orders: number, ms: number, waiting: number): number {
-    if (this.ordersPerSecond) return (orders / this.ordersPerSecond) * SECOND - ms;
-    return this.cautious && waiting >= BACKLOG ? REST * ms : 0;
+  /** After a group that took `ms`. Unless a rate is set, possible checkouts get most of the time. */
+  takeRest(ms: number, waiting: number): number {
+    const cancelled = this.cancelledSinceRest;
+    this.cancelledSinceRest = 0;
+    if (this.ordersPerSecond) return (cancelled / this.ordersPerSecond) * SECOND - ms;
+    return this.cautious && waiting >= BACKLOG ? Math.min(REST.timesTheWork * ms, REST.longestMs) : 0;
   }
 
   seeWaiting(orders: number): void {
@@ -58,7 +61,8 @@ export class Pace {
     this.cautiousUntil = performance.now() + CAUTION;
   }
 
-  seeCommit(orders: number, ms: number): void {
+  seeCommit(orders: number, cancelled: number, ms: number): void {
+    this.cancelledSinceRest += cancelled;
     if (ms > SECOND) {
       this.grown = Math.max(SMALLEST_GROUP, Math.floor(this.grown / 2));
     } else if (!this.cautious && orders >= this.grown) {

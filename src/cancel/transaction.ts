@@ -1,7 +1,7 @@
 /**
  * An order changes only while its row is locked and MySQL finds it unpaid and due. Its SQL steps and its journal entry
- * commit with it. Nothing here calls an outside service, and after its first statement nothing but a free-form `sql`
- * step waits for a row of the shop's.
+ * commit with it. Nothing here calls an outside service. After its first statement it waits for a lock of the shop's
+ * only in a free-form `sql` step, or for an index entry that `cancel` changes.
  */
 import type { Knex } from 'knex';
 import { CANCEL_STEP, type Config, cancellingSteps } from '../config/config.ts';

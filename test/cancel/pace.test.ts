@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
 import { Pace } from '../../src/cancel/pace.ts';
-import { NO_SCAN, startShop } from '../support/shop.ts';
+import { startService } from '../support/service.ts';
+import { NO_SCAN, ORDERS, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
 const GROUPS = 'SELECT COUNT(*) AS n FROM orders WHERE cancelled_at IS NOT NULL GROUP BY cancelled_at';
+const JOURNALLED_OVER_MS = 'SELECT MAX(created_at) - MIN(created_at) FROM order_timeout_journal';
 
 test('groups stay small while the shop takes orders, and grow once it has stopped', async (t) => {
   const shop = await startShop(t, { config: { scan: NO_SCAN } });
@@ -31,13 +33,17 @@ test.each([
   const pace = new Pace(async () => newestOrder(++looks));
   const afterAGroup = () => {
     pace.seeWaiting(1000);
-    pace.seeCommit(40, 10);
-    return { size: pace.size, rest: pace.rest(40, 10, 1000) };
+    pace.seeCommit(40, 40, 10);
+    return { size: pace.size, rest: pace.takeRest(10, 1000) };
   };
 
   expect(afterAGroup()).toEqual({ size: 40, rest: 30 });
   await until('a second look', () => looks > 1);
   expect(afterAGroup()).toEqual(after);
+});
+
+test('a group that was stuck on a lock earns no long rest', () => {
+  expect(new Pace(async () => '').takeRest(1000, 1000)).toBe(250);
 });
 
 test('limits.ordersPerSecond spreads a burst over small groups', async (t) => {
@@ -51,6 +57,29 @@ test('limits.ordersPerSecond spreads a burst over small groups', async (t) => {
   expect(
     await shop.value('SELECT TIMESTAMPDIFF(MICROSECOND, MIN(cancelled_at), MAX(cancelled_at)) FROM orders'),
   ).toBeGreaterThan(1_000_000);
+});
+
+test('limits.ordersPerSecond does not count an order on its way to the payment check', async (t) => {
+  const payment = { channels: [{ when: 'kind IS NULL', run: async () => 'closed' }] };
+  const shop = await startShop(t, { config: { scan: NO_SCAN, limits: { ordersPerSecond: 1 } } });
+  const worker = await shop.worker({ payment });
+
+  await worker.check(await shop.addOrders(8));
+
+  // Counted, they would be a second apart.
+  expect(await shop.value(JOURNALLED_OVER_MS)).toBeLessThan(6000);
+});
+
+test('limits.ordersPerSecond also holds for cancelVia', async (t) => {
+  const service = await startService(t, () => 200);
+  const { cancel: _, ...mapping } = ORDERS;
+  const orders = { ...mapping, cancelled: "status = 'CANCELLED'", cancelVia: { url: service.url } };
+  const shop = await startShop(t, { config: { orders, steps: [], scan: NO_SCAN, limits: { ordersPerSecond: 4 } } });
+  const worker = await shop.worker();
+
+  await worker.check(await shop.addOrders(5));
+
+  expect(await shop.value(JOURNALLED_OVER_MS)).toBeGreaterThan(800);
 });
 
 test('two workers do not take each other for checkouts', async (t) => {
