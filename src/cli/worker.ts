@@ -7,6 +7,8 @@ const V8_FLAGS = [
   '--heap-growing-percent=100',
   // A burst makes much code hot at once. Compiling it with the usual inlining costs more CPU than that saves.
   '--max-inlined-bytecode-size-cumulative=60',
+  // Sharing each small collection among threads costs CPU, which a burst is short of.
+  '--no-parallel-scavenge',
 ];
 
 export function addWorkerCommand(program: Command): void {
