@@ -12,7 +12,7 @@ const GROWTH = 8;
 /** With fewer orders waiting, it is a hiccup in a steady stream, and resting would only make them late. */
 const BACKLOG = 5 * SMALLEST_GROUP;
 /** Beside checkouts. A group that took much longer than usual was waiting for somebody, not working. */
-const REST = { timesTheWork: 3, longestMs: 250 };
+const REST = { timesTheWork: 3, longestMs: 100 };
 /** How long the worker holds back after the last sign of a checkout. */
 const CAUTION = 5 * SECOND;
 const BETWEEN_LOOKS_MS = 100;

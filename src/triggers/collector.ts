@@ -11,9 +11,9 @@ import { SECOND } from '../time/units.ts';
 import { sleep } from '../time/wait.ts';
 
 export type CollectorParts = {
-  queues: Queues;
-  canceller: Canceller;
-  outages: Outages;
+  queues: Pick<Queues, 'hasRoom' | 'addGroup' | 'working'>;
+  canceller: Pick<Canceller, 'appetite' | 'waiting'>;
+  outages: Pick<Outages, 'guard'>;
   /** Cancels through MySQL alone. Never throws. */
   cancelDirectly: (group: Sighting[]) => Promise<void>;
   /** There was no room for a sighting, so a scan must find it. */

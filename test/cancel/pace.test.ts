@@ -43,7 +43,7 @@ test.each([
 });
 
 test('a group that was stuck on a lock earns no long rest', () => {
-  expect(new Pace(async () => '').takeRest(1000, 1000)).toBe(250);
+  expect(new Pace(async () => '').takeRest(1000, 1000)).toBe(100);
 });
 
 test('limits.ordersPerSecond spreads a burst over small groups', async (t) => {

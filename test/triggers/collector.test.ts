@@ -11,6 +11,7 @@ function collectorWith({ hasRoom, send }) {
     outages: { guard: (_, work) => work().then(() => true) },
     cancelDirectly: send,
     onBypass() {},
+    onFull() {},
   });
   let id = 0;
   const hear = (count: number) => {
