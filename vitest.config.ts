@@ -1,19 +1,26 @@
 import { defineConfig } from 'vitest/config';
 import { LeftOutReporter } from './test/support/left-out-reporter.ts';
 
-const timeouts = { testTimeout: 60_000, hookTimeout: 60_000 };
+const withServers = { globalSetup: 'test/support/global-setup.ts', testTimeout: 60_000, hookTimeout: 60_000 };
 
 export default defineConfig({
   test: {
-    globalSetup: 'test/support/global-setup.ts',
-    maxWorkers: 3,
+    // Most tests wait for a server, so more run side by side than there are cores.
+    maxWorkers: 4,
     reporters: ['default', new LeftOutReporter()],
+    // Loading the dependencies anew for each file would take a fifth of the run.
     projects: [
-      // Loading the dependencies anew for each file would take a fifth of the run.
+      { test: { name: 'pure', isolate: false, include: ['test/pure/**/*.test.ts'] } },
       {
-        test: { name: 'main', isolate: false, include: ['test/**/*.test.ts'], exclude: ['test/large/**'], ...timeouts },
+        test: {
+          name: 'main',
+          isolate: false,
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/{pure,large}/**'],
+          ...withServers,
+        },
       },
-      { test: { name: 'large', include: ['test/large/**/*.test.ts'], ...timeouts } },
+      { test: { name: 'large', include: ['test/large/**/*.test.ts'], ...withServers } },
     ],
   },
 });

@@ -6,7 +6,7 @@ import { WorkerProcess } from '../scripts/worker-process.ts';
 import type { PeerSettings, Tuning } from './peers/peer.ts';
 import { type Rig, rabbitmqOf } from './rig.ts';
 import type { Schedule } from './schedule.ts';
-import { MAPPING, RESTOCK } from './shop.ts';
+import { type BenchShop, PLAIN } from './shop.ts';
 import { delayedJobs, expiringMessages, noTimers, type Timers, timeoutKeys } from './timers.ts';
 
 export type Contender = {
@@ -22,6 +22,7 @@ const perOrder = (...concurrencies: number[]): Tuning[] =>
 
 export const CONTENDERS = {
   'order-timeout': { label: 'order-timeout', timers: timeoutKeys },
+  baseline: { label: 'The baseline build', timers: timeoutKeys },
   listener: { label: 'Keyspace listener', timers: timeoutKeys, peer: { kind: 'listener', tunings: perOrder(32) } },
   bullmq: { label: 'BullMQ job per order', timers: delayedJobs, peer: { kind: 'bullmq', tunings: perOrder(16, 64) } },
   rabbitmq: { label: 'RabbitMQ TTL', timers: expiringMessages, peer: { kind: 'rabbitmq', tunings: perOrder(32) } },
@@ -51,13 +52,13 @@ export const CONTENDERS = {
 
 export type Name = keyof typeof CONTENDERS;
 
-/** Those of `names` that `--only` leaves. */
+/** Those of `names` that `--only` leaves. The baseline runs only if it is given. */
 export function chosen({ options }: Rig, names: Name[]): Name[] {
-  return names.filter((name) => options.only?.includes(name) ?? true);
+  return names.filter((name) => (options.only?.includes(name) ?? true) && (name !== 'baseline' || options.baseline));
 }
 
 /** `settings` are the worker's, over its defaults. */
-export type Entrant = { name: Name; tuning?: Tuning; settings?: Record<string, unknown> };
+export type Entrant = { name: Name; tuning?: Tuning; shop?: BenchShop; settings?: Record<string, unknown> };
 
 export function tuningsOf(name: Name): Tuning[] {
   const { peer }: Contender = CONTENDERS[name];
@@ -65,19 +66,21 @@ export function tuningsOf(name: Name): Tuning[] {
 }
 
 export const configFileOf = (rig: Rig): string => join(rig.dir, 'order-timeout.yaml');
-export const commandOf = (rig: Rig): string => join(rig.dir, 'dist/src/cli/main.js');
+export const commandOf = (rig: Rig): string => join(rig.dir, 'dist/src/app/cli/main.js');
 
 export async function startContender(rig: Rig, entrant: Entrant, schedule: Schedule): Promise<WorkerProcess> {
   const { peer }: Contender = CONTENDERS[entrant.name];
   const [database, redis] = [rig.contenderUrl, rig.servers.redis.url()];
+  const { shop = PLAIN } = entrant;
+  const own = entrant.name === 'baseline' ? String(rig.options.baseline) : commandOf(rig);
   const broker = peer?.kind === 'rabbitmq' ? (await rabbitmqOf(rig)).url : redis;
   const config = peer
-    ? { peer: peer.kind, ...(entrant.tuning ?? peer.tunings[0]), database, broker, schedule }
-    : { database, redis, orders: MAPPING, steps: [RESTOCK], console: { port: 0 }, ...entrant.settings };
+    ? { peer: peer.kind, ...(entrant.tuning ?? peer.tunings[0]), database, broker, schedule, shop: shop.name }
+    : { database, redis, ...shop.settings, console: { port: 0 }, ...entrant.settings };
   writeFileSync(configFileOf(rig), JSON.stringify(config));
   return new WorkerProcess(configFileOf(rig), {
     cwd: rig.dir,
-    entry: peer ? join(rig.dir, 'dist/bench/peers/main.js') : commandOf(rig),
+    entry: peer ? join(rig.dir, 'dist/bench/peers/main.js') : own,
     nodeArgs: rig.options.profile && !peer ? ['--cpu-prof', `--cpu-prof-dir=${join(ROOT, 'bench/profiles')}`] : [],
   });
 }

@@ -9,6 +9,15 @@ export function openPool(uri: string, connectionLimit: number): Pool {
   return pool;
 }
 
+const SHOP_CONNECTIONS = 32;
+
+/** The shop's own pool, already connected. */
+export async function withPool<Result>(uri: string, work: (pool: Pool) => Promise<Result>): Promise<Result> {
+  const pool = openPool(uri, SHOP_CONNECTIONS);
+  await Promise.all(Array.from({ length: SHOP_CONNECTIONS }, () => pool.query('SELECT 1')));
+  return work(pool).finally(() => pool.end());
+}
+
 export async function rowsOf<Row extends unknown[]>(db: Connection, sql: string): Promise<Row[]> {
   const [rows] = await db.query({ sql, rowsAsArray: true });
   return rows as Row[];

@@ -1,22 +1,35 @@
 /** `npm run bench`. docs/performance.md explains the method. */
+import { resolve } from 'node:path';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import { CONTENDERS } from './contenders.ts';
 import { print } from './report/print.ts';
 import type { Report } from './report/report.ts';
 import { store } from './report/store.ts';
 import { type Options, type Rig, withRig } from './rig.ts';
+import { backlog } from './scenarios/backlog.ts';
 import { burst } from './scenarios/burst.ts';
-import { checkouts } from './scenarios/checkouts.ts';
+import { checkouts, mall } from './scenarios/checkouts.ts';
+import { hot } from './scenarios/hot.ts';
+import { idle } from './scenarios/idle.ts';
 import { lateness } from './scenarios/lateness.ts';
 import { noIndex } from './scenarios/no-index.ts';
 import { scale } from './scenarios/scale.ts';
 import { status } from './scenarios/status.ts';
 import { stress } from './scenarios/stress.ts';
 
-const SCENARIOS = { lateness, burst, checkouts, scale, stress, 'no-index': noIndex, status } satisfies Record<
-  string,
-  (rig: Rig) => Promise<Report>
->;
+const SCENARIOS = {
+  checkouts,
+  mall,
+  hot,
+  backlog,
+  lateness,
+  burst,
+  idle,
+  scale,
+  stress,
+  'no-index': noIndex,
+  status,
+} satisfies Record<string, (rig: Rig) => Promise<Report>>;
 type Scenario = keyof typeof SCENARIOS;
 
 function parseScale(text: string): number {
@@ -33,12 +46,15 @@ function parseContenders(text: string): string[] {
 
 const command: Command = new Command('npm run bench --')
   .addArgument(
-    new Argument('[scenario...]')
-      .choices([...Object.keys(SCENARIOS), 'all'])
-      .default(['lateness', 'burst'], 'lateness burst'),
+    new Argument('[scenario...]').choices([...Object.keys(SCENARIOS), 'all']).default(['checkouts'], 'checkouts'),
   )
   .option('--only <names>', `compare only these: ${Object.keys(CONTENDERS).join(', ')}`, parseContenders)
   .option('--scale <share>', 'a smaller run, such as 0.05', parseScale, 1)
+  .option(
+    '--baseline <command>',
+    "also run another build's order-timeout command, in `checkouts` and `lateness`",
+    (path) => resolve(path),
+  )
   .option('--profile', 'write a CPU profile of each run of the worker to bench/profiles/')
   .option('--write', 'store the results, and rewrite the tables and the chart of docs/performance.md')
   .parse();

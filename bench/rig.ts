@@ -10,7 +10,7 @@ import { Scratch } from '../scripts/servers/scratch.ts';
 import { openPool } from './database.ts';
 import { createNumbers } from './shop.ts';
 
-export type Options = { scale: number; only?: string[]; profile?: boolean };
+export type Options = { scale: number; only?: string[]; profile?: boolean; baseline?: string };
 
 export type Rig = {
   options: Options;

@@ -1,32 +1,18 @@
-/**
- * A machine's speed drifts by more than a target's margin. So the two sides of a close ratio take turns, and each is
- * judged by its median run.
- */
+/** A machine's speed drifts by more than a target's margin. So the sides take turns, and each figure is a median. */
+import { quantile } from './quantiles.ts';
 import { format } from './report/report.ts';
 
-const ROUNDS = 5;
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 
-export type Rounds<Run> = { median: Run; runs: Run[] };
-
-export async function inTurns<Side, Run>(
-  sides: Side[],
-  run: (side: Side) => Promise<Run>,
-  figure: (run: Run) => number,
-): Promise<Map<Side, Rounds<Run>>> {
-  const bySide = new Map<Side, Rounds<Run>>();
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const side of sides) {
-      const latest = await run(side);
-      const runs = [...(bySide.get(side)?.runs ?? []), latest];
-      const median = runs.toSorted((a, b) => figure(a) - figure(b))[Math.floor(runs.length / 2)] ?? latest;
-      bySide.set(side, { median, runs });
-    }
-  }
+export async function inTurns<Side, Run>(sides: Side[], run: (side: Side) => Promise<Run>): Promise<Map<Side, Run[]>> {
+  const bySide = new Map(sides.map((side): [Side, Run[]] => [side, []]));
+  for (let round = 0; round < ROUNDS; round++) for (const [side, runs] of bySide) runs.push(await run(side));
   return bySide;
 }
 
-export function once<Run>(run: Run): Rounds<Run> {
-  return { median: run, runs: [run] };
+/** The median of one figure. NaN if `--only` left its side out. */
+export function middle<Run>(runs: Run[] | undefined, figure: (run: Run) => number | undefined): number {
+  return quantile(runs?.map((run) => figure(run) ?? Number.NaN) ?? [], 0.5);
 }
 
 /** The lowest and the highest figure, where there were several runs. */

@@ -1,13 +1,29 @@
 /** The shop that every contender works on. Stock starts at 0: the seeded orders have taken all there was. */
+import { randomInt } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection, Pool } from 'mysql2/promise';
-import { statements } from '../migrations/001-tables.ts';
+import { statements as tables } from '../migrations/001-tables.ts';
+import { statements as record } from '../migrations/002-record.ts';
+import { audit, type Expected } from './audit.ts';
 import { rowsOf } from './database.ts';
 import { deadlineSql, idsFrom, type Schedule } from './schedule.ts';
 
 export const SKUS = 1000;
 const ROWS_A_STATEMENT = 100_000;
 
-export const MAPPING = {
+export type BenchShop = {
+  name: 'plain' | 'mall';
+  /** The worker's mapping and steps. */
+  settings: Record<string, unknown>;
+  create(db: Connection): Promise<void>;
+  addLines(db: Connection, first: number, last: number): Promise<void>;
+  addOrders(db: Connection, schedule: Schedule): Promise<void>;
+  /** One buyer's statements. */
+  checkout: (db: Connection, id: number) => Promise<void>;
+  audit(db: Pool, expected: Expected): Promise<void>;
+};
+
+const MAPPING = {
   table: 'orders',
   id: 'order_id',
   unpaid: "status = 'PENDING_PAYMENT'",
@@ -16,7 +32,7 @@ export const MAPPING = {
   timezone: 'UTC',
 };
 
-export const RESTOCK = {
+const RESTOCK = {
   name: 'release-stock',
   restore: {
     from: 'SELECT order_id, sku_id AS target, quantity AS amount FROM order_line WHERE order_id IN (:ids)',
@@ -25,6 +41,31 @@ export const RESTOCK = {
     set: 'stock = stock + :amount',
   },
 };
+
+export const PLAIN: BenchShop = {
+  name: 'plain',
+  settings: { orders: MAPPING, steps: [RESTOCK] },
+  create: createShop,
+  addLines: insertLines,
+  addOrders: insertOrders,
+  checkout: (db, id) =>
+    placeOrder(
+      db,
+      id,
+      [1, 2, 3].map(() => randomInt(SKUS) + 1),
+    ),
+  audit,
+};
+
+/** Locks its SKUs in the cart's order. */
+export async function placeOrder(db: Connection, id: number, skus: number[], thinkingMs = 0): Promise<void> {
+  for (const sku of skus) {
+    await db.query(`UPDATE sku SET stock = stock - 1 WHERE id = ${sku}`);
+    if (thinkingMs > 0) await sleep(thinkingMs);
+  }
+  await db.query(`INSERT INTO orders VALUES (${id}, 1, 'PENDING_PAYMENT', NOW(3) + INTERVAL 15 MINUTE, NULL)`);
+  await db.query(`INSERT INTO order_line VALUES ${skus.map((sku, line) => `(${id}, ${line}, ${sku}, 1)`).join()}`);
+}
 
 /** The table that `insertRows` counts with. */
 export async function createNumbers(db: Connection): Promise<void> {
@@ -53,17 +94,20 @@ export async function seeding<Result>(pool: Pool, seed: (db: Connection) => Prom
   }
 }
 
-export async function createShop(db: Connection, indexed: boolean): Promise<void> {
+/** Leaves only the worker's tables. The peers write the same journal row into the same table. */
+export async function clearDatabase(db: Connection): Promise<void> {
   for (const [table] of await rowsOf<[string]>(db, 'SHOW TABLES')) await db.query(`DROP TABLE ${table}`);
+  for (const statement of [...tables, ...record]) await db.query(statement);
+}
+
+async function createShop(db: Connection): Promise<void> {
   await db.query(`CREATE TABLE orders (
     order_id BIGINT PRIMARY KEY, user_id BIGINT NOT NULL, status VARCHAR(20) NOT NULL,
-    expire_time DATETIME(3) NOT NULL, cancel_time DATETIME(3) ${indexed ? ', KEY (status, expire_time)' : ''})`);
+    expire_time DATETIME(3) NOT NULL, cancel_time DATETIME(3), KEY (status, expire_time))`);
   await db.query(`CREATE TABLE order_line (
     order_id BIGINT, line INT, sku_id INT NOT NULL, quantity INT NOT NULL, PRIMARY KEY (order_id, line))`);
   await db.query('CREATE TABLE sku (id INT PRIMARY KEY, stock BIGINT NOT NULL)');
   await insertRows(db, 'INSERT INTO sku SELECT i, 0', 1, SKUS);
-  // The peers write the same journal row into the same table.
-  for (const statement of statements) await db.query(statement);
 }
 
 /** Two lines an order. A hash picks the SKUs, so every run has the same ones. */

@@ -2,23 +2,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from 'mysql2/promise';
 import type { WorkerProcess } from '../scripts/worker-process.ts';
-import { audit, type Expected } from './audit.ts';
+import type { Expected } from './audit.ts';
 import { Commits } from './commits.ts';
 import { CONTENDERS, type Entrant, startContender } from './contenders.ts';
-import { numberOf } from './database.ts';
+import { numberOf, rowsOf } from './database.ts';
 import type { Rig } from './rig.ts';
 import type { Schedule } from './schedule.ts';
-import { createShop, insertLines, insertOrders, seeding } from './shop.ts';
+import { clearDatabase, insertOrders, PLAIN, seeding } from './shop.ts';
 import type { Timers } from './timers.ts';
 
 export type Plan = Entrant & {
   orders: number;
   /** Without it, all are due at one instant. */
   perSecond?: number;
-  skus?: number;
+  /** How many processes share the work. */
+  workers?: number;
   /** Paid orders from the past, with lower ids. */
   history?: number;
-  indexed?: boolean;
   timers?: (rig: Rig) => Promise<Timers>;
   /** Adds to the shop before its orders are seeded. */
   seed?: (db: Connection) => Promise<void>;
@@ -32,6 +32,8 @@ export type Trial = {
   timers: Timers;
   commits: Commits;
   worker: WorkerProcess;
+  /** Stops it, and any others. */
+  stop: (signal?: NodeJS.Signals) => Promise<unknown>;
   pid: number;
   /** What the audit will demand. Every order that `commits` has seen is demanded anyway. */
   expected: Expected;
@@ -58,8 +60,8 @@ export async function runTrial<Result>(
     try {
       const trial = await setUp(rig, plan, timers, extraMs);
       const overrun = Date.now() + restBefore(plan) - trial.schedule.start;
-      if (overrun <= 0) return await conduct(rig, trial, measure);
-      await trial.worker.stop('SIGKILL');
+      if (overrun <= 0) return await conduct(rig, plan, trial, measure);
+      await trial.stop('SIGKILL');
       extraMs += 2 * overrun + 1000;
       console.error(`    setting up took ${overrun} ms too long; again with later deadlines`);
     } finally {
@@ -69,19 +71,21 @@ export async function runTrial<Result>(
 }
 
 async function setUp(rig: Rig, plan: Plan, timers: Timers, extraMs: number): Promise<Trial> {
-  const { orders, history = 0, perSecond = 0 } = plan;
+  const { orders, history = 0, perSecond = 0, shop = PLAIN } = plan;
   const [first, last] = [history + 1, history + orders];
   const schedule = await seeding(rig.db, async (db): Promise<Schedule> => {
-    await createShop(db, plan.indexed ?? true);
+    await clearDatabase(db);
+    await shop.create(db);
     await plan.seed?.(db);
     await insertOrders(db, { first: 1, last: history, start: Date.now() - YEAR, perSecond: 1 }, 'PAID');
     const began = Date.now();
-    await insertLines(db, first, last, plan.skus);
+    await shop.addLines(db, first, last);
     // The orders, with their index and the flush, take about twice as long as their lines did.
-    const needed = 2.5 * (Date.now() - began) + orders * timers.msEach + rig.startMs + (plan.prepareMs ?? 0);
+    const needed =
+      2.5 * (Date.now() - began) + orders * timers.msEach + rig.startMs * (plan.workers ?? 1) + (plan.prepareMs ?? 0);
     const due = { first, last, perSecond, start: Math.round(Date.now() + needed + extraMs + restBefore(plan)) };
-    await insertOrders(db, due);
-    await db.query('ANALYZE TABLE orders, order_line, sku');
+    await shop.addOrders(db, due);
+    await db.query(`ANALYZE TABLE ${(await rowsOf<[string]>(db, 'SHOW TABLES')).join()}`);
     return due;
   });
   await timers.set(schedule);
@@ -90,6 +94,12 @@ async function setUp(rig: Rig, plan: Plan, timers: Timers, extraMs: number): Pro
   const worker = await startContender(rig, plan, schedule);
   await worker.ready;
   rig.startMs = Math.max(rig.startMs, Date.now() - spawnedAt + 1000);
+  const all = [worker];
+  while (all.length < (plan.workers ?? 1)) {
+    all.push(await startContender(rig, plan, schedule));
+    await all.at(-1)?.ready;
+  }
+  const stop: Trial['stop'] = (signal) => Promise.all(all.map((one) => one.stop(signal)));
   await plan.prepare?.();
   const commits = new Commits(rig.db, schedule);
   const exited = (): boolean => (worker.child.exitCode ?? worker.child.signalCode) !== null;
@@ -98,17 +108,22 @@ async function setUp(rig: Rig, plan: Plan, timers: Timers, extraMs: number): Pro
     if (exited()) throw new Error(`${plan.name} exited:\n${worker.output.slice(-2000)}`);
   }
   const expected = { cancelled: 0, paid: history };
-  return { schedule, timers, commits, worker, pid: Number(worker.child.pid), expected, watch };
+  return { schedule, timers, commits, worker, stop, pid: Number(worker.child.pid), expected, watch };
 }
 
-async function conduct<Result>(rig: Rig, trial: Trial, measure: (trial: Trial) => Promise<Result>): Promise<Result> {
+async function conduct<Result>(
+  rig: Rig,
+  { shop = PLAIN }: Plan,
+  trial: Trial,
+  measure: (trial: Trial) => Promise<Result>,
+): Promise<Result> {
   const { schedule, worker, commits, expected } = trial;
   await sleepUntil(schedule.start - 1000);
-  const result = await measure(trial).finally(() => worker.stop());
+  const result = await measure(trial).finally(() => trial.stop());
   // A peer that was cut off may have left commits on their way.
   const open = "SELECT 1 FROM performance_schema.processlist WHERE USER = 'contender'";
   while (await numberOf(rig.db, open)) await sleep(50);
-  await audit(rig.db, { ...expected, cancelled: Math.max(expected.cancelled, commits.count) });
+  await shop.audit(rig.db, { ...expected, cancelled: Math.max(expected.cancelled, commits.count) });
   for (const { msg } of worker.log.filter(({ level }) => level >= 50).slice(0, 3)) console.error(`    logged: ${msg}`);
   return result;
 }

@@ -27,3 +27,8 @@ export function statementsSent({ db }: Rig): Promise<number> {
      WHERE USER = 'contender'`,
   );
 }
+
+/** Those inside scripts count too. */
+export async function redisCommands({ redis }: Rig): Promise<number> {
+  return Number(/total_commands_processed:(\d+)/.exec(await redis.info('stats'))?.[1]);
+}

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
-const ASSETS = 'src/console/assets';
+const ASSETS = 'src/app/console/assets';
 
 /** Builds into `dir`/dist, and returns the path of the command. */
 export async function buildCopy(dir: string, project = 'tsconfig.build.json'): Promise<string> {
@@ -16,5 +16,5 @@ export async function buildCopy(dir: string, project = 'tsconfig.build.json'): P
   await cp(join(ROOT, ASSETS), join(dist, ASSETS), { recursive: true });
   await cp(join(ROOT, 'package.json'), join(dir, 'package.json'));
   await symlink(join(ROOT, 'node_modules'), join(dir, 'node_modules'));
-  return join(dist, 'src/cli/main.js');
+  return join(dist, 'src/app/cli/main.js');
 }

@@ -5,7 +5,7 @@
 import { execSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 
-const COMMAND = 'dist/src/cli/main.js';
+const COMMAND = 'dist/src/app/cli/main.js';
 const { npm_command: npmCommand = '', npm_config_global: isGlobal } = process.env;
 // Not typescript itself, which a dependency's optional peer keeps in a production install.
 const hasCompiler = existsSync('node_modules/tsx');

@@ -14,7 +14,7 @@ export type ProcessOptions = {
 };
 
 const TSX = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
-const SOURCE_ENTRY = fileURLToPath(new URL('../src/cli/main.ts', import.meta.url));
+const SOURCE_ENTRY = fileURLToPath(new URL('../src/app/cli/main.ts', import.meta.url));
 /** Standard input closes however the parent ends, so the worker cannot outlive it. */
 const DIE_WITH_PARENT = `data:text/javascript,process.stdin.on('end',()=>process.kill(process.pid,9)).resume().unref()`;
 

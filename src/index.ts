@@ -1,7 +1,7 @@
+import { runWorker } from './app/worker.ts';
+import type { Worker } from './app/worker-type.ts';
 import { resolveConfig } from './config/resolve.ts';
 import type { ConfigInput } from './config/schema.ts';
-import { runWorker } from './worker.ts';
-import type { Worker } from './worker-type.ts';
 
 export type { Call } from './config/functions.ts';
 export type { ConfigInput as Config, Worker };

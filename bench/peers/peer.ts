@@ -12,6 +12,7 @@ export type PeerSettings = Tuning & {
   /** Redis or RabbitMQ. */
   broker: string;
   schedule: Schedule;
+  shop: 'plain' | 'mall';
 };
 
 /** Resolves once it is at work. A failure after that ends the process, and with it the run. */

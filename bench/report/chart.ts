@@ -27,9 +27,9 @@ export function chart(tables: Table[]): string {
     for (const [index, { chart: title, better }] of columns.entries()) {
       if (!title) continue;
       marks.push(`<text x="${MARGIN}" y="${y}"><tspan class="title">${title}</tspan> (${better} is better)</text>`);
-      const bars = rows.map(
-        ({ label, cells }): Bar => ({ label, cell: cells[index], value: valueOf(cells[index]) ?? 0 }),
-      );
+      const bars = rows
+        .filter(({ cells }) => cells[index] !== null)
+        .map(({ label, cells }): Bar => ({ label, cell: cells[index], value: valueOf(cells[index]) ?? 0 }));
       const values = bars.map(({ value }) => value);
       const cut = better === 'lower' ? CUT_AT * Math.max(1, Math.min(...values)) : Number.POSITIVE_INFINITY;
       const longest = Math.max(...values.filter((value) => value <= cut), 1);

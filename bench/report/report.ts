@@ -34,7 +34,7 @@ export function target(
   if (cell === undefined || Number.isNaN(cell)) return [];
   const held =
     typeof cell === 'number' && { 'at most': cell <= limit, under: cell < limit, 'at least': cell >= limit }[bound];
-  const measured = format(cell, limit > 0 && limit < 100 ? 1 : 0) + (cell === null ? '' : unit);
+  const measured = format(cell, limit > 0 && limit < 100 ? (limit < 2 ? 2 : 1) : 0) + (cell === null ? '' : unit);
   return [{ target: `${what}: ${bound} ${limit.toLocaleString('en')}${unit}`, measured, held }];
 }
 

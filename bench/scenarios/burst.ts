@@ -3,59 +3,48 @@ import { CONTENDERS, chosen, type Name, tuningsOf } from '../contenders.ts';
 import type { Tuning } from '../peers/peer.ts';
 import { format, type Report, type Row, type Table, target } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';
-import { inTurns, once, type Rounds, spread } from '../rounds.ts';
-import { SKUS } from '../shop.ts';
+import { inTurns, middle, spread } from '../rounds.ts';
+import { type BenchShop, insertLines, PLAIN, SKUS } from '../shop.ts';
 import { type Drained, drain, runTrial, sleepUntil, type Trial } from '../trial.ts';
 import { cpuSeconds, peakMegabytes, statementsSent } from '../usage.ts';
 
-const CUT_OFF_MS = 12_000;
+const CUT_OFF_MS = 8000;
 const IN_TURNS: Name[] = ['order-timeout', 'bare-sql'];
 
 type Figures = Drained & { tuning?: Tuning; queries: number; workerCpu: number; mysqlCpu: number; worker: number };
 
 export async function burst(rig: Rig): Promise<Report> {
   const orders = scaled(rig, 40_000);
-  const many = await race(
-    rig,
-    ['order-timeout', 'listener', 'bullmq', 'rabbitmq', 'polling', 'bare-sql'],
-    orders,
-    SKUS,
-  );
+  const many = await race(rig, ['order-timeout', 'bullmq', 'polling', 'bare-sql'], orders, SKUS);
   const hot = await race(rig, IN_TURNS, orders, 1);
-  const rateOf = (name: Name): number => Number(many.get(name)?.median.perSecond);
+  const rateOf = (name: Name): number => middle(many.get(name), ({ perSecond }) => perSecond);
   const ratioTo = (name: Name): number => rateOf('order-timeout') / rateOf(name);
   return {
     tables: [
-      tableOf(
-        `${format(orders)} orders due at once, ${format(SKUS)} SKUs`,
-        many,
-        'Orders cancelled a second in a burst',
-      ),
+      tableOf(`${format(orders)} orders due at once, ${format(SKUS)} SKUs`, many),
       tableOf(`${format(orders)} orders due at once, one hot SKU`, hot),
     ],
-    targets: [
-      ...target('Speed against a BullMQ job per order', ratioTo('bullmq'), 'at least', 12, '×'),
-      ...target('Speed against bare SQL', 100 * ratioTo('bare-sql'), 'at least', 70, '%'),
-    ],
+    targets: [...target('Speed against bare SQL', 100 * ratioTo('bare-sql'), 'at least', 70, '%')],
   };
 }
 
 /** Each peer gets its best tuning. Then the worker and bare SQL run afresh, in turns. */
-async function race(rig: Rig, names: Name[], orders: number, skus: number): Promise<Map<Name, Rounds<Figures>>> {
+async function race(rig: Rig, names: Name[], orders: number, skus: number): Promise<Map<Name, Figures[]>> {
+  const shop: BenchShop = { ...PLAIN, addLines: (db, first, last) => insertLines(db, first, last, skus) };
   async function run(name: Name, tuning?: Tuning): Promise<Figures> {
-    const figures = await runTrial(rig, { name, tuning, orders, skus }, (trial) => measure(rig, trial, orders));
+    const figures = await runTrial(rig, { name, tuning, orders, shop }, (trial) => measure(rig, trial, orders));
     console.error(`    ${format(figures.perSecond)} a second`);
     return { ...figures, tuning };
   }
-  const best = new Map<Name, Rounds<Figures>>();
+  const best = new Map<Name, Figures[]>();
   for (const name of chosen(rig, names)) {
     for (const tuning of tuningsOf(name)) {
       const figures = await run(name, tuning);
-      if (figures.perSecond >= (best.get(name)?.median.perSecond ?? 0)) best.set(name, once(figures));
+      if (figures.perSecond >= (best.get(name)?.[0]?.perSecond ?? 0)) best.set(name, [figures]);
     }
   }
-  const again = (name: Name): Promise<Figures> => run(name, best.get(name)?.median.tuning);
-  const rounds = await inTurns(chosen(rig, IN_TURNS), again, ({ perSecond }) => perSecond);
+  const again = (name: Name): Promise<Figures> => run(name, best.get(name)?.[0]?.tuning);
+  const rounds = await inTurns(chosen(rig, IN_TURNS), again);
   return new Map([...best, ...rounds].toSorted(([a], [b]) => names.indexOf(a) - names.indexOf(b)));
 }
 
@@ -74,12 +63,12 @@ async function measure(rig: Rig, trial: Trial, orders: number): Promise<Figures>
   return { ...drained, workerCpu: 1e6 * perOrder(0), mysqlCpu: 1e6 * perOrder(1), queries: perOrder(2), worker };
 }
 
-function tableOf(title: string, figures: Map<Name, Rounds<Figures>>, chart?: string): Table {
-  const floor = figures.get('bare-sql')?.median.perSecond;
+function tableOf(title: string, figures: Map<Name, Figures[]>): Table {
+  const floor = middle(figures.get('bare-sql'), ({ perSecond }) => perSecond);
   return {
     title,
     columns: [
-      { label: 'Orders a second', better: 'higher', chart },
+      { label: 'Orders a second', better: 'higher' },
       { label: 'Over all runs' },
       { label: '% of bare SQL' },
       { label: 'Seconds', digits: 1 },
@@ -93,8 +82,9 @@ function tableOf(title: string, figures: Map<Name, Rounds<Figures>>, chart?: str
   };
 }
 
-function rowOf(name: Name, { median, runs }: Rounds<Figures>, floor: number | undefined): Row {
-  const { perSecond, seconds, finished, tuning, ...cost } = median;
+function rowOf(name: Name, runs: Figures[], floor: number | undefined): Row {
+  const rate = middle(runs, (run) => run.perSecond);
+  const { perSecond, seconds, finished, tuning, ...cost } = runs.find((run) => run.perSecond === rate)!;
   return {
     label: CONTENDERS[name].label,
     floor: name === 'bare-sql',

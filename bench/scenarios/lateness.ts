@@ -1,8 +1,9 @@
 /** A steady shop: 300 orders fall due each second and 300 arrive, with 15 minutes' worth waiting. */
 import { CONTENDERS, chosen, type Name } from '../contenders.ts';
 import { type Lateness, latenessOf } from '../quantiles.ts';
-import { format, type Report, type Row, target } from '../report/report.ts';
+import { format, type Report, type Row, target, valueOf } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';
+import { inTurns, middle } from '../rounds.ts';
 import { deadlineOf, idsFrom } from '../schedule.ts';
 import { insertLines, insertOrders } from '../shop.ts';
 import { runTrial, sleepUntil, type Trial } from '../trial.ts';
@@ -19,11 +20,14 @@ export async function lateness(rig: Rig): Promise<Report> {
   // 30 seconds hold one of the worker's scans.
   const seconds = scaled(rig, 30, 3);
   const orders = scaled(rig, 270_000, PER_SECOND * (seconds + WARM_UP_SECONDS + 4));
-  const figures = new Map<Name, Figures>();
-  for (const name of chosen(rig, ['order-timeout', 'listener', 'bullmq', 'rabbitmq', 'rabbitmq-mixed', 'polling'])) {
-    const plan = { name, orders, perSecond: PER_SECOND };
-    figures.set(name, await runTrial(rig, plan, (trial) => measure(rig, trial, seconds)));
-  }
+  const run = (name: Name): Promise<Figures> =>
+    runTrial(rig, { name, orders, perSecond: PER_SECOND }, (trial) => measure(rig, trial, seconds));
+  // Each side's row is its run with the median p99. The peers run once.
+  const runs = await inTurns(chosen(rig, ['order-timeout', 'baseline']), run);
+  for (const name of chosen(rig, ['rabbitmq', 'bullmq', 'polling', 'rabbitmq-mixed', 'listener']))
+    runs.set(name, [await run(name)]);
+  const p99Of = (name: Name): number => middle(runs.get(name), ({ p99 }) => valueOf(p99));
+  const figures = new Map([...runs].map(([name, own]) => [name, own.find(({ p99 }) => valueOf(p99) === p99Of(name))!]));
   const rows = [...figures].map(
     ([name, { p50, p99, max, unfinished, queries, redis, worker }]): Row => ({
       label: CONTENDERS[name].label,
@@ -46,7 +50,16 @@ export async function lateness(rig: Rig): Promise<Report> {
         rows,
       },
     ],
-    targets: target('p99 lateness', figures.get('order-timeout')?.p99, 'at most', 100, ' ms'),
+    targets: [
+      ...target('p99 lateness', figures.get('order-timeout')?.p99, 'at most', 100, ' ms'),
+      ...target(
+        'p99 lateness, against the baseline build',
+        p99Of('order-timeout') / p99Of('baseline'),
+        'at most',
+        1,
+        '×',
+      ),
+    ],
   };
 }
 

@@ -39,15 +39,13 @@ steps:
       key: uid
       set: integral = integral + :amount
 
-  # The balance already holds the whole group's points, so each bill takes off those of the user's later orders.
   - name: bill-points
     sql: |
       INSERT INTO eb_user_bill (uid, link_id, pm, title, category, type, number, balance, add_time)
       SELECT o.uid, o.id, 1, '退还积分', 'integral', 'pay_product_integral_back', o.use_integral,
-        u.integral + o.use_integral - SUM(o.use_integral) OVER (PARTITION BY o.uid ORDER BY o.id DESC), UNIX_TIMESTAMP()
+        u.integral, UNIX_TIMESTAMP()
       FROM eb_store_order o JOIN eb_user u ON u.uid = o.uid
-      WHERE o.id IN (:ids) AND o.use_integral > 0
-      ORDER BY o.id
+      WHERE o.id = :id AND o.use_integral > 0
 
   - name: release-coupon
     sql: |

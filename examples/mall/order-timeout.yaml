@@ -30,7 +30,8 @@ steps:
   - name: release-coupon
     sql: |
       UPDATE sms_coupon_history SET use_status = 0, use_time = NOW()
-      WHERE use_status = 1 AND (member_id, coupon_id) = (SELECT member_id, coupon_id FROM oms_order WHERE id = :id)
+      WHERE use_status = 1 AND member_id = (SELECT member_id FROM oms_order WHERE id = :id)
+        AND coupon_id = (SELECT coupon_id FROM oms_order WHERE id = :id)
       ORDER BY id LIMIT 1
 
   - name: evict-member

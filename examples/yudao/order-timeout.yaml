@@ -40,19 +40,13 @@ steps:
       key: id
       set: point = point + :amount
 
-  # The balance already holds the whole group's points, so each record takes off those of the user's later orders.
   - name: record-points
     sql: |
       INSERT INTO member_point_record (user_id, biz_type, biz_id, title, point, total_point, tenant_id)
-      SELECT u.id, 12, o.id, '订单超时，退还积分', back.points,
-        u.point + back.points - SUM(back.points) OVER (PARTITION BY u.id ORDER BY o.id DESC), o.tenant_id
-      FROM (
-        SELECT order_id, SUM(use_point) AS points FROM trade_order_item
-        WHERE order_id IN (:ids) AND after_sale_status = 0 AND use_point > 0 GROUP BY order_id
-      ) back
-      JOIN trade_order o ON o.id = back.order_id
-      JOIN member_user u ON u.id = o.user_id
-      ORDER BY o.id
+      SELECT u.id, 12, o.id, '订单超时，退还积分', SUM(i.use_point), u.point, o.tenant_id
+      FROM trade_order o JOIN trade_order_item i ON i.order_id = o.id JOIN member_user u ON u.id = o.user_id
+      WHERE o.id = :id AND i.after_sale_status = 0 AND i.use_point > 0
+      GROUP BY o.id, o.tenant_id, u.id, u.point
 
   - name: release-coupon
     sql: |

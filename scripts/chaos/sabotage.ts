@@ -5,9 +5,9 @@ import { join } from 'node:path';
 /** Each takes one piece of text out of one built file. */
 export const SABOTAGES = {
   // The worker decides on an unlocked read, and then cancels.
-  recheck: { file: 'src/shop/orders.js', remove: ' FOR UPDATE SKIP LOCKED' },
+  recheck: { file: 'src/db/shop/orders.js', remove: ' FOR UPDATE SKIP LOCKED' },
   // After a start or a gap, the scan looks no further back than usual.
-  'reach-back': { file: 'src/triggers/scan.js', remove: 'reachBack ? 0 : ' },
+  'reach-back': { file: 'src/schedule/scan.js', remove: 'reachBack ? 0 : ' },
 };
 export type Sabotage = keyof typeof SABOTAGES;
 

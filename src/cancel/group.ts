@@ -1,79 +1,91 @@
-/** What becomes of a group after its transaction: each order is told its outcome, or goes into a group to try again. */
-import { classifySql, Outage } from '../failure.ts';
-import { groupBy } from '../group-by.ts';
-import type { Target } from './targets.ts';
-import type { Outcome } from './transaction.ts';
-import type { Candidate } from './triage.ts';
+/** One group, from the look at its keys to its commit. Every cancellation by SQL comes through here. */
+import { CANCEL_STEP } from '../config/config.ts';
+import { addEntries } from '../db/journal/entries.ts';
+import { Busy } from '../db/shop/targets.ts';
+import { classifySql, type Failure, isLockConflict, Outage } from '../lib/failure.ts';
+import { chunksOf } from '../lib/lists.ts';
+import type { Runtime } from '../observe/runtime.ts';
+import type { Candidate, Outcome } from './candidate.ts';
+import { keysLeft } from './key-check.ts';
+import type { Pace } from './pace.ts';
+import type { Shop } from './shop.ts';
+import { cancelUnderLock, waitingEntry } from './transaction.ts';
+import { WaitFailed, type Waits } from './waits.ts';
 
-export type Request = { candidate: Candidate; tell(outcome: Outcome): void };
-export type Group = {
-  requests: Request[];
-  readEntries: boolean;
-  waitFor?: Target;
-  /** How often it has found a target busy too late, has waited for one, and has met a deadlock. */
-  clashes: number;
-  waits: number;
-  deadlocks: number;
-};
+type Context = Runtime & Shop & { pace: Pace };
 
-const MAX_WAITS = 3;
-const MAX_DEADLOCKS = 5;
-const SPLIT_INTO = 8;
+/** A group that fails is tried in this many parts, and so on, until the order at fault stands alone. */
+const PARTS = 8;
+const MAX_LOGGED_IDS = 20;
 
-export function newGroup(requests: Request[]): Group {
-  const readEntries = requests.some(({ candidate }) => candidate.claim);
-  return { requests, readEntries, clashes: 0, waits: 0, deadlocks: 0 };
-}
+/** Each candidate's outcome, by id. Throws in an outage. */
+export async function cancelGroup(context: Context, group: Candidate[], waits?: Waits): Promise<Map<string, Outcome>> {
+  const outcomes = new Map<string, Outcome>();
+  const lefts = await keysLeft(
+    context,
+    group.map(({ id }) => id),
+  );
+  const clear = group.filter(({ id }, index) => {
+    const left = lefts[index] ?? -1;
+    if (left >= 0) outcomes.set(id, { kind: 'keyLive', until: context.clock.now() + left + 1 });
+    return left < 0;
+  });
 
-export function afterCommit(group: Group, outcomes: Map<string, Outcome>): Group[] {
-  const putOff: Request[] = [];
-  const busy: Target[] = [];
-  for (const request of group.requests) {
-    const outcome = outcomes.get(request.candidate.id) ?? { kind: 'busy', targets: [] };
-    if (outcome.kind === 'busy' && outcome.targets.length > 0 && group.waits < MAX_WAITS) {
-      putOff.push(request);
-      busy.push(...outcome.targets);
-    } else {
-      request.tell(outcome);
+  const parts = [...chunksOf(clear, context.oneAtATime ? 1 : clear.length)];
+  for (let part = parts.shift(); part; part = parts.shift()) {
+    try {
+      const committed = await cancelUnderLock(context, part, waits);
+      for (const [id, outcome] of committed.outcomes) outcomes.set(id, outcome);
+      const met = [...committed.outcomes.values()].some((outcome) => outcome.kind === 'busy' && outcome.targets[0]);
+      context.pace.observe(report(context, part, outcomes), committed.heldMs, met);
+    } catch (error) {
+      const failure = classifySql(error);
+      if (failure instanceof Outage) throw failure;
+      if (part.length > 1 && !(failure instanceof WaitFailed)) {
+        parts.push(...chunksOf(part, Math.ceil(part.length / PARTS)));
+        continue;
+      }
+      for (const candidate of part) outcomes.set(candidate.id, await afterFailure(context, candidate, failure));
     }
   }
-  return putOff.length > 0 ? [{ ...group, requests: putOff, waitFor: mostWanted(busy), waits: group.waits + 1 }] : [];
+  return outcomes;
 }
 
-export function afterClash(group: Group, size: number): Group[] {
-  return split({ ...group, clashes: group.clashes + 1 }, size);
-}
-
-export function afterFailure(group: Group, error: unknown): Group[] {
-  const failure = classifySql(error);
-  const { requests, waitFor, deadlocks } = group;
-  if (failure instanceof Outage) return tellAll(requests, { kind: 'outage', outage: failure });
-  if (failure.reason === 'deadlock' && deadlocks < MAX_DEADLOCKS) return [{ ...group, deadlocks: deadlocks + 1 }];
-  // The target is still held. That is no failure of these orders, and those that do not need it can go.
-  if (waitFor && failure.class === 'transient') return [{ ...group, waitFor: undefined, waits: MAX_WAITS }];
-  if (failure.reason === 'duplicate key' && !group.readEntries) return [{ ...group, readEntries: true }];
-
-  const again = { ...group, readEntries: true, waitFor: undefined };
-  if (requests.length > 1) return split({ ...again, deadlocks: 0 }, Math.ceil(requests.length / SPLIT_INTO));
-  if (requests.every(({ candidate }) => candidate.claim ?? candidate.faulty)) {
-    return tellAll(requests, { kind: 'failed', failure });
+async function afterFailure(
+  { orders, journal, log }: Context,
+  candidate: Candidate,
+  failure: Failure,
+): Promise<Outcome> {
+  if (isLockConflict(failure)) return { kind: 'busy', targets: failure instanceof Busy ? failure.targets : [] };
+  if (candidate.clearance) return { kind: 'failed', failure };
+  // The journal takes it from here, since that is where attempts are counted.
+  try {
+    const order = (await orders.read(journal.db, [candidate.id])).get(candidate.id);
+    if (!order?.deadline) return { kind: 'failed', failure };
+    await addEntries(journal, [waitingEntry(candidate, order, order.deadline, 'cancellation')], 'restartDropped');
+    return { kind: 'journalled' };
+  } catch (error) {
+    if (classifySql(error) instanceof Outage) throw error;
+    log.error({ orderId: candidate.id, err: error }, 'an order cannot be read; the next scan tries again');
+    return { kind: 'failed', failure };
   }
-  return [{ ...again, requests: requests.map((one) => ({ ...one, candidate: { ...one.candidate, faulty: true } })) }];
 }
 
-function tellAll(requests: Request[], outcome: Outcome): Group[] {
-  for (const request of requests) request.tell(outcome);
-  return [];
-}
-
-function split(group: Group, size: number): Group[] {
-  return Array.from({ length: Math.ceil(group.requests.length / size) }, (_, index) => ({
-    ...group,
-    requests: group.requests.slice(index * size, (index + 1) * size),
-  }));
-}
-
-function mostWanted(targets: Target[]): Target | undefined {
-  const alike = [...groupBy(targets, ({ restore, key }) => `${restore.name} ${key}`).values()];
-  return alike.toSorted((a, b) => b.length - a.length)[0]?.[0];
+/** Returns how many were cancelled. */
+function report({ meter, log, outages }: Context, group: Candidate[], outcomes: Map<string, Outcome>): number {
+  const ids: string[] = [];
+  let atFirstAttempt = 0;
+  for (const { id, trigger, keyEndedAt = 0, clearance } of group) {
+    const outcome = outcomes.get(id);
+    if (outcome?.kind !== 'cancelled') continue;
+    meter.cancelled(trigger, Math.max(outcome.deadline, keyEndedAt));
+    ids.push(id);
+    if (!clearance) atFirstAttempt++;
+  }
+  if (ids.length === 0) return 0;
+  if (atFirstAttempt > 0) meter.succeeded(CANCEL_STEP, 1, atFirstAttempt);
+  log.info({ count: ids.length, orderIds: ids.slice(0, MAX_LOGGED_IDS) }, 'orders cancelled');
+  // Only a cancellation runs every statement, so only that proves an outage over.
+  outages.clear(CANCEL_STEP);
+  return ids.length;
 }

@@ -3,31 +3,30 @@
  * It keeps no state per order: each run looks at the fresh cancellations, and at those whose age has crossed one of a
  * few marks since the run before.
  */
-import type { Alerts } from '../alerts/alerts.ts';
-import { latePaymentAlert } from '../alerts/texts.ts';
-import type { Config } from '../config/config.ts';
-import { cancelledBetween, WATCHED_FOR } from '../journal/cancellations.ts';
-import { type Entry, entriesOfOrders, placeAt, writeEntries } from '../journal/entries.ts';
-import { inTransaction, type Journal } from '../journal/journal.ts';
-import { readState, saveState } from '../journal/mapping-state.ts';
-import type { Order, Orders } from '../shop/orders.ts';
-import { MINUTE } from '../time/units.ts';
 
-export type WatchParts = { config: Config; journal: Journal; orders: Orders; alerts: Alerts };
+import type { Config } from '../config/config.ts';
+import { cancelledIn, WATCHED_FOR } from '../db/journal/cancellations.ts';
+import { addEntries, type Entry, entriesOfOrders, type NewEntry, placeAt, recordOf } from '../db/journal/entries.ts';
+import { inTransaction, type Journal } from '../db/journal/journal.ts';
+import { readState, saveState } from '../db/journal/mapping-state.ts';
+import type { Order, Orders } from '../db/shop/orders.ts';
+import { MINUTE } from '../lib/time/units.ts';
+import type { Alerts } from '../observe/alerts/alerts.ts';
+import { latePaymentAlert } from '../observe/alerts/texts.ts';
+
+type Context = { config: Config; journal: Journal; orders: Orders; alerts: Alerts };
 
 const FRESH = 10 * MINUTE;
 /** From 15 minutes, each half as much again as the one before. */
 const MARKS = Array.from({ length: 15 }, (_, index) => Math.min(Math.round(FRESH * 1.5 ** (index + 1)), WATCHED_FOR));
 
-export async function watchLatePayments(parts: WatchParts, stop: AbortSignal): Promise<void> {
-  const { journal, orders } = parts;
+export async function watchLatePayments(context: Context, stop: AbortSignal): Promise<void> {
+  const { journal, orders } = context;
   const { now, watchedAt } = await readState(journal);
-  for (const [from, to] of spansToWatch(watchedAt ?? now - WATCHED_FOR, now)) {
-    for await (const ids of cancelledBetween(journal, from, to)) {
-      if (stop.aborted) return;
-      const paid = await orders.readPaid(journal.db, ids);
-      if (paid.size > 0) await report(parts, [...paid.values()], now);
-    }
+  for await (const ids of cancelledIn(journal, spansToWatch(watchedAt ?? now - WATCHED_FOR, now))) {
+    if (stop.aborted) return;
+    const paid = await orders.readPaid(journal.db, ids);
+    if (paid.size > 0) await report(context, [...paid.values()], now);
   }
   await saveState(journal, { watchedAt: now });
 }
@@ -42,7 +41,7 @@ export function spansToWatch(lastRun: number, now: number): [from: number, to: n
   return spans.filter(([from, to]) => from < to);
 }
 
-async function report({ config, journal, orders, alerts }: WatchParts, paid: Order[], now: number): Promise<void> {
+async function report({ config, journal, orders, alerts }: Context, paid: Order[], now: number): Promise<void> {
   const ids = paid.map(({ id }) => id);
   const lateOnes = async (db: Journal): Promise<Entry[]> => {
     const entries = await entriesOfOrders(db, ids);
@@ -55,19 +54,22 @@ async function report({ config, journal, orders, alerts }: WatchParts, paid: Ord
     await saveState(trx, { watchedAt: (await readState(trx)).watchedAt });
     const late = await lateOnes(trx);
     if (late.length === 0) return;
-    const entries = late.map(({ orderId, stamp, deadlineAt }) => ({
-      orderId,
-      stamp,
-      deadlineAt,
-      foundBy: 'scan' as const,
-    }));
-    await writeEntries(trx, entries, {
-      kind: 'late_payment',
-      ...placeAt(config.onLatePayment),
-      at: now,
-      cancelled: false,
-      replace: false,
+    const steps = config.onLatePayment.map(({ name }) => name);
+    const entries = late.map((cancellation): NewEntry => {
+      const { orderId, stamp, deadlineAt } = cancellation;
+      const record = JSON.stringify({ ...recordOf(cancellation), gave: undefined, steps });
+      return {
+        orderId,
+        stamp,
+        deadlineAt,
+        record,
+        kind: 'late_payment',
+        createdAt: now,
+        foundBy: 'scan',
+        ...placeAt(steps[0]),
+      };
     });
+    await addEntries(trx, entries, 'fail');
     await alerts.notify(
       trx,
       latePaymentAlert(

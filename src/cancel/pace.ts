@@ -1,94 +1,55 @@
-/**
- * How large groups are, and how long the worker rests between them. Large groups are several times as fast, but a
- * checkout waits for as long as a group holds its SKU. So each burst starts with small groups, which grow only while
- * the shop takes no orders and they stay short.
- */
-import { setTimeout as sleep } from 'node:timers/promises';
-import { SECOND } from '../time/units.ts';
+/** How large groups are. Large ones are faster, but a checkout waits for as long as a group holds its SKU. */
+import { SECOND } from '../lib/time/units.ts';
+import { sleep } from '../lib/time/wait.ts';
 
-export const LARGEST_GROUP = 2000;
-const SMALLEST_GROUP = 40;
-const GROWTH = 8;
-/** With fewer orders waiting, it is a hiccup in a steady stream, and resting would only make them late. */
-const BACKLOG = 5 * SMALLEST_GROUP;
-/** Beside checkouts. A group that took much longer than usual was waiting for somebody, not working. */
-const REST = { timesTheWork: 3, longestMs: 100 };
-/** How long the worker holds back after the last sign of a checkout. */
-const CAUTION = 5 * SECOND;
-const BETWEEN_LOOKS_MS = 100;
-/** A burst is over when no full group has waited for this long. */
-const LULL = 2 * SECOND;
+/** How long a group should hold its targets: beside checkouts, and once the shop has proved to be quiet. */
+const HOLD_MS = { busy: 17, quiet: 150 };
+/** It has, when full groups have met no checkout for this long: from a burst's start, and from the last one met. */
+const QUIET_AFTER = { start: SECOND / 4, checkout: 5 * SECOND };
+/** Below the least, a group would be mostly overhead. */
+const SIZES = { least: 40, first: 120, most: 2000 };
 
 export class Pace {
-  inBurst = false;
-  private grown = SMALLEST_GROUP;
-  private cautiousUntil = 0;
-  private crowdedAt = 0;
-  private shopIsQuiet = false;
-  private cancelledSinceRest = 0;
+  private fitting = SIZES.first;
+  private quietFrom = 0;
+  private fullAt = Number.NEGATIVE_INFINITY;
+  private nextAt = 0;
 
-  /** `newestOrder` answers differently once the shop has taken another order. */
-  constructor(
-    private readonly newestOrder: () => Promise<string>,
-    private readonly ordersPerSecond?: number,
-  ) {}
+  constructor(private readonly ordersPerSecond = Number.POSITIVE_INFINITY) {}
 
   get size(): number {
-    return this.ordersPerSecond ? Math.min(this.grown, Math.ceil(this.ordersPerSecond / 10)) : this.grown;
+    const inBurst = performance.now() - this.fullAt < QUIET_AFTER.checkout;
+    return Math.ceil(Math.min(inBurst ? this.fitting : SIZES.first, this.ordersPerSecond / 10));
   }
 
-  /** A second transaction keeps the server busy while this process works, and the other way round. */
-  get atOnce(): number {
-    return this.grown > SMALLEST_GROUP && !this.ordersPerSecond ? 2 : 1;
+  /** Then groups overlap: one prepares while the other holds its targets, which are hardly ever free. */
+  get quiet(): boolean {
+    return this.fullAt > this.quietFrom;
   }
 
-  /** After a group that took `ms`. Unless a rate is set, possible checkouts get most of the time. */
-  takeRest(ms: number, waiting: number): number {
-    const cancelled = this.cancelledSinceRest;
-    this.cancelledSinceRest = 0;
-    if (this.ordersPerSecond) return (cancelled / this.ordersPerSecond) * SECOND - ms;
-    return this.cautious && waiting >= BACKLOG ? Math.min(REST.timesTheWork * ms, REST.longestMs) : 0;
-  }
-
-  seeWaiting(orders: number): void {
-    if (orders < SMALLEST_GROUP) return;
-    this.crowdedAt = performance.now();
-    if (!this.inBurst) void this.watchShop();
-  }
-
-  seeCheckout(): void {
-    this.grown = SMALLEST_GROUP;
-    this.cautiousUntil = performance.now() + CAUTION;
-  }
-
-  seeCommit(orders: number, cancelled: number, ms: number): void {
-    this.cancelledSinceRest += cancelled;
-    if (ms > SECOND) {
-      this.grown = Math.max(SMALLEST_GROUP, Math.floor(this.grown / 2));
-    } else if (!this.cautious && orders >= this.grown) {
-      const inASecond = Math.floor((orders * SECOND) / ms);
-      this.grown = Math.min(GROWTH * this.grown, inASecond, LARGEST_GROUP);
+  /** `met` is whether somebody else held one of the group's targets. */
+  observe(cancelled: number, heldMs: number, met: boolean, now = performance.now()): void {
+    if (now - this.fullAt > QUIET_AFTER.checkout) {
+      this.fitting = SIZES.first;
+      this.quietFrom = Math.max(this.quietFrom, now + QUIET_AFTER.start);
     }
+    if (met) this.quietFrom = now + QUIET_AFTER.checkout;
+    // A small group is mostly overhead, and says nothing about a full one.
+    if (cancelled < this.fitting / 2) return;
+    this.fullAt = now;
+    const measured = (cancelled * HOLD_MS[this.quiet ? 'quiet' : 'busy']) / heldMs;
+    // One slow commit, or one quick one, must not say too much.
+    const size = Math.sqrt(this.fitting * Math.min(measured, 4 * this.fitting));
+    this.fitting = Math.min(Math.max(size, SIZES.least), SIZES.most);
   }
 
-  /** Also before the first look: a burst's start, when Redis collects the keys, is its hardest moment for a checkout. */
-  private get cautious(): boolean {
-    return !this.shopIsQuiet || performance.now() < this.cautiousUntil;
+  /** Counts orders against `limits.ordersPerSecond`. A negative number gives back those that were not cancelled. */
+  spend(orders: number): void {
+    this.nextAt = Math.max(this.nextAt, performance.now()) + (orders * SECOND) / this.ordersPerSecond;
   }
 
-  private async watchShop(): Promise<void> {
-    this.inBurst = true;
-    // The transactions report whatever is wrong with MySQL.
-    const look = (): Promise<string | undefined> => this.newestOrder().catch(() => undefined);
-    let before = await look();
-    while (performance.now() - this.crowdedAt < LULL) {
-      await sleep(BETWEEN_LOOKS_MS, undefined, { ref: false });
-      const now = await look();
-      this.shopIsQuiet = now !== undefined && now === before;
-      if (!this.shopIsQuiet) this.seeCheckout();
-      before = now;
-    }
-    this.grown = SMALLEST_GROUP;
-    this.inBurst = this.shopIsQuiet = false;
+  async allowed(stop: AbortSignal): Promise<void> {
+    // In short sleeps, since some of what was spent may come back.
+    while (this.nextAt > performance.now() && !stop.aborted) await sleep(Math.min(this.nextAt - performance.now(), 20));
   }
 }

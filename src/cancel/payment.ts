@@ -1,11 +1,10 @@
 /** Closes an order's trades at its payment channel, so that nobody can pay for it once it is cancelled. */
-import type { Dispatcher } from 'undici';
 import { type Channel, PAYMENT_STEP } from '../config/config.ts';
 import { PAYMENT_STATES, type PaymentState } from '../config/functions.ts';
-import { propertyOf } from '../errors.ts';
-import { Failure } from '../failure.ts';
-import { parseJson } from '../http/post.ts';
-import type { Attempt, Result } from '../recovery/attempt.ts';
+import { propertyOf } from '../lib/errors.ts';
+import { Failure } from '../lib/failure.ts';
+import { type HttpClient, parseJson } from '../lib/http.ts';
+import type { Attempt, Result } from '../steps/attempt.ts';
 import type { Event } from '../steps/call.ts';
 import { httpCall } from '../steps/http.ts';
 import { runCall } from '../steps/run.ts';
@@ -18,13 +17,13 @@ const PROCESSING = new Failure('transient', 'The channel says that a payment is 
 });
 
 export async function closeTrades(
-  agent: Dispatcher,
+  http: HttpClient,
   channel: Channel,
   attempt: Attempt,
   event: Event,
 ): Promise<Released | Result> {
   try {
-    const payment = await ask(agent, channel, attempt, event);
+    const payment = await ask(http, channel, attempt, event);
     attempt.succeed(payment);
     if (payment === 'closed' || payment === 'not_found') return { kind: 'released', payment };
     return { kind: 'unsettled', payment, failure: payment === 'paid' ? PAID : PROCESSING };
@@ -40,9 +39,9 @@ export function stillPaid(attempt: Attempt): Result {
   return { kind: 'unsettled', payment: 'paid', failure: PAID };
 }
 
-async function ask(agent: Dispatcher, channel: Channel, attempt: Attempt, event: Event): Promise<PaymentState> {
+async function ask(http: HttpClient, channel: Channel, attempt: Attempt, event: Event): Promise<PaymentState> {
   if (channel.kind === 'http') {
-    const { body } = await attempt.call(PAYMENT_STEP, httpCall(agent, channel.endpoint, event));
+    const { body } = await attempt.call(PAYMENT_STEP, httpCall(http, channel.endpoint, event));
     return stateIn(propertyOf(parseJson(body), 'state'), body);
   }
   const answer = await attempt.call(PAYMENT_STEP, runCall(channel, event));

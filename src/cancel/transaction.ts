@@ -1,163 +1,163 @@
 /**
  * An order changes only while its row is locked and MySQL finds it unpaid and due. Its SQL steps and its journal entry
- * commit with it. Nothing here calls an outside service. After its first statement it waits for a lock of the shop's
- * only in a free-form `sql` step, or for an index entry that `cancel` changes.
+ * commit with it. Nothing here calls an outside service.
+ *
+ * In a deadlock InnoDB kills the lighter transaction, which would be the shop's checkout. So every group locks in one
+ * order, and skips what is busy: its orders, then their targets. It waits for a row of the shop's only before all that.
  */
 import type { Knex } from 'knex';
 import { CANCEL_STEP, type Config, cancellingSteps } from '../config/config.ts';
-import { asStep, type Failure, type Outage } from '../failure.ts';
-import { entriesOfOrders, type NewEntry, type Placement, placeAt, writeEntries } from '../journal/entries.ts';
-import type { Journal } from '../journal/journal.ts';
-import { pausesOver } from '../journal/pauses.ts';
-import { awaitTurn } from '../journal/turns.ts';
-import type { Shop } from '../preflight/open-shop.ts';
-import { Contended, type Reservations, readWanted, reserve, type Target, targetsThatAre } from './targets.ts';
-import { type Candidate, type Due, type Left, triage, triageUnlocked } from './triage.ts';
+import { addEntries, entriesOfOrders, type NewEntry, placeAt, removeEntries } from '../db/journal/entries.ts';
+import type { Journal } from '../db/journal/journal.ts';
+import { pausesOver } from '../db/journal/pauses.ts';
+import { awaitTurn } from '../db/journal/turns.ts';
+import type { Order } from '../db/shop/orders.ts';
+import { Locks } from '../db/shop/targets.ts';
+import type { Candidate, Outcome } from './candidate.ts';
+import { decide } from './decide.ts';
+import { noteGifts, readRecords } from './record.ts';
+import type { Shop } from './shop.ts';
+import type { Waits } from './waits.ts';
+import { readNeeds, targetsOf, writeShop } from './writes.ts';
 
-export type TransactionParts = Shop & { config: Config; journal: Journal };
+type Context = Shop & { config: Config; journal: Journal };
+type Outcomes = Map<string, Outcome>;
+/** `known` is whether the journal has an entry for this very cancellation already. */
+type Due = { candidate: Candidate; order: Order; deadline: number; known: boolean };
 
-/** How a group goes about it. The quickest way comes first, and a group that it fails is tried again with more care. */
-export type Approach = {
-  /** Whether to read the orders' journal entries. Most have none, and the journal's unique key stops any that has. */
-  readEntries: boolean;
-  /**
-   * Targets are normally locked last, which holds them for the shortest time, but one that is busy then costs the whole
-   * transaction. Locked first, it only puts off the orders that need it.
-   */
-  targetsFirst: boolean;
-  /** The one target to wait for, before anything else is held. */
-  waitFor?: Target;
-  /** Two groups that share targets would take each other for checkouts, so in a burst they hold them in turn. */
-  inTurn: boolean;
-};
+/** Each candidate's outcome by id, and how long checkouts may have had to wait. */
+export type Committed = { outcomes: Outcomes; heldMs: number };
 
-export type Outcome =
-  | { kind: 'cancelled'; deadline: number }
-  /** It now has an entry in the cancel lane. */
-  | { kind: 'deferred' }
-  | { kind: 'settled'; why: string }
-  | { kind: 'notDue'; deadline: number }
-  /** Somebody holds its row, or these rows that it gives back to. */
-  | { kind: 'busy'; targets: Target[] }
-  | { kind: 'failed'; failure: Failure }
-  | { kind: 'outage'; outage: Outage };
+const BUSY: Outcome = { kind: 'busy', targets: [] };
 
-/** The parts, with the journal on the transaction. */
-type Inside = TransactionParts & Approach & { trx: Knex.Transaction };
-
-/** Returns each candidate's outcome, by id. */
-export function cancelUnderLock(
-  parts: TransactionParts,
-  group: Candidate[],
-  approach: Approach,
-): Promise<Map<string, Outcome>> {
-  return parts.journal.db.transaction(async (trx) => {
-    const inside = { ...parts, ...approach, trx, journal: { ...parts.journal, db: trx } };
-    await approach.waitFor?.restore.waitFor(trx, approach.waitFor.key);
-    const verdicts = await lockAndTriage(inside, group);
-    const those = (kind: Due['kind']): Due[] =>
-      [...verdicts.values()].filter((verdict): verdict is Due => verdict.kind === kind);
-
-    const waiting = { state: 'open', lane: CANCEL_STEP, cancelled: false } as const;
-    await journalAll(inside, those('defer'), { ...waiting, kind: 'cancellation' });
-    await journalAll(inside, those('reopened'), { ...waiting, kind: 'reopened' });
-    const busy = await cancelDue(inside, those('cancel'));
-
-    const outcomes = new Map<string, Outcome>();
-    for (const [id, verdict] of verdicts) outcomes.set(id, outcomeOf(verdict, busy.get(id)));
-    return outcomes;
+export async function cancelUnderLock(context: Context, group: Candidate[], waits?: Waits): Promise<Committed> {
+  const outcomes: Outcomes = new Map();
+  const heldSince = await context.journal.db.transaction(async (trx) => {
+    const inside = { ...context, journal: { ...context.journal, db: trx } };
+    await waits?.waitForRows(trx);
+    const due = await lockAndDecide(inside, trx, group, outcomes);
+    return due.length > 0 ? cancelDue(inside, trx, due, outcomes) : performance.now();
   });
+  return { outcomes, heldMs: performance.now() - heldSince };
 }
 
-async function lockAndTriage(
-  { config, orders, journal, trx, readEntries }: Inside,
-  group: Candidate[],
-): Promise<Map<string, Due | Left>> {
-  const ids = group.map(({ id }) => id);
-  const locked = await orders.lockUnpaid(trx, ids);
-  const others = await orders.read(
+/** Returns the orders to cancel here and now. It gives all others their outcome. */
+async function lockAndDecide(context: Context, trx: Knex, group: Candidate[], outcomes: Outcomes): Promise<Due[]> {
+  const { config, orders, journal } = context;
+  const candidates = new Map(group.map((candidate) => [candidate.id, candidate]));
+  const locked = await orders.lockUnpaid(trx, [...candidates.keys()]);
+  const others = group.filter(({ id }) => !locked.has(id));
+  const unlocked = await orders.read(
     trx,
-    ids.filter((id) => !locked.has(id)),
+    others.map(({ id }) => id),
   );
+  for (const { id, clearance } of others) {
+    const decision = decide({ order: unlocked.get(id), entries: [], own: clearance?.entry });
+    // If it is due all the same, somebody else holds it.
+    outcomes.set(id, 'order' in decision ? BUSY : outcomeOf(decision));
+  }
+  if (locked.size === 0) return [];
+
   // Locked, so that retention cannot delete a cancellation while its reopening is being written down.
-  const entries = await entriesOfOrders(journal, readEntries ? [...locked.keys()] : [], { lock: true });
-  const paused = locked.size > 0 && (await pausesOver(journal, cancellingSteps(config))).length > 0;
-  const direct = !paused && config.orders.cancel.kind === 'sql';
-
-  const verdicts = new Map<string, Due | Left>();
-  for (const candidate of group) {
-    const { id } = candidate;
-    const order = locked.get(id);
-    verdicts.set(id, order ? triage(candidate, order, entries.get(id) ?? [], direct) : triageUnlocked(others.get(id)));
+  const allEntries = await entriesOfOrders(journal, [...locked.keys()], { lock: true });
+  const paused = (await pausesOver(journal, cancellingSteps(config))).length > 0;
+  const due: Due[] = [];
+  const deferred: NewEntry[] = [];
+  for (const [id, order] of locked) {
+    const candidate = candidates.get(id);
+    // The collation matched a look-alike.
+    if (!candidate) continue;
+    const { clearance } = candidate;
+    const entries = allEntries.get(id) ?? [];
+    const own = entries.find(
+      (entry) => entry.id === clearance?.entry.id && entry.claimedBy === clearance.entry.claimedBy,
+    );
+    // A clearance may be a breaker's probe, for which the pause does not count.
+    const decision = decide({ order, entries, own, closedAt: clearance?.channel, paused: paused && !clearance });
+    if (!('order' in decision)) {
+      outcomes.set(id, outcomeOf(decision));
+    } else if (decision.kind === 'cancel' && config.orders.cancel.kind === 'sql' && (own || !clearance)) {
+      due.push({
+        candidate,
+        order,
+        deadline: decision.deadline,
+        known: entries.some(({ stamp }) => stamp === order.stamp),
+      });
+    } else if (clearance) {
+      // Something has changed since its attempt began, so that must look again.
+      outcomes.set(id, BUSY);
+    } else if (decision.kind === 'parked') {
+      outcomes.set(id, { kind: 'settled', why: 'it is in the journal already' });
+    } else {
+      const reopened = decision.kind === 'suspect' && decision.reopened;
+      deferred.push(waitingEntry(candidate, order, decision.deadline, reopened ? 'reopened' : 'cancellation'));
+      outcomes.set(id, { kind: 'journalled' });
+    }
   }
-  return verdicts;
+  await addEntries(journal, deferred, 'restart');
+  return due;
 }
 
-/** Returns the orders that it put off, each with the targets that were busy. */
-async function cancelDue(inside: Inside, due: Due[]): Promise<Map<string, Target[]>> {
-  const { config, orders, sqlSteps, journal, trx, targetsFirst, inTurn } = inside;
-  if (due.length === 0 || config.orders.cancel.kind !== 'sql') return new Map();
-  const wanted = await readWanted(trx, sqlSteps, idsOf(due));
-  const lockTargets = async (): Promise<Reservations> => {
-    if (inTurn && wanted.size > 0) await awaitTurn(journal);
-    return reserve(trx, wanted);
-  };
-
-  const early = targetsFirst ? await lockTargets() : undefined;
-  const busy = targetsThatAre('busy', early ?? new Map());
-  const won = due.filter(({ order }) => !busy.has(order.id));
-  if (won.length === 0) return busy;
-  const ids = idsOf(won);
-  const cancelled = { kind: 'cancellation', ...placeAt(config.followUps), cancelled: true } as const;
-  await orders.cancel(trx, ids, config.orders.cancel.set);
-  await journalAll(inside, won, cancelled);
-
-  const reservations = early ?? (await lockTargets());
-  if (!early && targetsThatAre('busy', reservations).size > 0) throw new Contended();
-  for (const step of sqlSteps) {
-    const reservation = step.kind === 'restore' && reservations.get(step);
-    if (step.kind === 'sql') await asStep(step.name, step.apply(trx, ids));
-    else if (reservation) await asStep(step.name, step.apply(trx, reservation, ids));
-  }
-  const missing = targetsThatAre('missing', reservations);
-  await journalAll(
-    inside,
-    won.filter(({ order }) => missing.has(order.id)),
-    cancelled,
-    missing,
-  );
-  return busy;
-}
-
-async function journalAll(
-  { journal, readEntries }: Inside,
-  due: Due[],
-  place: Omit<Placement, 'at' | 'replace'>,
-  missing?: Map<string, Target[]>,
-): Promise<void> {
-  const entries = due.map(
-    ({ candidate, order, deadline }): NewEntry => ({
+/** Cancels those that get all their targets. Returns the time since which it holds them. */
+async function cancelDue(context: Context, trx: Knex, due: Due[], outcomes: Outcomes): Promise<number> {
+  const { config, journal } = context;
+  const needs = await readNeeds(trx, context, idsOf(due));
+  const records = await readRecords(trx, context, idsOf(due));
+  const locks = new Locks(trx);
+  const { state, waitsAt } = placeAt(config.followUps[0]?.name);
+  const entryOf = ({ candidate, order, deadline }: Due): NewEntry => {
+    const record = records.get(order.id) ?? {};
+    const note = noteGifts(record, needs, order.id, locks);
+    return {
       orderId: order.id,
       stamp: order.stamp,
+      kind: 'cancellation',
       deadlineAt: deadline,
+      createdAt: order.readAt,
       foundBy: candidate.trigger,
-      payment: candidate.claim?.payment,
-      note: missing
-        ?.get(order.id)
-        ?.map(({ restore, key }) => `${restore.name}: ${restore.step.table} has no row ${key}`)
-        .join('; ')
-        .slice(0, 2000),
-    }),
-  );
-  // Only an entry that was read, or that this transaction wrote, may be replaced. Any other must fail the group.
-  const replace = readEntries || missing !== undefined;
-  if (due[0]) await writeEntries(journal, entries, { ...place, at: due[0].order.readAt, replace });
+      state,
+      waitsAt,
+      cancelledAt: order.readAt,
+      payment: candidate.clearance?.payment,
+      record: JSON.stringify(record),
+      note,
+    };
+  };
+  // The journal is half of the work, so it is written before a checkout can be kept waiting, for all that should win.
+  const early = new Set(due.filter(({ candidate, known }) => !known && !candidate.losses));
+  await addEntries(journal, [...early].map(entryOf), 'fail');
+
+  const targets = new Map(due.map((one) => [one, targetsOf(needs, one.order.id)]));
+  if (needs.size > 0) await awaitTurn(journal);
+  const heldSince = performance.now();
+  await locks.take([...targets.values()].flat());
+  const [won, lost, rewritten]: [Due[], Due[], Due[]] = [[], [], []];
+  for (const [one, own] of targets) {
+    const busy = locks.busyAmong(own);
+    outcomes.set(
+      one.order.id,
+      busy[0] ? { kind: 'busy', targets: busy } : { kind: 'cancelled', deadline: one.deadline },
+    );
+    if (busy[0] && early.has(one)) lost.push(one);
+    if (busy[0]) continue;
+    won.push(one);
+    if (!early.has(one) || own.some((target) => locks.stateOf(target) === 'missing')) rewritten.push(one);
+  }
+
+  if (won.length > 0) await writeShop(trx, context, idsOf(won), needs, locks);
+  await addEntries(journal, rewritten.map(entryOf), 'restart');
+  await removeEntries(journal, lost.map(entryOf));
+  return heldSince;
 }
 
-function outcomeOf(verdict: Due | Left, busy: Target[] | undefined): Outcome {
-  if (!('candidate' in verdict)) return verdict;
-  if (verdict.kind !== 'cancel') return { kind: 'deferred' };
-  return busy ? { kind: 'busy', targets: busy } : { kind: 'cancelled', deadline: verdict.deadline };
+/** The entry of an order that waits to be cancelled. */
+export function waitingEntry({ trigger }: Candidate, order: Order, deadline: number, kind: NewEntry['kind']): NewEntry {
+  const { id: orderId, stamp, readAt } = order;
+  return { orderId, stamp, kind, deadlineAt: deadline, createdAt: readAt, foundBy: trigger, ...placeAt(CANCEL_STEP) };
+}
+
+function outcomeOf(decision: Exclude<ReturnType<typeof decide>, { order: Order }>): Outcome {
+  return decision.kind === 'notDue' ? { kind: 'notDue', until: decision.deadline } : decision;
 }
 
 function idsOf(due: Due[]): string[] {

@@ -1,15 +1,14 @@
 /** The configuration once it is checked: defaults are filled in, and every duration is in milliseconds. */
-import type { ConnectionOptions as TlsOptions } from 'node:tls';
+import type { RedisAddress } from '../lib/redis/connect.ts';
+import type { KeyNaming } from '../lib/redis/timeout-keys.ts';
 import type { PaymentFunction, StepFunction } from './functions.ts';
 
-export type Config = {
+export type Config = KeyNaming & {
   /** What to call the configuration in an error: its file, or `configuration` when a program passed it. */
   source: string;
   name: string;
   database: DatabaseAddress;
   redis: RedisAddress;
-  timeoutKeyPrefix: string;
-  timeoutKeyFormat: 'plain' | 'json' | 'jdk';
   orders: Mapping;
   sqlSteps: SqlStep[];
   followUps: FollowUp[];
@@ -45,13 +44,6 @@ export type MysqlTls = {
   key?: string;
 };
 
-export type Host = { host: string; port: number };
-export type RedisAddress = { username?: string; password?: string; db: number; tls?: TlsOptions } & (
-  | ({ kind: 'single' } & Host)
-  | { kind: 'sentinel'; sentinels: Host[]; name: string; sentinelPassword?: string }
-  | { kind: 'cluster'; nodes: Host[] }
-);
-
 export type Mapping = {
   table: string;
   id: string;
@@ -75,7 +67,8 @@ export type Endpoint = { url: string; secret?: string; headers: Record<string, s
 /** `path` is where a step or channel stands in the file, such as `steps[2]`. */
 type Step = { name: string; path: string; retry: Retry };
 export type RestoreStep = Step & { kind: 'restore'; from: string; table: string; key: string; set: string };
-export type SqlStep = RestoreStep | (Step & { kind: 'sql'; sql: string });
+export type StatementStep = Step & { kind: 'sql'; sql: string };
+export type SqlStep = RestoreStep | StatementStep;
 
 export type HttpStep = Step & { kind: 'http'; endpoint: Endpoint; items?: string };
 export type RedisStep = Step & { kind: 'redis'; command: 'del' | 'incrby'; from: string; address: RedisAddress };
@@ -109,4 +102,8 @@ export function stepNames(config: Config): string[] {
     (name) => name !== PAYMENT_STEP || config.payment.channels.length > 0,
   );
   return [...cancelling, ...[...config.followUps, ...config.onLatePayment].map(({ name }) => name)];
+}
+
+export function queryOf(step: FollowUp): string | undefined {
+  return step.kind === 'redis' ? step.from : step.items;
 }

@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE, SECOND } from '../time/units.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../lib/time/units.ts';
 import { ConfigError } from './error.ts';
 
 export const UNITS = { seconds: SECOND, minutes: MINUTE, hours: HOUR, days: DAY };

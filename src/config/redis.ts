@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Host, RedisAddress } from './config.ts';
+import type { Host, RedisAddress } from '../lib/redis/connect.ts';
 import { ConfigError } from './error.ts';
 import { parseServerUrl, readTlsFiles } from './server-url.ts';
 import { boolean, credential, integer, reading, text } from './values.ts';

@@ -1,4 +1,5 @@
-import type { Config, Endpoint, RedisAddress, Robot } from './config.ts';
+import type { RedisAddress } from '../lib/redis/connect.ts';
+import type { Config, Endpoint, Robot } from './config.ts';
 
 type Secret = string | undefined;
 

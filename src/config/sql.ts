@@ -1,6 +1,6 @@
 /** Catches slips in the shop's SQL before a server sees it. The SQL is trusted: this is no sandbox. */
 import { z } from 'zod';
-import { codeOf, type Placeholder, placeholdersIn } from '../sql/fragments.ts';
+import { codeOf, type Placeholder, placeholdersIn } from '../lib/sql/fragments.ts';
 import { ConfigError } from './error.ts';
 import { reading } from './values.ts';
 

@@ -1,7 +1,7 @@
 /** Steps, payment channels and their retries. `conflictsIn` sees to it that each has exactly one kind. */
 import { z } from 'zod';
-import type { RedisAddress, Retry, SqlStep } from './config.ts';
-import { CANCEL_STEP, type Channel, type FollowUp, PAYMENT_STEP } from './config.ts';
+import type { RedisAddress } from '../lib/redis/connect.ts';
+import { CANCEL_STEP, type Channel, type FollowUp, PAYMENT_STEP, type Retry, type SqlStep } from './config.ts';
 import { endpoint, endpointKeys, toEndpoint } from './endpoint.ts';
 import type { PaymentFunction, StepFunction } from './functions.ts';
 import { redisAddress } from './redis.ts';

@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { ConfigError } from './error.ts';
 
 const MOST_KB = 128;
@@ -19,8 +20,7 @@ export async function readTextFile(file: string): Promise<string | undefined> {
     throw new ConfigError(`${file}: is over the limit of ${MOST_KB} KB. Check that it is the right file.`);
   }
 
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
+  return legacyHookDecode(bytes).replace(/\r\n?/g, '\n');
 }
 
 /** Whether bytes that were not UTF-8, such as GBK, ended up in this text. In a comment they do no harm. */

@@ -4,7 +4,7 @@
  */
 import type { Document, Node, Pair, Scalar, YAMLError } from 'yaml';
 import { isCollection, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
-import { codeOf } from '../sql/fragments.ts';
+import { codeOf } from '../lib/sql/fragments.ts';
 import { errorOf, type Path, type Problem } from './problems.ts';
 import { isGarbled } from './text-file.ts';
 

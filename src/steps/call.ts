@@ -1,13 +1,18 @@
 /** One call to the outside, in the same shape whether it goes to a URL, a Redis or a function. */
 import { hash } from 'node:crypto';
 import type { Call, EventType } from '../config/functions.ts';
-import { type Entry, traceId } from '../journal/entries.ts';
+import { type Entry, traceId } from '../db/journal/entries.ts';
 
 export type Event = Omit<Call, 'signal'> & { traceId: string };
 
-type Subject = Pick<Call, 'fields' | 'items'> & { name: string; step: string; entry: Entry };
-
-export function eventOf(type: EventType, { name, step, entry, fields, items }: Subject): Event {
+/** `name` is the mapping's. */
+export function eventOf(
+  type: EventType,
+  name: string,
+  step: string,
+  entry: Entry,
+  { fields, items = [] }: Pick<Call, 'fields'> & Partial<Pick<Call, 'items'>>,
+): Event {
   const trace = traceId(name, entry);
   return {
     type,

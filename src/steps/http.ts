@@ -1,12 +1,11 @@
-import type { Dispatcher } from 'undici';
 import type { Endpoint } from '../config/config.ts';
-import { classifyStatus, Failure } from '../failure.ts';
-import { type Answer, post, webhookHeaders } from '../http/post.ts';
-import type { Outgoing } from '../recovery/attempt.ts';
+import { classifyStatus, Failure } from '../lib/failure.ts';
+import { type Answer, type HttpClient, webhookHeaders } from '../lib/http.ts';
+import type { Outgoing } from './attempt.ts';
 import type { Event } from './call.ts';
 
 /** A Standard Webhook. Anything but 2xx is a failure. */
-export function httpCall(agent: Dispatcher, endpoint: Endpoint, event: Event): Outgoing<Answer> {
+export function httpCall(http: HttpClient, endpoint: Endpoint, event: Event): Outgoing<Answer> {
   const { type, timestamp, orderId, fields, items, idempotencyKey, traceId } = event;
   const body = JSON.stringify({ type, timestamp, data: { orderId, fields, items } });
   return {
@@ -16,12 +15,10 @@ export function httpCall(agent: Dispatcher, endpoint: Endpoint, event: Event): O
       return `POST ${origin}${pathname}\nwebhook-id: ${idempotencyKey}\n\n${body}`;
     },
     timeout: endpoint.timeout,
-    send() {
-      const headers = Object.assign({}, endpoint.headers, webhookHeaders(idempotencyKey, body, endpoint.secret), {
-        traceparent: `00-${traceId}-${idempotencyKey.slice(-16)}-00`,
-      });
-      const { answer, abort } = post(agent, { url: endpoint.url, headers, body });
-      return { answer: answer.then(requireSuccess), abort };
+    async send(signal) {
+      const traceparent = `00-${traceId}-${idempotencyKey.slice(-16)}-00`;
+      const headers = { ...endpoint.headers, ...webhookHeaders(idempotencyKey, body, endpoint.secret), traceparent };
+      return requireSuccess(await http.post({ url: endpoint.url, headers, body }, signal));
     },
   };
 }

@@ -1,12 +1,13 @@
 import type { RedisStep } from '../config/config.ts';
-import { messageOf } from '../errors.ts';
-import { Failure, Outage } from '../failure.ts';
-import type { Outgoing } from '../recovery/attempt.ts';
-import { nameRedis, type RedisClient } from '../redis/connect.ts';
-import { columnOf, type Row } from '../shop/rows-by-order.ts';
-import { DAY, SECOND } from '../time/units.ts';
-import { counted } from '../wording.ts';
-import { formatAmount, parseAmount, sumByTarget } from './amounts.ts';
+import type { Row } from '../db/query.ts';
+import { columnOf } from '../db/shop/order-sql.ts';
+import { messageOf } from '../lib/errors.ts';
+import { Failure, Outage } from '../lib/failure.ts';
+import { nameRedis, type RedisClient } from '../lib/redis/connect.ts';
+import { DAY, SECOND } from '../lib/time/units.ts';
+import { counted } from '../lib/wording.ts';
+import { formatAmount, parseAmount, sumByKey } from './amounts.ts';
+import type { Outgoing } from './attempt.ts';
 
 /** An answer can be lost after the command has run. The marker is set with the change, so a repeat changes nothing. */
 const INCRBY_ONCE = `
@@ -20,8 +21,8 @@ const MARKER_LIFE = 7 * DAY;
 export function redisCall(redis: RedisClient, step: RedisStep, rows: Row[], idempotencyKey: string): Outgoing {
   const lines = rows
     .filter((row) => columnOf(row, 'target') !== null && (step.command === 'del' || columnOf(row, 'amount') !== null))
-    .map((row) => ({ target: String(row.target), amount: step.command === 'del' ? 0n : parseAmount(row.amount) }));
-  const commands = [...sumByTarget([lines])].map(([key, sum]) => ({ key, amount: formatAmount(sum) }));
+    .map((row) => ({ key: String(row.target), amount: step.command === 'del' ? 0n : parseAmount(row.amount) }));
+  const commands = sumByKey(lines).map(({ key, amount }) => ({ key, amount: formatAmount(amount) }));
   const run = ({ key, amount }: { key: string; amount: string }): Promise<unknown> =>
     step.command === 'del'
       ? redis.del(key)
@@ -40,7 +41,7 @@ export function redisCall(redis: RedisClient, step: RedisStep, rows: Row[], idem
     return `${step.command} on ${counted(commands.length, 'key')}`;
   }
 
-  return { describe, timeout: 10 * SECOND, send: () => ({ answer: runAll() }) };
+  return { describe, timeout: 10 * SECOND, send: runAll };
 }
 
 /** In a cluster a script's keys must share a slot, so the marker takes the hash tag of its key. */

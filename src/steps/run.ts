@@ -1,5 +1,5 @@
 import type { Call } from '../config/functions.ts';
-import type { Outgoing } from '../recovery/attempt.ts';
+import type { Outgoing } from './attempt.ts';
 import type { Event } from './call.ts';
 
 /** A function of the shop's. One that ignores its signal is left to run on past its time-out. */
@@ -8,11 +8,7 @@ export function runCall(target: { run: (call: Call) => unknown; timeout: number 
   return {
     describe: () => `run ${JSON.stringify(call)}`,
     timeout: target.timeout,
-    send() {
-      const controller = new AbortController();
-      // A copy, so that nothing which the function does to it can spoil the record of its failure.
-      const run = async (): Promise<unknown> => target.run({ ...structuredClone(call), signal: controller.signal });
-      return { answer: run(), abort: (reason) => controller.abort(reason) };
-    },
+    // A copy, so that nothing which the function does to it can spoil the record of its failure.
+    send: async (signal) => target.run({ ...structuredClone(call), signal }),
   };
 }

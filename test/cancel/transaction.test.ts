@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { replay } from '../../src/operations/dead-letters.ts';
+import { replay } from '../../src/ops/dead-letters.ts';
 import { NO_SCAN, ORDERS, RELEASE_STOCK, STOCK, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 

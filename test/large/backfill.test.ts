@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
-import { backfill } from '../../src/operations/backfill.ts';
+import { backfill } from '../../src/ops/backfill.ts';
 import { startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 

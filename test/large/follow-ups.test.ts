@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { groupBy } from '../../src/group-by.ts';
+import { groupBy } from '../../src/lib/lists.ts';
 import { ownRedis } from '../support/servers.ts';
 import { startService } from '../support/service.ts';
 import { RELEASE_STOCK, startShop } from '../support/shop.ts';
@@ -30,7 +30,7 @@ test.for(['the worker is killed midway', 'Redis is also flushed during the backo
     const held = entries.filter((entry) => entry.claimed_by).map((entry) => entry.order_id);
     await shop.spawn();
     if (fault.startsWith('Redis')) {
-      await until('a retry in backoff', async () => (await shop.redis.keys('*:retry:delayed')).length > 0);
+      await until('a retry in backoff', () => shop.value('SELECT MAX(attempts) FROM order_timeout_journal'));
       await shop.redis.flushall();
     }
 

@@ -47,11 +47,9 @@ test.concurrent('when the lease holder is frozen, another takes over, and the th
 });
 
 test.concurrent("a holder frozen with the shop's rows locked loses them, and doubles nothing when thawed", async (t) => {
-  const dawdle = {
-    name: 'dawdle',
-    sql: 'UPDATE orders SET kind = (SELECT * FROM (SELECT SLEEP(1)) s) WHERE id IN (:ids)',
-  };
+  const dawdle = { name: 'dawdle', sql: 'CALL dawdle(:id)' };
   const { shop, holder, other } = await startPair(t, { steps: [RELEASE_STOCK, dawdle] });
+  await shop.query('CREATE PROCEDURE dawdle(id BIGINT) DO SLEEP(id % 100 = 1)');
   const inTransaction = () =>
     shop.value("SELECT COUNT(*) FROM information_schema.processlist WHERE db = ? AND state = 'User sleep'", [
       shop.database,

@@ -1,6 +1,6 @@
 import { Cluster, Redis } from 'ioredis';
 import { test, vi } from 'vitest';
-import { workerBackend } from '../../src/cancel/queue-backend.ts';
+import { workerBackend } from '../../src/schedule/queue-backend.ts';
 import {
   eventAndJobWork,
   expectAllCancelledOnce,
@@ -113,10 +113,9 @@ async function heard(worker) {
   return Object.fromEntries([...counts].map(([, node, count]) => [node, Number(count)]));
 }
 
-/** The `cancel` and `retry` queues each wait for jobs on a connection of their own. */
-function bothQueuesWaitOn(node) {
+function queueWaitsOn(node) {
   const waiting = async () => (await node.client.client('LIST')).match(/ cmd=bzpopmin /g)?.length;
-  return until('both queues to wait for jobs', async () => (await waiting()) === 2, 60_000);
+  return until('the queue to wait for jobs', async () => (await waiting()) === 1, 60_000);
 }
 
 test.concurrent('in a cluster, events come from every master, also an added one, and a redis step counts once', async (t) => {
@@ -179,7 +178,7 @@ test.concurrent.for(['SIGKILL', 'SIGSTOP'])(
       },
       60_000,
     );
-    await bothQueuesWaitOn(replica);
+    await queueWaitsOn(replica);
     await expectAllCancelledOnce(t, shop);
     expectCleanLog(t, worker, shop, 5);
     t.expect(worker.output).not.toContain(PASSWORD);
@@ -187,16 +186,16 @@ test.concurrent.for(['SIGKILL', 'SIGSTOP'])(
   },
 );
 
-test.concurrent('the queues come back from a reconnect that found the cluster down', async (t) => {
+test.concurrent('the queue comes back from a reconnect that found the cluster down', async (t) => {
   const { masters, client, shop, slotOf } = await startCluster(t);
   const slot = await slotOf(queuePrefix(shop));
   const master = masters[SLOTS.findIndex(([, last]) => slot <= last)];
   const others = masters.filter((other) => other !== master);
   const ownSlot = (node) => SLOTS[masters.indexOf(node)][0];
   const worker = await shop.spawn();
-  await bothQueuesWaitOn(master);
+  await queueWaitsOn(master);
 
-  // The silence makes the queues reconnect, and the missing slots make every other node answer that it is down.
+  // The silence makes the queue reconnect, and the missing slots make every other node answer that it is down.
   const thaw = freeze(master.server.pid);
   for (const node of others) {
     await node.client.call('CLUSTER', 'DELSLOTS', ownSlot(node));
@@ -210,7 +209,7 @@ test.concurrent('the queues come back from a reconnect that found the cluster do
   thaw();
 
   await eventAndJobWork(shop, client);
-  await bothQueuesWaitOn(master);
+  await queueWaitsOn(master);
   t.expect(await worker.stop()).toBe(0);
 });
 

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { idInKey, timeoutKey } from '../../src/redis/timeout-keys.ts';
+import { idInKey, timeoutKey } from '../../src/lib/redis/timeout-keys.ts';
 import { NO_SCAN, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 

@@ -1,7 +1,7 @@
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
-import { replay } from '../../src/operations/dead-letters.ts';
-import { pause, resume } from '../../src/operations/pause.ts';
+import { replay } from '../../src/ops/dead-letters.ts';
+import { pause, resume } from '../../src/ops/pause.ts';
 import { startProxy } from '../support/proxy.ts';
 import { ownRedis } from '../support/servers.ts';
 import { startService } from '../support/service.ts';

@@ -1,4 +1,4 @@
-import { migrationScript } from '../../src/journal/migrate.ts';
+import { migrationScript } from '../../src/db/journal/migrate.ts';
 import type { startSandbox } from './sandbox.ts';
 
 type Sandbox = Pick<Awaited<ReturnType<typeof startSandbox>>, 'database' | 'url' | 'query'>;

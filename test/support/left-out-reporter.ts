@@ -9,7 +9,7 @@ export class LeftOutReporter implements Reporter {
   }
 
   onTestRunEnd(modules: readonly TestModule[]): void {
-    const onMariadb = this.#vitest.getProvidedContext().flavor === 'mariadb';
+    const onMariadb = this.#vitest.projects.some((project) => project.getProvidedContext().flavor === 'mariadb');
     // A name filter skips every other case too.
     if (!onMariadb || this.#vitest.config.testNamePattern) return;
     const names = modules

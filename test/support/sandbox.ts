@@ -8,11 +8,11 @@ import { createConnection, createPool } from 'mysql2/promise';
 import { inject, type TestContext } from 'vitest';
 import { stringify } from 'yaml';
 import { type ProcessOptions, WorkerProcess } from '../../scripts/worker-process.ts';
+import { openShop } from '../../src/cancel/shop.ts';
 import { resolveConfig } from '../../src/config/resolve.ts';
+import { connectDatabase } from '../../src/db/connect.ts';
 import { startWorker } from '../../src/index.ts';
-import { openShop } from '../../src/preflight/open-shop.ts';
-import { connectRedis, firstAttempt } from '../../src/redis/connect.ts';
-import { connectDatabase } from '../../src/sql/connect.ts';
+import { connectRedis, firstAttempt } from '../../src/lib/redis/connect.ts';
 import { mysqlUrl, redisUrl } from './servers.ts';
 
 // Workers in this process log to its standard output. Set LOG_LEVEL to see them.
@@ -104,7 +104,7 @@ export async function startSandbox(t: TestContext, options: SandboxOptions = {})
     async cli(args: string[], overrides: Loose = {}) {
       return runCommand([...args, '--config', await sandbox.writeConfig(overrides)], dir);
     },
-    /** What `src/operations` work on. Quicker than a command. */
+    /** What `src/ops` work on. Quicker than a command. */
     async context(overrides: Loose = {}) {
       const config = await resolveConfig({ ...sandbox.config, ...overrides });
       const db = await connectDatabase(config.database, { connections: 2, timezone: config.orders.timezone });

@@ -1,0 +1,24 @@
+/**
+ * Each cancellation keeps a record of what it did, and a brake is stored with the other pauses.
+ * MySQL has no ADD COLUMN IF NOT EXISTS, so each change is chosen by a look at the catalogue, and is safe to repeat.
+ */
+
+function unlessThere(table: string, column: string, change: string): string[] {
+  const alter = `ALTER TABLE order_timeout_${table} ${change}`.replaceAll("'", "''");
+  return [
+    `SET @order_timeout_change = IF(EXISTS (SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE()
+  AND table_name = 'order_timeout_${table}' AND column_name = '${column}'), 'DO 0', '${alter}')`,
+    'PREPARE order_timeout_change FROM @order_timeout_change',
+    'EXECUTE order_timeout_change',
+  ];
+}
+
+export const statements: string[] = [
+  ...unlessThere('journal', 'record', 'ADD COLUMN record LONGTEXT NULL'),
+  ...unlessThere(
+    'pauses',
+    'cause',
+    `ADD COLUMN cause VARCHAR(32) NOT NULL DEFAULT '', MODIFY paused_by ENUM('operator', 'breaker', 'brake') NULL,
+  DROP PRIMARY KEY, ADD PRIMARY KEY (name, step, cause)`,
+  ),
+];

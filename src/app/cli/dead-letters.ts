@@ -1,0 +1,130 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { formatDuration } from '../../config/duration.ts';
+import type { LetterFilter } from '../../db/journal/dead-letters.ts';
+import { counted } from '../../lib/wording.ts';
+import { UsageError } from '../../ops/context.ts';
+import {
+  ignore,
+  type LetterDetail,
+  listDeadLetters,
+  MAX_PAGE,
+  replay,
+  showDeadLetters,
+} from '../../ops/dead-letters.ts';
+import { ago, JSON_OPTION, plain, report, styled, table } from './output.ts';
+import { commandSource, withJournal } from './session.ts';
+
+type Selection = { order?: string; step?: string; all?: boolean };
+
+export function addDeadLetterCommands(program: Command): void {
+  const letters = program
+    .command('dead-letters')
+    .description('list, show, replay or ignore work that could not finish');
+  const selecting = (name: string, description: string): Command =>
+    letters
+      .command(name)
+      .description(description)
+      .argument('[id...]', 'letter ids', (text, earlier?: number[]) => [...new Set(earlier).add(wholeNumber(text))])
+      .option('--order <id>', "one order's letters")
+      .option('--step <name>', "one step's letters")
+      .option('--all', 'every letter')
+      .addOption(JSON_OPTION);
+
+  selecting('list', 'list dead letters, oldest first')
+    .option('--limit <n>', `letters a page, ${MAX_PAGE} at most`, wholeNumber, 100)
+    .option('--after <id>', 'the page after this letter', wholeNumber)
+    .action(async (ids: number[], options: Selection & { limit: number; after?: number }, command: Command) => {
+      const filter = filterOf(ids, { ...options, all: true });
+      const page = await withJournal(command, (context) => listDeadLetters(context, filter, options));
+      report(command, page, ({ items, next }) => [
+        items.length === 0
+          ? 'No dead letters.'
+          : table(
+              ['Letter', 'Order', 'Step', 'Class', 'Died', 'Error'],
+              items.map((item) => [
+                item.id,
+                item.orderId,
+                item.step,
+                item.class,
+                ago(item.diedAt),
+                plain(item.error, 70),
+              ]),
+            ),
+        next !== null && `There are more: add --after ${next}`,
+      ]);
+    });
+
+  selecting('show', 'show a letter with its request and every attempt').action(
+    async (ids: number[], options: Selection, command: Command) => {
+      const filter = filterOf(ids, options);
+      const details = await withJournal(command, (context) => showDeadLetters(context, filter));
+      report(command, ids.length === 1 ? (details[0] ?? null) : details, () =>
+        details.length > 0 ? details.flatMap(describe) : ['No dead letters.'],
+      );
+    },
+  );
+
+  selecting('replay', 'try letters again, each after a fresh look at its order').action(
+    async (ids: number[], options: Selection, command: Command) => {
+      const filter = filterOf(ids, options);
+      const result = await withJournal(command, (context) => replay(context, filter, commandSource()));
+      report(command, result, ({ replayed }) => [
+        replayed > 0
+          ? `${counted(replayed, 'letter')} due again. Workers take about 100 a second.`
+          : 'No dead letter matches.',
+      ]);
+      if (result.replayed < ids.length) process.exitCode = 1;
+    },
+  );
+
+  selecting('ignore', 'close letters for good, keeping their records').action(
+    async (ids: number[], options: Selection, command: Command) => {
+      const filter = filterOf(ids, options);
+      const result = await withJournal(command, (context) => ignore(context, filter, commandSource()));
+      report(command, result, ({ ignored }) => [
+        ignored > 0 ? `${counted(ignored, 'letter')} ignored.` : 'No dead letter matches.',
+      ]);
+      if (result.ignored < ids.length) process.exitCode = 1;
+    },
+  );
+}
+
+function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(text);
+}
+
+function filterOf(ids: number[], { order, step, all }: Selection): LetterFilter {
+  if (ids.length === 0 && order === undefined && step === undefined && !all) {
+    throw new UsageError('Say which letters: by their ids, --order, --step or --all.');
+  }
+  return { ids: ids.length > 0 ? ids : undefined, orderId: order, step };
+}
+
+function describe(letter: LetterDetail): string[] {
+  const { id, state, orderId, cancelled, step, error, traceId, request, history } = letter;
+  const attempts = history.map(({ at, step: where, durationMs, class: failed, answer }) => [
+    at,
+    where,
+    formatDuration(durationMs),
+    failed ?? 'ok',
+    plain(answer, 200),
+  ]);
+  return [
+    styled('bold', `Letter ${id}${state === 'dead' ? '' : ` (now ${state})`}`),
+    table(
+      [],
+      [
+        ['Order', `${orderId} (${cancelled ? 'cancelled' : 'not cancelled'})`],
+        ['Step', step],
+        ['Class', letter.class],
+        ['Error', error],
+        ['Trace id', traceId],
+      ],
+    ),
+    ...(request ? ['', styled('bold', 'Request'), ...request.split('\n').map((line) => plain(line))] : []),
+    '',
+    table(['Attempt', 'Step', 'Took', 'Class', 'Answer'], attempts),
+    '',
+  ];
+}

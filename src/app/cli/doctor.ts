@@ -1,0 +1,56 @@
+import type { Command } from 'commander';
+import { counted } from '../../lib/wording.ts';
+import type { Diagnosis } from '../../ops/doctor/doctor.ts';
+import type { Finding } from '../../ops/doctor/finding.ts';
+import { JSON_OPTION, plain, report, styled } from './output.ts';
+import { configOf } from './session.ts';
+
+const COLOURS = { ok: 'green', warning: 'yellow', failed: 'red' } as const;
+const LEVEL_WIDTH = 9;
+const CHECK_WIDTH = 13;
+
+export function addDoctorCommand(program: Command): void {
+  program
+    .command('doctor')
+    .description("check the servers and the configuration, changing nothing of the shop's")
+    .addOption(JSON_OPTION)
+    .action(async (_options: unknown, command: Command) => {
+      const { doctor } = await import('../../ops/doctor/doctor.ts');
+      const diagnosis = await doctor(await configOf(command));
+      report(command, diagnosis, ({ findings }) => [
+        ...findings.flatMap(describe),
+        ...grantsIn(findings),
+        '',
+        conclusion(diagnosis),
+      ]);
+      if (!diagnosis.passed) process.exitCode = 1;
+    });
+}
+
+function describe({ level, check, message, fix }: Finding): string[] {
+  const label = level === 'ok' ? level : level.toUpperCase();
+  const indent = ' '.repeat(LEVEL_WIDTH + CHECK_WIDTH);
+  const steps = new Set(fix?.split('\n').map((line) => (isGrant(line) ? 'Run the grants below.' : line)));
+  return [
+    `${styled(COLOURS[level], label.padEnd(LEVEL_WIDTH))}${check.padEnd(CHECK_WIDTH)}${plain(message)}`,
+    ...[...steps].map((line, index) => `${indent}${index === 0 ? 'Fix: ' : '     '}${plain(line)}`),
+  ];
+}
+
+function isGrant(line: string): boolean {
+  return line.startsWith('GRANT ');
+}
+
+/** In one block, to paste. */
+function grantsIn(findings: Finding[]): string[] {
+  const grants = new Set(findings.flatMap(({ fix }) => fix?.split('\n').filter(isGrant) ?? []));
+  return grants.size > 0 ? ['', 'For an administrator to run:', ...[...grants].map((grant) => plain(grant))] : [];
+}
+
+function conclusion({ passed, findings }: Diagnosis): string {
+  const count = (wanted: Finding['level']): number => findings.filter(({ level }) => level === wanted).length;
+  const warnings = counted(count('warning'), 'warning');
+  return passed
+    ? `No check failed; ${warnings}. Next: order-timeout preview`
+    : `${counted(count('failed'), 'check')} failed; ${warnings}.`;
+}

@@ -1,0 +1,50 @@
+/** Reports, for a person or with `--json` for a program. */
+import { styleText } from 'node:util';
+import Table from 'cli-table3';
+import { type Command, Option } from 'commander';
+import { formatDuration } from '../../config/duration.ts';
+import { SECOND } from '../../lib/time/units.ts';
+
+export const JSON_OPTION = new Option('--json', 'print JSON');
+
+export function report<Result>(command: Command, result: Result, lines: (result: Result) => (string | false)[]): void {
+  const { json } = command.opts<{ json?: boolean }>();
+  console.log(
+    json
+      ? JSON.stringify(result, null, 2)
+      : lines(result)
+          .filter((line) => line !== false)
+          .join('\n'),
+  );
+}
+
+/** Text from a shop or a service, on one line and unable to steer the terminal. */
+export function plain(text: string | number | null, length = Number.POSITIVE_INFINITY): string {
+  const line = String(text ?? '').replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, ' ');
+  return line.length > length ? `${line.slice(0, length - 1)}…` : line;
+}
+
+/** Plain in a pipe. */
+export function styled(style: Parameters<typeof styleText>[0], text: string): string {
+  return styleText(style, text, { stream: process.stdout });
+}
+
+const BORDERS = ['top', 'bottom', 'mid', 'left', 'right'].flatMap((side) =>
+  ['', '-mid', '-left', '-right'].map((part) => side + part),
+);
+
+/** Columns that line up, Chinese text included. */
+export function table(head: string[], rows: (string | number | null)[][]): string {
+  const drawn = new Table({
+    head: head.map((title) => styled('bold', title)),
+    chars: { ...Object.fromEntries(BORDERS.map((name) => [name, ''])), middle: '  ' },
+    style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 },
+  });
+  for (const row of rows) drawn.push(row.map((cell) => plain(cell)));
+  return drawn.toString().replace(/ +$/gm, '');
+}
+
+export function ago(time: string, now: string | number = Date.now()): string {
+  const seconds = Math.round((new Date(now).getTime() - Date.parse(time)) / SECOND);
+  return seconds < 1 ? 'just now' : `${formatDuration(seconds * SECOND)} ago`;
+}

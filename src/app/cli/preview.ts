@@ -1,0 +1,79 @@
+import type { Command } from 'commander';
+import type { Change } from '../../db/shop/trial.ts';
+import { counted } from '../../lib/wording.ts';
+import type { Effect } from '../../ops/effects.ts';
+import type { OrderPreview, Preview, Share } from '../../ops/preview.ts';
+import { JSON_OPTION, plain, report, styled, table } from './output.ts';
+import { withShop } from './session.ts';
+
+export function addPreviewCommand(program: Command): void {
+  program
+    .command('preview [id...]')
+    .description('show what would be cancelled and which rows would change, by SELECT alone')
+    .addOption(JSON_OPTION)
+    .action((ids: string[], _options: unknown, command: Command) =>
+      withShop(
+        command,
+        async (context) => {
+          const { preview, previewOrders } = await import('../../ops/preview.ts');
+          if (ids.length === 0) return report(command, await preview(context), overview);
+          const orders = await previewOrders(context, ids);
+          report(command, { orders }, () => [orders.map(story).join('\n\n')]);
+        },
+        { migrated: false },
+      ),
+    );
+}
+
+function overview(whole: Preview): (string | false)[] {
+  const { held, due, waiting, coming, beforeAdoption, adoptedAt, example } = whole;
+  return [
+    held !== null && styled('yellow', held),
+    !whole.keysAsked && styled('yellow', 'Redis did not answer, so orders with live keys are counted as due.'),
+    table(
+      [],
+      [
+        [held ? 'Due, but held' : `A ${whole.firstStart ? 'first start' : 'worker'} would cancel now`, share(due)],
+        ...(waiting.count > 0 ? [['Due, but with a live key or in the journal', share(waiting)]] : []),
+        ['Not due yet', `${share(coming)}${coming.sample[0] ? `; the first at ${coming.sample[0].deadline}` : ''}`],
+        ['Left to `order-timeout backfill`', `${counted(beforeAdoption, 'order')}, due before ${adoptedAt}`],
+      ],
+    ),
+    example !== null && `\n${story(example)}\n\nFor any other order: order-timeout preview <id>`,
+  ];
+}
+
+function share({ count, sample }: Share): string {
+  const ids = [...sample.map(({ orderId }) => orderId), ...(count > sample.length ? ['…'] : [])];
+  return `${counted(count, 'order')}${count > 0 ? `: ${ids.join(', ')}` : ''}`;
+}
+
+function story({ orderId, summary, deadline, effects }: OrderPreview): string {
+  const heading = `${styled('bold', `Order ${plain(orderId)}.`)} ${plain(summary)}`;
+  if (deadline === null) return heading;
+  const rows = effects.map((effect) => [effect.step, describe(effect)]);
+  return `${heading}\nDeadline: ${deadline}\n${table(['Step', 'What its cancellation does'], rows)}`;
+}
+
+function describe(effect: Effect): string {
+  switch (effect.kind) {
+    case 'row':
+      return effect.changes
+        ? `${effect.table} ${effect.key}: ${effect.changes.map(change).join(', ')}`
+        : `${effect.table} has no row ${effect.key}, so its ${effect.amount} would go nowhere`;
+    case 'statement':
+      return effect.sql.replace(/\s*\n\s*/g, ' ');
+    case 'call':
+      return effect.call;
+    case 'nothing':
+      return 'nothing for this order';
+    case 'failure':
+      return `would fail: ${effect.error}`;
+  }
+}
+
+function change({ column, before, after }: Change): string {
+  const shown = (value: unknown): string =>
+    value === null ? 'NULL' : plain(typeof value === 'string' ? value || "''" : JSON.stringify(value), 40);
+  return `${column} ${shown(before)} → ${after === undefined ? '(known only when written)' : shown(after)}`;
+}

@@ -1,0 +1,31 @@
+import { setFlagsFromString } from 'node:v8';
+import type { Command } from 'commander';
+import { configOf } from './session.ts';
+
+const V8_FLAGS = [
+  // With memory to spare, V8 lets both young and old garbage grow to several times what is live before it collects.
+  '--semi-space-growth-factor=1',
+  '--heap-growing-percent=50',
+  // A burst makes much code hot at once. Compiling it with the usual inlining costs more CPU than that saves.
+  '--max-inlined-bytecode-size-cumulative=60',
+];
+
+export function addWorkerCommand(program: Command): void {
+  program
+    .command('worker')
+    .description('cancel unpaid orders as they fall due, until SIGTERM')
+    .option('--no-migrate', "do not create or update the worker's own tables")
+    .action(async (options: { migrate: boolean }, command: Command) => {
+      // Signals may come twice, as when a terminal and a process manager both pass one on.
+      const signalled = new Promise<undefined>((resolve) => {
+        for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => resolve(undefined));
+      });
+      for (const flag of V8_FLAGS) setFlagsFromString(flag);
+      const { runWorker } = await import('../worker.ts');
+      const starting = configOf(command).then((config) => runWorker(config, options));
+      // A start that hangs on a server must not outlast the signal. Nothing in it minds being cut off.
+      const worker = await Promise.race([starting, signalled]);
+      await signalled;
+      await worker?.stop();
+    });
+}

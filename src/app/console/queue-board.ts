@@ -1,0 +1,59 @@
+/** Bull Board, to look at and not to touch: pauses and retries belong to MySQL, where every worker sees them. */
+import { createBullBoard } from '@bull-board/api';
+import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
+import { FastifyAdapter } from '@bull-board/fastify';
+import type { FastifyInstance } from 'fastify';
+import type { Candidate } from '../../cancel/candidate.ts';
+import { propertyOf } from '../../lib/errors.ts';
+import { isWrite, Refusal } from './access.ts';
+import type { ConsoleContext } from './server.ts';
+
+const PATH = '/queues';
+const IDS_IN_TITLE = 5;
+const MAX_JOBS_A_PAGE = 300;
+/** Looser than the page's, since Bull Board has inline styles, inline images and a `<base>`. */
+const POLICY =
+  "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; object-src 'none'; " +
+  "form-action 'none'; base-uri 'self'; frame-ancestors 'none'";
+const FOREIGN_LINK = /<link\b[^>]*\bhref="https?:[^>]*>/g;
+
+export async function serveQueueBoard(app: FastifyInstance, { queue, redis }: ConsoleContext): Promise<void> {
+  const serverAdapter = new FastifyAdapter().setBasePath(PATH);
+  const cancel = new BullMQAdapter(queue.jobs, { readOnlyMode: true });
+  cancel.setFormatter('name', (job: { data: { orders: Candidate[] } }) => titleOf(job.data.orders));
+  createBullBoard({
+    queues: [cancel],
+    serverAdapter,
+    options: { uiConfig: { boardTitle: 'order-timeout' } },
+  });
+
+  await app.register(async (board) => {
+    board.addHook('onRequest', async (request, reply) => {
+      void reply.header('content-security-policy', POLICY);
+      if (isWrite(request)) throw new Refusal(405, 'The queues are read-only. Pause and replay on the page at /.');
+      if (Number(propertyOf(request.query, 'jobsPerPage')) > MAX_JOBS_A_PAGE)
+        throw new Refusal(400, `jobsPerPage must be ${MAX_JOBS_A_PAGE} at most.`);
+      // BullMQ would wait for it to come back.
+      if (redis.status !== 'ready') {
+        const message = 'Redis is away, so the queues cannot be shown. Orders are cancelled through MySQL alone.';
+        await reply.code(503).send(message);
+      }
+    });
+    // Its page asks Google for fonts.
+    board.addHook('onSend', async (_request, reply, payload) => {
+      const isPage = typeof payload === 'string' && String(reply.getHeader('content-type')).startsWith('text/html');
+      return isPage ? payload.replace(FOREIGN_LINK, '') : payload;
+    });
+    // Its own error handler would send stack traces, unredacted.
+    serverAdapter.setErrorHandler((error) => {
+      throw error;
+    });
+    await board.register(serverAdapter.registerPlugin(), { prefix: PATH });
+  });
+}
+
+/** The job's data, which has them all, is folded away until it is clicked. */
+function titleOf(orders: Candidate[]): string {
+  const ids = orders.slice(0, IDS_IN_TITLE).map(({ id }) => id);
+  return ids.join(', ') + (orders.length > ids.length ? ` and ${orders.length - ids.length} more` : '');
+}

@@ -1,0 +1,53 @@
+/** Each step, in the order that an order passes through them. */
+import type { StepStatus } from '../../../ops/status.ts';
+import { ago, button, resumeButton, tag } from './controls.ts';
+import { type Html, html } from './html.ts';
+import type { View } from './view.ts';
+
+export function steps(view: View): Html {
+  const { status, words } = view;
+  const { step, state, waiting, compensating, deadLetters, successes } = words.steps.columns;
+  const everything = status.paused
+    ? resumeButton(view)
+    : button({ action: 'pause', body: {}, label: words.steps.pauseAll, confirm: words.confirm.pauseAll });
+  return html`<section id="steps">
+    <div class="heading"><h2>${words.steps.title}</h2>${everything}</div>
+    <div class="card"><table>
+      <thead><tr>
+        <th>${step}</th><th>${state}</th>
+        ${[waiting, compensating, deadLetters].map((name) => html`<th class="number">${name}</th>`)}
+        <th>${successes}</th><td></td>
+      </tr></thead>
+      <tbody>${status.steps.map((one) => row(view, one))}</tbody>
+    </table></div>
+  </section>`;
+}
+
+function row(view: View, step: StepStatus): Html {
+  const { words } = view;
+  const { name, paused } = step;
+  const { columns } = words.steps;
+  const counts = (['waiting', 'compensating', 'deadLetters'] as const).map(
+    (key) =>
+      html`<td class="number ${step[key] === 0 && 'quiet'}" data-label="${columns[key]}">${words.number(step[key])}</td>`,
+  );
+  const successes = Object.entries(step.successesByAttempt).map(
+    ([attempt, count]) =>
+      html`<span class="success"><span class="quiet">${words.steps.attempt(attempt)}</span> ${words.number(count)}</span> `,
+  );
+  const toggle = paused
+    ? resumeButton(view, name)
+    : button({ action: 'pause', body: { step: name }, label: words.steps.pause, confirm: words.confirm.pause(name) });
+  return html`<tr>
+    <th scope="row">${name}</th><td class="state">${stateOf(view, step)}</td>${counts}
+    <td class="successes" data-label="${columns.successes}">${successes.length > 0 ? successes : html`<span class="quiet">–</span>`}</td>
+    <td class="toggle">${toggle}</td>
+  </tr>`;
+}
+
+function stateOf(view: View, { paused }: StepStatus): Html {
+  const { states } = view.words.steps;
+  if (!paused) return view.status.paused ? tag('warning', states.operator) : tag('good', states.running);
+  return html`${tag(paused.by === 'operator' ? 'warning' : 'critical', states[paused.by])}
+    <span class="quiet">${ago(view, paused.since)}</span>`;
+}

@@ -1,0 +1,26 @@
+/** What happened and when, for a dead letter or an order. */
+import type { AttemptView } from '../../../ops/dead-letters.ts';
+import type { Words } from '../words/english.ts';
+import { tag, time } from './controls.ts';
+import { type Content, type Html, html } from './html.ts';
+
+export type Event = { at: string; what: Content };
+
+export function timeline(events: Event[]): Html {
+  const items = events
+    .toSorted((a, b) => Date.parse(a.at) - Date.parse(b.at))
+    .map(({ at, what }) => html`<li>${time(at)}<div>${what}</div></li>`);
+  return html`<ol class="timeline">${items}</ol>`;
+}
+
+export function attemptEvents(words: Words, history: AttemptView[]): Event[] {
+  return history.map(({ at, step, class: failed, durationMs, answer }) => ({
+    at,
+    what: html`${step} ${failed ? tag('critical', words.classes[failed]) : tag('good', words.succeeded)}
+      <span class="quiet">${words.duration(durationMs)}</span><p class="answer">${answer}</p>`,
+  }));
+}
+
+export function requestOf(words: Words, request: string | null): Content {
+  return request !== null && html`<h4>${words.request}</h4><pre>${request}</pre>`;
+}

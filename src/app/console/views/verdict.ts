@@ -1,0 +1,68 @@
+/** The top of the page: all is well, or what is wrong and what to do. */
+
+import { EVERYTHING } from '../../../db/journal/pauses.ts';
+import type { Problem } from '../../../observe/problems.ts';
+import { clipped, hrefTo, idFor, resumeButton, time } from './controls.ts';
+import { type Html, html } from './html.ts';
+import { causeId, openCause } from './letters.ts';
+import type { View } from './view.ts';
+
+const IN_SIGHT = 4;
+const AT_MOST = 30;
+
+export function headline({ status, words }: View): string {
+  return status.healthy ? words.verdict.healthy : words.verdict.problems(status.problems.length);
+}
+
+export function verdict(view: View): Html {
+  const { status, words } = view;
+  const items = status.problems.slice(0, AT_MOST).map((one) => problem(view, one));
+  const more = items.slice(IN_SIGHT);
+  const { cancelled, latenessP99Ms: p99 } = status.lastHour;
+  return html`<section class="verdict ${status.problems[0]?.level ?? 'good'}">
+    <div class="heading">
+      <h1>${headline(view)}</h1>
+      <span class="quiet">${words.verdict.asOf} ${time(status.now)}</span>
+    </div>
+    <p>${words.verdict.lastHour(cancelled, p99 === null ? null : words.duration(p99))}</p>
+    ${items.length > 0 && html`<ul>${items.slice(0, IN_SIGHT)}</ul>`}
+    ${more.length > 0 && html`<details id="more"><summary>${words.verdict.more(more.length)}</summary><ul>${more}</ul></details>`}
+  </section>`;
+}
+
+/** The verdict when there are no figures to give one from. */
+export function trouble({ title, advice }: { title: string; advice: string }, error?: string): Html {
+  return html`<section class="verdict critical" role="alert">
+    <div class="heading"><h1>${title}</h1></div>
+    <p>${prose(advice)}</p>
+    ${error && html`<pre>${error}</pre>`}
+  </section>`;
+}
+
+/** Shows what is in backticks as code. */
+export function prose(text: string): Html {
+  return html`${text.split('`').map((part, index) => (index % 2 ? html`<code>${part}</code>` : part))}`;
+}
+
+function problem(view: View, one: Problem): Html {
+  const { title, detail } = view.words.problem(one);
+  return html`<li id="${idFor(one.key)}" class="${one.level}">
+    <div>
+      <h2>${title}</h2>
+      <p class="quiet">${clipped(detail)}</p>
+      <p>${prose(view.words.advice[adviceKey(one)])}</p>
+    </div>
+    ${remedy(view, one)}
+  </li>`;
+}
+
+function adviceKey({ trouble }: Problem): keyof View['words']['advice'] {
+  return trouble.kind === 'paused' ? trouble.by : trouble.kind;
+}
+
+function remedy(view: View, { trouble }: Problem): Html | undefined {
+  const { words } = view;
+  if (trouble.kind === 'paused') return resumeButton(view, trouble.step === EVERYTHING ? undefined : trouble.step);
+  if (trouble.kind !== 'dead-letters') return undefined;
+  return html`<a class="button" href="${hrefTo(view, openCause(trouble), causeId(trouble))}">${words.letters.show}</a>`;
+}

@@ -1,0 +1,20 @@
+import type { Charts } from '../../../ops/charts.ts';
+import type { Letter, LetterDetail } from '../../../ops/dead-letters.ts';
+import type { Explanation } from '../../../ops/explain.ts';
+import type { Status } from '../../../ops/status.ts';
+import type { Place } from '../requests.ts';
+import type { Words } from '../words/english.ts';
+
+/** What can be shown without MySQL. */
+export type Frame = { name: string; place: Place; words: Words };
+
+export type Shown = {
+  status: Status;
+  charts: Charts;
+  /** A page of the group that is open. */
+  letters?: { items: Letter[]; next: number | null };
+  letter?: LetterDetail;
+  order?: Explanation | { orderId: string; failure: string };
+};
+
+export type View = Frame & Shown;

@@ -1,0 +1,44 @@
+/** The lease holder's periodic work besides the triggers. Each has its own loop, so a slow one delays no other. */
+import { watchLatePayments } from '../cancel/late-payments.ts';
+import { buryOrphans } from '../db/journal/dead-letters.ts';
+import { deleteOldBookkeeping, deleteSomeFinished } from '../db/journal/retention.ts';
+import type { Orders } from '../db/shop/orders.ts';
+import { onCron } from '../lib/time/cron.ts';
+import { HOUR, MINUTE, SECOND } from '../lib/time/units.ts';
+import { repeat, sleep } from '../lib/time/wait.ts';
+import type { Alerts } from '../observe/alerts/alerts.ts';
+import { problemsIn, readFacts } from '../observe/problems.ts';
+import type { Runtime } from '../observe/runtime.ts';
+
+type Context = Runtime & { orders: Orders; alerts: Alerts };
+
+const BETWEEN_DELETES_MS = 50;
+
+export function startUpkeep(context: Context, stop: AbortSignal): void {
+  const { config, journal, outages, alerts } = context;
+  void repeat(SECOND / 2, stop, async () => alerts.troubled && outages.guard('alerting', () => review(context, stop)));
+  void repeat(HOUR, stop, () =>
+    outages.guard('retention', () => deleteOldBookkeeping(journal, config.retention, stop)),
+  );
+  void repeat(Math.min(config.retention, MINUTE), stop, () =>
+    outages.guard('retention', async () => {
+      while (!stop.aborted && (await deleteSomeFinished(journal, config.retention)))
+        await sleep(BETWEEN_DELETES_MS, stop);
+    }),
+  );
+  if (!config.orders.paid) return;
+  const watch = (): Promise<boolean> => outages.guard('late-payment watch', () => watchLatePayments(context, stop));
+  void watch().then(() => onCron(config.scan.cron, stop, watch));
+}
+
+async function review({ config, journal, alerts }: Context, stop: AbortSignal): Promise<void> {
+  const began = performance.now();
+  const facts = await readFacts(journal, config);
+  const cost = performance.now() - began;
+  await alerts.reconcile(problemsIn(facts, config).map(({ trouble: _trouble, ...alert }) => alert));
+  // During a rolling deploy, a step that only the new workers know is not gone.
+  const steps = facts.workers.map((worker) => worker.steps);
+  if (steps.length > 0 && steps.every(Boolean)) await buryOrphans(journal, steps.flat());
+  // Counting a great many dead letters must not keep the database busy.
+  await sleep(Math.min(SECOND / 2 + 10 * cost, 10 * SECOND), stop);
+}

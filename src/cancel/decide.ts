@@ -1,0 +1,75 @@
+/** May this order be cancelled? The one answer for every path, asked for the last time under the order's lock. Pure. */
+import type { Entry } from '../db/journal/entries.ts';
+import type { Order } from '../db/shop/orders.ts';
+import { Failure } from '../lib/failure.ts';
+
+export type Facts = {
+  order: Order | undefined;
+  /** The order's. Read them before the order or under its lock, or a fresh cancellation looks reopened. */
+  entries: Entry[];
+  /** The entry on whose behalf it is asked. Any other that is under way holds the order. */
+  own?: Pick<Entry, 'id' | 'stamp'>;
+  /** The channel that has just closed the order's trades. */
+  closedAt?: number | null;
+  /** Negative if the order has no live key. */
+  keyLeft?: number;
+  paused?: boolean;
+};
+
+export type Settled = { kind: 'settled'; why: string };
+type Due = { order: Order; deadline: number };
+
+export type Decision =
+  /** There is nothing to cancel. A normal outcome, not a failure. */
+  | Settled
+  | { kind: 'notDue'; deadline: number }
+  /** It waits in the journal, is a dead letter, or was ignored. */
+  | (Due & { kind: 'parked'; entry: Entry })
+  | (Due & { kind: 'keyLive'; left: number })
+  /** A person must look first. */
+  | (Due & { kind: 'suspect'; failure: Failure; reopened: boolean })
+  | (Due & { kind: 'paused' })
+  | (Due & { kind: 'askChannel'; channel: number })
+  | (Due & { kind: 'cancel' });
+
+export const MOVED: Settled = { kind: 'settled', why: 'its deadline has moved' };
+
+const BOTH = new Failure(
+  'unknown',
+  'The order matches both orders.unpaid and orders.paid. Put it right in the shop, then replay this letter.',
+  { reason: 'both unpaid and paid' },
+);
+const REOPENED = new Failure(
+  'unknown',
+  'The order was cancelled before and is unpaid again with the same time, so its stock may not have been taken again. ' +
+    'If it was, give the order a new time. If not, cancel it in the shop. Then replay this letter.',
+  { reason: 'reopened with its old time' },
+);
+
+export function decide({ order, entries, own, closedAt, keyLeft = -1, paused }: Facts): Decision {
+  if (!order) return { kind: 'settled', why: 'there is no such order' };
+  if (!order.unpaid) return { kind: 'settled', why: order.paid ? 'it is paid' : 'it is no longer unpaid' };
+  const { deadline, stamp, channel } = order;
+  if (deadline === null) return { kind: 'settled', why: 'it has no deadline' };
+  // With a new time it is another cancellation, which the scan will find.
+  if (own && (own.stamp !== stamp || deadline > order.readAt)) return MOVED;
+  if (deadline > order.readAt) return { kind: 'notDue', deadline };
+
+  const entry = parkedIn(entries, stamp);
+  if (entry && entry.id !== own?.id) return { kind: 'parked', order, deadline, entry };
+  if (keyLeft >= 0) return { kind: 'keyLive', order, deadline, left: keyLeft };
+  const reopened = entries.some((one) => one.stamp === stamp && (one.cancelledAt !== null || one.kind === 'reopened'));
+  if (reopened || order.paid)
+    return { kind: 'suspect', order, deadline, reopened, failure: reopened ? REOPENED : BOTH };
+  if (paused) return { kind: 'paused', order, deadline };
+  if (channel !== null && channel !== closedAt) return { kind: 'askChannel', order, deadline, channel };
+  return { kind: 'cancel', order, deadline };
+}
+
+/** The entry that already answers for this unpaid order. Triggers leave it alone. */
+export function parkedIn(entries: Entry[], stamp: string): Entry | undefined {
+  return entries.find(
+    (entry) =>
+      entry.stamp === stamp && entry.kind !== 'late_payment' && entry.cancelledAt === null && entry.state !== 'dropped',
+  );
+}

@@ -1,0 +1,43 @@
+/** What the journal keeps of a cancellation. Some shops zero an order's totals or delete its lines as they cancel. */
+import type { Knex } from 'knex';
+import type { Config } from '../config/config.ts';
+import type { CancellationRecord } from '../db/journal/entries.ts';
+import { jsonRow } from '../db/query.ts';
+import type { Locks } from '../db/shop/targets.ts';
+import { formatAmount } from '../steps/amounts.ts';
+import type { Line } from '../steps/restore.ts';
+import type { Shop } from './shop.ts';
+import type { Needs } from './writes.ts';
+
+/** By order, as things are before `cancel`. */
+export async function readRecords(
+  db: Knex,
+  { config, orders, queries }: Shop & { config: Config },
+  ids: string[],
+): Promise<Map<string, CancellationRecord>> {
+  const fields = await orders.fields(db, ids);
+  const steps = config.followUps.length > 0 ? config.followUps.map(({ name }) => name) : undefined;
+  const records = new Map(ids.map((id): [string, CancellationRecord] => [id, { fields: fields.get(id), steps }]));
+  for (const { kind, name } of [...config.followUps, ...config.onLatePayment]) {
+    const query = kind === 'redis' ? undefined : queries.get(name);
+    for (const [id, rows] of (await query?.rowsOfEach(db, ids)) ?? []) {
+      const record = records.get(id);
+      if (record) record.items = { ...record.items, [name]: rows.map(jsonRow) };
+    }
+  }
+  return records;
+}
+
+/** Puts into the record what each `restore` gives. Returns a note on the targets that `locks` has found to have no row. */
+export function noteGifts(record: CancellationRecord, needs: Needs, id: string, locks: Locks): string | undefined {
+  const missing: string[] = [];
+  record.gave = undefined;
+  for (const [step, byOrder] of needs) {
+    for (const line of step.kind === 'restore' ? (byOrder.get(id) as Line[]) : []) {
+      if (locks.stateOf(line) === 'missing')
+        missing.push(`${step.name}: ${line.table.table.name} has no row ${line.key}`);
+      else (record.gave ??= []).push([step.name, line.key, formatAmount(line.amount)]);
+    }
+  }
+  return missing.length > 0 ? missing.join('; ').slice(0, 2000) : undefined;
+}

@@ -1,0 +1,48 @@
+/** What a cancellation does to the shop's tables. Nothing here touches the journal, or waits for a target. */
+import type { Knex } from 'knex';
+import { CANCEL_STEP } from '../config/config.ts';
+import type { Locks, Target } from '../db/shop/targets.ts';
+import { asStep } from '../lib/failure.ts';
+import type { Line } from '../steps/restore.ts';
+import type { Shop, SqlStep } from './shop.ts';
+
+/** By step and order: what each `restore` gives back, and the rows that each statement names. */
+export type Needs = Map<SqlStep, Map<string, (Line | Target)[]>>;
+
+export async function readNeeds(db: Knex, { sqlSteps }: Shop, ids: string[]): Promise<Needs> {
+  const needs: Needs = new Map();
+  for (const step of sqlSteps) needs.set(step, await asStep<Map<string, Target[]>>(step.name, step.targetsOf(db, ids)));
+  return needs;
+}
+
+export function targetsOf(needs: Needs, id: string): Target[] {
+  let targets: Target[] = [];
+  for (const byOrder of needs.values()) targets = targets.concat(byOrder.get(id) ?? []);
+  return targets;
+}
+
+/** For orders that are locked, with all their targets that exist. */
+export async function writeShop(trx: Knex, shop: Shop, ids: string[], needs: Needs, locks: Locks): Promise<void> {
+  const { orders, sqlSteps, orderByOrder } = shop;
+  const writes = [
+    (some: string[]) => asStep(CANCEL_STEP, orders.cancel(trx, some)),
+    ...sqlSteps.map((step, index) => (some: string[]) => {
+      if (step.kind === 'sql') {
+        // A statement that has named no row for an order has nothing to do, unless another write may give it one.
+        const idle = (id: string): boolean => step.joined.length > 0 && needs.get(step)?.get(id)?.length === 0;
+        return asStep(
+          step.name,
+          step.apply(trx, orderByOrder[index + 1] || step.takesGroups ? some : some.filter((id) => !idle(id)), locks),
+        );
+      }
+      const lines = some.flatMap((id) => needs.get(step)?.get(id) ?? []) as Line[];
+      const held = lines.filter((line) => locks.stateOf(line) === 'held');
+      return asStep(step.name, step.apply(trx, held));
+    }),
+  ];
+  const [from, to] = [orderByOrder.indexOf(true), orderByOrder.lastIndexOf(true) + 1];
+  for (const write of writes.slice(0, Math.max(from, 0))) await write(ids);
+  for (const id of to > 0 ? ids : []) for (const write of writes.slice(from, to)) await write([id]);
+  for (const write of writes.slice(to)) await write(ids);
+  await orders.proveCancelled(trx, ids);
+}

@@ -1,0 +1,129 @@
+/** The pool. Every connection gets short limits, so that a worker which hangs cannot hold the shop's rows. */
+import { connect, type Socket } from 'node:net';
+import knex, { type Knex } from 'knex';
+import type { Connection, ConnectionOptions, RowDataPacket } from 'mysql2';
+import { createConnection } from 'mysql2/promise';
+import type { DatabaseAddress } from '../config/config.ts';
+import { messageOf, propertyOf } from '../lib/errors.ts';
+import { SECOND } from '../lib/time/units.ts';
+import { formatOffset, zoneNamed } from '../lib/time/zones.ts';
+
+export type PooledConnection = Connection & { stream: Socket; zoneOffset?: string };
+
+/** A connection that says nothing for this long is taken for dead, and replaced. */
+const SILENCE_MS = 15 * SECOND;
+const SILENT = 'MySQL stopped answering';
+/** The server drops a connection that is idle for this long, and with it the locks of a frozen worker. */
+const IDLE_SECONDS = 6;
+
+export type PoolOptions = {
+  connections: number;
+  timezone?: string;
+  silenceMs?: number;
+  /** Cuts every socket. Destroying the pool only waits for them, however long the server stays silent. */
+  abandon?: AbortSignal;
+};
+
+export async function connectDatabase(address: DatabaseAddress, options: PoolOptions): Promise<Knex> {
+  const { settings, version } = await firstContact(address);
+  const zone = options.timezone && options.timezone !== 'server' ? zoneNamed(options.timezone) : undefined;
+  const offsetNow = (): string | undefined => zone && formatOffset(zone(Date.now()));
+
+  const db = knex({
+    client: 'mysql2',
+    version,
+    connection: { ...settings, stream: () => openSocket(address, options.abandon) } as Knex.MySql2ConnectionConfig,
+    acquireConnectionTimeout: SILENCE_MS,
+    compileSqlOnError: false,
+    // Whatever knex would print also reaches the caller as an error.
+    log: { warn: () => {}, error: () => {}, deprecate: () => {}, debug: () => {} },
+    pool: {
+      min: 0,
+      max: options.connections,
+      // Longer than a heartbeat, so that an idle worker keeps one connection, and shorter than the server allows.
+      idleTimeoutMillis: (IDLE_SECONDS - 2) * SECOND,
+      reapIntervalMillis: SECOND / 4,
+      // After a daylight-saving change, NOW() on an old connection would be an hour off.
+      validate: (connection: PooledConnection) => connection.zoneOffset === offsetNow(),
+      afterCreate(connection: PooledConnection, done: (error: Error | null) => void) {
+        connection.stream.setTimeout(options.silenceMs ?? SILENCE_MS, () =>
+          connection.stream.destroy(Object.assign(new Error(SILENT), { code: 'ETIMEDOUT' })),
+        );
+        // MySQL's notice that it drops an idle connection comes out of turn. The driver would print that past the log.
+        // The method is private, which is why package.json pins mysql2.
+        Object.assign(connection, { _warnPacketsOutOfOrder: () => {} });
+        connection.zoneOffset = offsetNow();
+        setUp(connection, version).then(
+          () => done(null),
+          (error: Error) => {
+            connection.destroy();
+            done(error);
+          },
+        );
+      },
+    },
+  });
+  // knex's own also removes the error listener. A socket that then failed while closing would end the process.
+  db.client.destroyRawConnection = async (connection: PooledConnection) => connection.end(() => {});
+  return db;
+}
+
+function openSocket({ host, port, socketPath }: DatabaseAddress, signal?: AbortSignal): Socket {
+  return connect(socketPath ? { path: socketPath, signal } : { host, port, noDelay: true, keepAlive: true, signal });
+}
+
+async function setUp(connection: PooledConnection, version: string): Promise<void> {
+  const settings = [
+    'autocommit = 1',
+    'innodb_lock_wait_timeout = 1',
+    'lock_wait_timeout = 2',
+    `wait_timeout = ${IDLE_SECONDS}`,
+    `net_write_timeout = ${IDLE_SECONDS}`,
+  ];
+  if (connection.zoneOffset) settings.push(`time_zone = '${connection.zoneOffset}'`);
+  // MariaDB turns a long IN list into a join, which may lock rows outside the list.
+  if (version.includes('MariaDB')) settings.push('in_predicate_conversion_threshold = 0');
+  await connection.promise().query(`SET SESSION ${settings.join(', ')}`);
+  await connection.promise().query('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
+}
+
+/** Finds out whether the server offers TLS, and names it if it cannot be reached. */
+async function firstContact(address: DatabaseAddress): Promise<{ settings: ConnectionOptions; version: string }> {
+  const { tls, ...login } = address;
+  const settings: ConnectionOptions = {
+    ...login,
+    ssl: tls.mode === 'disabled' ? undefined : tls.options,
+    connectTimeout: 5 * SECOND,
+    supportBigNumbers: true,
+    dateStrings: true,
+    jsonStrings: true,
+    trace: false,
+  };
+  try {
+    const stream = (): Socket => openSocket(address, AbortSignal.timeout(SILENCE_MS));
+    const connection = (await createConnection({ ...settings, stream })).on('error', () => {});
+    const [[row]] = await connection
+      .query<RowDataPacket[]>('SELECT VERSION() AS version')
+      .finally(() => connection.end());
+    return { settings, version: String(row?.version) };
+  } catch (error) {
+    if (tls.mode === 'preferred' && propertyOf(error, 'code') === 'HANDSHAKE_NO_SSL_SUPPORT') {
+      return firstContact({ ...address, tls: { mode: 'disabled' } });
+    }
+    const why = propertyOf(error, 'code') === 'ABORT_ERR' ? SILENT : messageOf(error);
+    throw new Error(`Cannot connect to ${nameDatabase(address)} as ${address.user}: ${why}`, { cause: error });
+  }
+}
+
+export function isMariadb(db: Knex): boolean {
+  return String(db.client.config.version).includes('MariaDB');
+}
+
+/** The clause for a read that keeps others from changing its rows. */
+export function forShare(db: Knex): string {
+  return isMariadb(db) ? 'LOCK IN SHARE MODE' : 'FOR SHARE';
+}
+
+export function nameDatabase({ host, port, socketPath, database }: DatabaseAddress): string {
+  return `MySQL at ${socketPath ?? `${host}:${port}`}/${database}`;
+}

@@ -1,0 +1,35 @@
+/** What each attempt sent and what came back. */
+import type { FailureClass } from '../../lib/failure.ts';
+import { type Journal, table } from './journal.ts';
+
+export type Exchange = {
+  entryId: number;
+  step: string;
+  startedAt: number;
+  durationMs: number;
+  /** `null` for a success. */
+  class: FailureClass | null;
+  answer: string;
+  /** Kept for failures only. */
+  request: string | null;
+};
+
+export async function addExchanges(journal: Journal, exchanges: Exchange[]): Promise<void> {
+  if (exchanges.length === 0) return;
+  const rows = exchanges.map((e) => [e.entryId, e.step, e.startedAt, e.durationMs, e.class, e.answer, e.request]);
+  await journal.db.raw(
+    'INSERT INTO order_timeout_attempts (entry_id, step, started_at, duration_ms, class, answer, request) VALUES ?',
+    [rows as never],
+  );
+}
+
+/** The latest 200, oldest first. */
+export async function exchangesOf(journal: Journal, entryId: number): Promise<Exchange[]> {
+  const exchanges: Exchange[] = await table(journal, 'attempts')
+    .where({ entry_id: entryId })
+    .orderBy('id', 'desc')
+    .limit(200)
+    .select({ entryId: 'entry_id', step: 'step', startedAt: 'started_at', durationMs: 'duration_ms' })
+    .select('class', 'answer', 'request');
+  return exchanges.toReversed();
+}

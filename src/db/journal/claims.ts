@@ -1,0 +1,59 @@
+/**
+ * A worker claims an entry by moving its due time a little into the future, and keeps moving it while it works.
+ * So the work of a worker that died simply falls due again, and nobody has to notice the death.
+ */
+import { SECOND } from '../../lib/time/units.ts';
+import { COLUMNS, type Entry, entriesBy, type WaitingState } from './entries.ts';
+import { type Journal, table } from './journal.ts';
+
+/** One worker's runner of one step. */
+export type Holder = { workerId: string; step: string };
+export type Change = Partial<Omit<Entry, 'id'>>;
+
+/** How long a dead worker's entries wait before another takes them. */
+export const CLAIM_MS = 15 * SECOND;
+
+/** The longest due first. Call it in a transaction. */
+export async function lockDue(
+  journal: Journal,
+  step: string,
+  state: WaitingState,
+  now: number,
+  limit: number,
+): Promise<Entry[]> {
+  return entriesBy(journal, 'by_due')
+    .where({ lane: step, state })
+    .where('due_at', '<=', now)
+    .orderBy('due_at')
+    .limit(limit)
+    .forUpdate()
+    .skipLocked()
+    .select(COLUMNS);
+}
+
+export async function claim(journal: Journal, { workerId }: Holder, entries: Entry[], now: number): Promise<void> {
+  if (entries.length === 0) return;
+  await table(journal, 'journal')
+    .whereRaw(among(idsOf(entries)))
+    .update({ claimed_by: workerId, due_at: now + CLAIM_MS });
+  for (const entry of entries) entry.claimedBy = workerId;
+}
+
+/** Changes only entries that the holder still has, so a worker that was frozen past its claim overwrites nothing. */
+export async function changeClaimed(journal: Journal, holder: Holder, ids: number[], change: Change): Promise<void> {
+  if (ids.length === 0) return;
+  const values = Object.entries(change).map(([field, value]) => [COLUMNS[field as keyof Change], value]);
+  await table(journal, 'journal')
+    .whereRaw(among(ids))
+    .where({ claimed_by: holder.workerId, lane: holder.step })
+    .update(Object.fromEntries(values));
+}
+
+export function idsOf(entries: { id: number }[]): number[] {
+  return entries.map(({ id }) => id);
+}
+
+/** Hundreds of bindings would cost the query builder more than the server needs for the rows. */
+function among(ids: number[]): string {
+  return `id IN (${ids.join(',')})`;
+}

@@ -1,0 +1,105 @@
+/** Entries that cannot finish without a person. */
+import type { Knex } from 'knex';
+import type { FailureClass } from '../../lib/failure.ts';
+import { COLUMNS, type Entry, entriesBy, WAITING_STATES } from './entries.ts';
+import { countOf, type Journal, now, rowsOf, table } from './journal.ts';
+
+/** Every part that is given must match. An empty filter matches all. */
+export type LetterFilter = { ids?: number[]; orderId?: string; step?: string; reason?: string; class?: FailureClass };
+export type Cause = {
+  step: string;
+  reason: string;
+  class: FailureClass;
+  count: number;
+  oldestAt: number;
+  error: string;
+};
+
+function letters(
+  journal: Journal,
+  { ids, orderId, step, reason, class: failureClass }: LetterFilter,
+): Knex.QueryBuilder {
+  const query = ids
+    ? rowsOf(journal, 'journal').whereIn('id', ids)
+    : entriesBy(journal, orderId === undefined ? 'by_due' : 'by_order');
+  const equal = Object.entries({ state: 'dead', order_id: orderId, step, reason, class: failureClass }).filter(
+    ([, value]) => value !== undefined,
+  );
+  return query.where(Object.fromEntries(equal));
+}
+
+/** Oldest first. */
+export async function listLetters(
+  journal: Journal,
+  filter: LetterFilter,
+  after: number,
+  limit: number,
+): Promise<Entry[]> {
+  return letters(journal, filter).where('id', '>', after).orderBy('id').limit(limit).select(COLUMNS);
+}
+
+export async function findEntry(journal: Journal, id: number): Promise<Entry | undefined> {
+  return rowsOf(journal, 'journal').where({ id }).first(COLUMNS);
+}
+
+/** Largest first, each with the error of its latest letter. */
+export async function letterCauses(journal: Journal): Promise<Cause[]> {
+  const groups = letters(journal, {})
+    .groupBy('step', 'reason', 'class')
+    .count({ count: '*' })
+    .min({ oldestAt: 'due_at' })
+    .max({ latest: 'id' });
+  return journal.db
+    .from(groups.as('g'))
+    .join('order_timeout_journal as j', 'j.id', 'g.latest')
+    .orderBy('g.count', 'desc')
+    .select('j.step', 'j.reason', 'j.class', 'g.count', 'g.oldestAt', 'j.error');
+}
+
+export async function countLettersSince(
+  journal: Journal,
+  waitsAt: string,
+  step: string,
+  since: number,
+): Promise<number> {
+  return countOf(letters(journal, { step }).where({ lane: waitsAt }).where('due_at', '>', since));
+}
+
+/** When the letter at this place died, counting from the newest. */
+export async function diedAt(journal: Journal, place: number): Promise<number | undefined> {
+  const [at]: number[] = await letters(journal, {}).orderBy('due_at', 'desc').offset(place).limit(1).pluck('due_at');
+  return at;
+}
+
+/** Makes letters due one after another, `spacing` apart from `from` on, with all their attempts to use again. */
+export async function reviveLetters(journal: Journal, ids: number[], from: number, spacing: number): Promise<number> {
+  const dueAt = journal.db.raw('? + (FIELD(id, ?) - 1) * ?', [from, ids, spacing]);
+  return letters(journal, { ids }).update({ state: 'open', due_at: dueAt, attempts: 0, payment: null, asked_at: null });
+}
+
+export async function ignoreLetters(journal: Journal, ids: number[]): Promise<number> {
+  return letters(journal, { ids }).update({ state: 'ignored', due_at: now(journal) });
+}
+
+/** Turns some of the entries that wait at none of these steps into dead letters. */
+export async function buryOrphans(journal: Journal, steps: string[]): Promise<void> {
+  const ids: number[] = await entriesBy(journal, 'by_due')
+    .whereIn('state', WAITING_STATES)
+    .whereNotIn('lane', steps)
+    .limit(1000)
+    .pluck('id');
+  if (ids.length === 0) return;
+  await table(journal, 'journal')
+    .whereIn('id', ids)
+    .whereIn('state', WAITING_STATES)
+    .whereNotIn('lane', steps)
+    .update({
+      state: 'dead',
+      due_at: now(journal),
+      claimed_by: '',
+      step: journal.db.ref('lane'),
+      class: 'permanent',
+      reason: 'step is not configured',
+      error: 'No running worker has a step of this name. Put the step back and replay, or ignore the letter.',
+    });
+}

@@ -1,0 +1,196 @@
+/**
+ * An entry is one cancellation, or one late payment, from first sight to its end. The same row is the record that it
+ * happened, the work that is left and, at worst, the dead letter.
+ *
+ *   open ◄─► compensating ─► dead ─► ignored       `replay` takes dead back to open
+ *     ├─► done
+ *     └─► dropped                                  paid, gone or given more time while it waited
+ */
+import { hash } from 'node:crypto';
+import type { Knex } from 'knex';
+import type { PaymentState } from '../../config/functions.ts';
+import type { FailureClass } from '../../lib/failure.ts';
+import { groupBy } from '../../lib/lists.ts';
+import { textLiteral } from '../../lib/sql/literals.ts';
+import { execute, type Row } from '../query.ts';
+import type { Journal } from './journal.ts';
+
+export const TRIGGERS = ['event', 'wheel', 'scan', 'check', 'backfill'] as const;
+export type Trigger = (typeof TRIGGERS)[number];
+
+export const WAITING_STATES = ['open', 'compensating'] as const;
+export type WaitingState = (typeof WAITING_STATES)[number];
+
+export type Entry = {
+  id: number;
+  orderId: string;
+  stamp: string;
+  /** `reopened` is the dead letter of an order that came back unpaid with the time of an earlier cancellation. */
+  kind: 'cancellation' | 'reopened' | 'late_payment';
+  state: WaitingState | 'dead' | 'done' | 'dropped' | 'ignored';
+  /** Where it waits: `cancel` until the order is cancelled, then a follow-up's name, and empty at the end. */
+  waitsAt: string;
+  /** While it waits, when it is to be taken up next. Once it rests, since when. */
+  dueAt: number;
+  deadlineAt: number;
+  createdAt: number;
+  foundBy: Trigger;
+  cancelledAt: number | null;
+  /** The channel's last answer, and when it was first asked. */
+  payment: PaymentState | null;
+  askedAt: number | null;
+  /** When the shop was first asked to cancel, with `cancelVia`. */
+  intentAt: number | null;
+  /** While follow-ups are left, the finished ones' names, as a JSON array. */
+  doneSteps: string | null;
+  /** The worker that is at it, or empty. */
+  claimedBy: string;
+  /** The last failure: its step, the attempts used at that step, and what went wrong. */
+  step: string | null;
+  attempts: number;
+  class: FailureClass | null;
+  reason: string | null;
+  error: string | null;
+  note: string | null;
+  /** A `CancellationRecord`, as JSON. Entries of format 1 have none. */
+  record: string | null;
+};
+
+export type CancellationRecord = {
+  /** As they were just before `cancel`. `items` are by step. */
+  fields?: Row;
+  items?: Record<string, Row[]>;
+  gave?: [step: string, target: string, amount: string][];
+  /** The follow-ups that it is owed. */
+  steps?: string[];
+};
+
+export function recordOf({ record }: Pick<Entry, 'record'>): CancellationRecord {
+  return JSON.parse(record ?? '{}') as CancellationRecord;
+}
+
+export const COLUMNS = {
+  id: 'id',
+  orderId: 'order_id',
+  stamp: 'stamp',
+  kind: 'kind',
+  state: 'state',
+  waitsAt: 'lane',
+  dueAt: 'due_at',
+  deadlineAt: 'deadline_at',
+  createdAt: 'created_at',
+  foundBy: 'found_by',
+  cancelledAt: 'cancelled_at',
+  payment: 'payment',
+  askedAt: 'asked_at',
+  intentAt: 'intent_at',
+  doneSteps: 'done_steps',
+  claimedBy: 'claimed_by',
+  step: 'step',
+  attempts: 'attempts',
+  class: 'class',
+  reason: 'reason',
+  error: 'error',
+  note: 'note',
+  record: 'record',
+} as const satisfies Record<keyof Entry, string>;
+
+/** This mapping's entries through one index. Most rows are finished, which misleads the planner about the others. */
+export function entriesBy({ db, name }: Journal, index: 'by_order' | 'by_due' | 'by_cancelled'): Knex.QueryBuilder {
+  return db.from(db.raw(`order_timeout_journal FORCE INDEX (${index})`)).where({ name });
+}
+
+/** Every entry of these orders, oldest first. */
+export async function entriesOfOrders(
+  journal: Journal,
+  orderIds: string[],
+  { lock = false } = {},
+): Promise<Map<string, Entry[]>> {
+  if (orderIds.length === 0) return new Map();
+  const query = entriesBy(journal, 'by_order').whereRaw(`order_id IN (${orderIds.map(textLiteral).join(',')})`);
+  const entries: Entry[] = await (lock ? query.forUpdate() : query).select(COLUMNS);
+  return groupBy(
+    entries.toSorted((a, b) => a.id - b.id),
+    ({ orderId }) => orderId,
+  );
+}
+
+/** Those of these orders that may wait at this step. Reading a short queue costs less than asking for each. */
+export async function mayWaitAt(journal: Journal, step: string, orderIds: string[]): Promise<string[]> {
+  if (orderIds.length === 0) return [];
+  const waiting: string[] = await entriesBy(journal, 'by_due')
+    .whereIn('state', [...WAITING_STATES, 'dead', 'ignored'])
+    .where({ lane: step })
+    .limit(orderIds.length)
+    .pluck('order_id');
+  const known = new Set(waiting);
+  return waiting.length < orderIds.length ? orderIds.filter((id) => known.has(id)) : orderIds;
+}
+
+export type NewEntry = Pick<
+  Entry,
+  'orderId' | 'stamp' | 'kind' | 'state' | 'waitsAt' | 'deadlineAt' | 'createdAt' | 'foundBy'
+> &
+  Partial<Pick<Entry, 'cancelledAt' | 'payment' | 'note' | 'record'>>;
+
+/** Where an entry goes when this step is its next, or when it has none left. */
+export function placeAt(step: string | undefined): Pick<Entry, 'state' | 'waitsAt'> {
+  return step === undefined ? { state: 'done', waitsAt: '' } : { state: 'open', waitsAt: step };
+}
+
+/** The state comes last, since each assignment sees those before it. */
+const RESTARTED = [
+  ...['lane', 'due_at', 'cancelled_at', 'deadline_at', 'payment', 'note', 'record'],
+  ...['asked_at', 'intent_at', 'claimed_by', 'step', 'attempts', 'class', 'reason', 'error', 'state'],
+];
+const IF_THERE = {
+  fail: [],
+  restart: RESTARTED.map((column) => `${column} = VALUES(${column})`),
+  restartDropped: RESTARTED.map((column) => `${column} = IF(state = 'dropped', VALUES(${column}), ${column})`),
+};
+
+/** `ifThere` says what happens to an entry that exists. Restart one only under its order's lock, having read it. */
+export async function addEntries(journal: Journal, entries: NewEntry[], ifThere: keyof typeof IF_THERE): Promise<void> {
+  // This is the hot path of a burst, where the query builder would cost as much as the insert.
+  const text = (value?: string | null): string => (value ? textLiteral(value) : 'NULL');
+  const name = textLiteral(journal.name);
+  const rows = entries.map((e) =>
+    [
+      name,
+      `'${e.kind}','${e.state}','${e.foundBy}'`,
+      textLiteral(e.waitsAt),
+      text(e.orderId),
+      textLiteral(e.stamp),
+      `${e.createdAt},${e.createdAt},${e.cancelledAt ?? 'NULL'},${e.deadlineAt}`,
+      text(e.payment),
+      text(e.note),
+      text(e.record),
+    ].join(),
+  );
+  if (rows.length === 0) return;
+  await execute(
+    journal.db,
+    `INSERT INTO order_timeout_journal (name, kind, state, found_by, lane, order_id, stamp, due_at, created_at,
+       cancelled_at, deadline_at, payment, note, record)
+     VALUES (${rows.join('),(')}) ${ifThere === 'fail' ? '' : `ON DUPLICATE KEY UPDATE ${IF_THERE[ifThere].join(', ')}`}`,
+  );
+}
+
+/** Takes back entries that this transaction has added. */
+export async function removeEntries(journal: Journal, entries: NewEntry[]): Promise<void> {
+  const each = entries.map(
+    ({ orderId, stamp, kind }) =>
+      `order_id = ${textLiteral(orderId)} AND stamp = ${textLiteral(stamp)} AND kind = '${kind}'`,
+  );
+  if (each.length === 0) return;
+  await execute(
+    journal.db,
+    `DELETE entry FROM order_timeout_journal AS entry FORCE INDEX (by_order)
+     WHERE name = ${textLiteral(journal.name)} AND (${each.join(' OR ')})`,
+  );
+}
+
+/** Names one entry in every worker and every service, and survives the loss of the row. It is a W3C trace id. */
+export function traceId(name: string, { orderId, stamp, kind }: Pick<Entry, 'orderId' | 'stamp' | 'kind'>): string {
+  return hash('sha256', JSON.stringify([name, orderId, stamp, kind])).slice(0, 32);
+}

@@ -1,0 +1,31 @@
+import type { Knex } from 'knex';
+import { NOW_MS } from '../../lib/time/clock.ts';
+
+/** One mapping's rows in the worker's own tables, on the pool or in a transaction. */
+export type Journal = { db: Knex; name: string };
+
+type TableName =
+  'journal' | 'attempts' | 'mappings' | 'pauses' | 'turns' | 'workers' | 'alerts' | 'outbox' | 'actions' | 'counts';
+
+export function table({ db }: Journal, name: TableName): Knex.QueryBuilder {
+  return db(`order_timeout_${name}`);
+}
+
+/** This mapping's rows of a table. */
+export function rowsOf(journal: Journal, name: TableName): Knex.QueryBuilder {
+  return table(journal, name).where({ name: journal.name });
+}
+
+/** The database's time, `ms` from now. */
+export function now({ db }: Journal, ms = 0): Knex.Raw {
+  return db.raw(`${NOW_MS} + ?`, [Math.round(ms)]);
+}
+
+export function inTransaction<Result>(journal: Journal, work: (journal: Journal) => Promise<Result>): Promise<Result> {
+  return journal.db.transaction((db) => work({ ...journal, db }));
+}
+
+export async function countOf(query: Knex.QueryBuilder): Promise<number> {
+  const rows: { count: number }[] = await query.count({ count: '*' });
+  return rows[0]?.count ?? 0;
+}

@@ -1,0 +1,73 @@
+/**
+ * The one way in which work is stopped. An operator pauses until they resume, a step's breaker until a probe succeeds,
+ * and a brake for as long as there is evidence that going on would do harm.
+ */
+import { type Journal, now, rowsOf, table } from './journal.ts';
+
+/** The step name under which everything is paused. */
+export const EVERYTHING = '*';
+
+export type BrakeCause = 'key-gap';
+export type Pause = {
+  step: string;
+  by: 'operator' | 'breaker' | 'brake';
+  cause: BrakeCause | '';
+  reason: string;
+  pausedAt: number;
+  probeAt: number;
+};
+
+export async function readPauses(journal: Journal): Promise<Pause[]> {
+  return rowsOf(journal, 'pauses')
+    .whereNotNull('paused_by')
+    .select('step', 'cause', 'reason', { by: 'paused_by', pausedAt: 'paused_at', probeAt: 'probe_at' });
+}
+
+/** The pauses that stop work which passes through these steps. */
+export async function pausesOver(journal: Journal, steps: string[]): Promise<Pause[]> {
+  return (await readPauses(journal)).filter(({ step }) => step === EVERYTHING || steps.includes(step));
+}
+
+/** An operator's pause replaces a breaker's, and never the other way round. */
+export async function pauseStep(journal: Journal, pause: Omit<Pause, 'pausedAt' | 'cause'>): Promise<void> {
+  const { step, by, reason, probeAt } = pause;
+  await table(journal, 'pauses').insert({ name: journal.name, step }).onConflict().merge(['step']);
+  await rowsOf(journal, 'pauses')
+    .where({ step, cause: '' })
+    .whereRaw("(paused_by IS NULL OR paused_by = 'breaker' AND ? = 'operator')", [by])
+    .update({ paused_by: by, reason, paused_at: now(journal), probe_at: probeAt });
+}
+
+/** A brake that an operator has lifted keeps its row, and so stays off until its evidence has ended once. */
+export async function brake(journal: Journal, step: string, cause: BrakeCause, reason: string): Promise<void> {
+  await table(journal, 'pauses')
+    .insert({ name: journal.name, step, cause, reason, paused_by: 'brake', paused_at: now(journal) })
+    .onConflict()
+    .merge(['reason']);
+}
+
+export async function endBrake(journal: Journal, cause: BrakeCause): Promise<void> {
+  await rowsOf(journal, 'pauses').where({ cause }).delete();
+}
+
+/** Returns how many steps it resumed. */
+export async function resumeSteps(journal: Journal, which: { step?: string; paused_by?: 'breaker' }): Promise<number> {
+  return rowsOf(journal, 'pauses')
+    .where(which)
+    .whereNotNull('paused_by')
+    .update({ paused_by: null, reason: null, resumed_at: now(journal) });
+}
+
+export async function resumedAt(journal: Journal, step: string): Promise<number> {
+  const [at]: number[] = await rowsOf(journal, 'pauses').where({ step, cause: '' }).pluck('resumed_at');
+  return at ?? 0;
+}
+
+/** Returns whether it moved. Of several workers that move it from the same time, one wins. */
+export async function moveProbe(
+  journal: Journal,
+  which: { step?: string; probe_at?: number },
+  to: number,
+): Promise<boolean> {
+  return (await rowsOf(journal, 'pauses').where(which).where({ paused_by: 'breaker' }).update({ probe_at: to })) > 0;
+}

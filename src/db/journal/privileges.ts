@@ -1,0 +1,29 @@
+/** What this user may do to the worker's own tables. PREPARE checks a privilege and runs nothing, also on a missing table. */
+import type { Knex } from 'knex';
+import { propertyOf } from '../../lib/errors.ts';
+import { DENIED } from '../../lib/failure.ts';
+import { migrationScript } from './migrate.ts';
+
+const TRIALS = {
+  SELECT: (table: string) => `SELECT 1 FROM ${table}`,
+  INSERT: (table: string) => `INSERT INTO ${table} () VALUES ()`,
+  UPDATE: (table: string) => `UPDATE ${table} SET name = NULL`,
+  DELETE: (table: string) => `DELETE FROM ${table}`,
+  CREATE: (table: string) => `CREATE TABLE IF NOT EXISTS ${table} (id INT)`,
+  ALTER: (table: string) => `ALTER TABLE ${table}`,
+};
+
+export type Privilege = keyof typeof TRIALS;
+
+/** The tables on which one of `wanted` is lacking. */
+export async function tablesLacking(db: Knex, wanted: Privilege[]): Promise<string[]> {
+  const lacking = new Set<string>();
+  for (const [, table = ''] of migrationScript().matchAll(/CREATE TABLE IF NOT EXISTS (\w+)/g)) {
+    for (const privilege of wanted) {
+      await db.raw(`PREPARE order_timeout_trial FROM '${TRIALS[privilege](table)}'`).catch((error: unknown) => {
+        if (propertyOf(error, 'errno') === DENIED) lacking.add(table);
+      });
+    }
+  }
+  return [...lacking];
+}

@@ -1,0 +1,48 @@
+/** Finds the tables and columns that the configuration names, or says which key is wrong. */
+import type { Knex } from 'knex';
+import { ConfigError } from '../../config/error.ts';
+import { identifier } from '../../lib/sql/literals.ts';
+import { type KeyType, keyTypeOf } from '../key-type.ts';
+import { type Column, columnNamed, describeTable, indexStartingWith, type Table } from '../tables.ts';
+
+/** In each function, `setting` is the file and key to blame, such as `order-timeout.yaml: orders.table`. */
+export async function locateTable(db: Knex, name: string, setting: string): Promise<Table> {
+  const table = await describeTable(db, name);
+  if (!table) {
+    throw new ConfigError(
+      `${setting} is "${name}", but there is no such table, or this user has no privilege on it. ` +
+        'Check the name, the database in the URL, and the grants.',
+    );
+  }
+  if (table.engine === null) throw new ConfigError(`${setting} is the view "${name}". Name the table under it.`);
+  requireTransactions(table, setting);
+  return table;
+}
+
+export function requireTransactions({ name, engine, transactional }: Table, setting: string): void {
+  if (transactional) return;
+  throw new ConfigError(
+    `${setting} changes ${name}, a ${engine} table, which has no transactions: a failure could leave half a ` +
+      `cancellation. Convert it: ALTER TABLE ${identifier(name)} ENGINE=InnoDB;`,
+  );
+}
+
+export function locateColumn(table: Table, name: string, setting: string): Column {
+  const column = columnNamed(table, name);
+  if (column) return column;
+  const names = table.columns.map((other) => other.name).join(', ');
+  throw new ConfigError(`${setting} is "${name}", but ${table.name} has no such column. Use one of: ${names}.`);
+}
+
+export function locateKey(table: Table, name: string, setting: string): { name: string; type: KeyType } {
+  const column = locateColumn(table, name, setting);
+  const type = keyTypeOf(column);
+  if (type) return { name: column.name, type };
+  throw new ConfigError(`${setting} is "${name}", a ${column.type}. Name an integer, CHAR, VARCHAR or BINARY column.`);
+}
+
+/** The table, for FROM or UPDATE. Left to choose, a server may take another index and lock rows that were not named. */
+export function forcing(table: Table, column: string | undefined): string {
+  const index = indexStartingWith(table, column);
+  return identifier(table.name) + (index ? ` FORCE INDEX (${identifier(index.name)})` : '');
+}

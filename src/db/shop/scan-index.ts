@@ -1,0 +1,28 @@
+import { namesIn } from '../../lib/sql/assignments.ts';
+import { codeWithNames } from '../../lib/sql/fragments.ts';
+import { identifier } from '../../lib/sql/literals.ts';
+import { columnNamed, type Index } from '../tables.ts';
+import type { Orders } from './orders.ts';
+
+/** The indexes that can serve the scan: the time column, after none but columns that `unpaid` tests. */
+export function scanIndexes({ mapping, timeColumn }: Orders, indexes: Index[]): Index[] {
+  const tested = namesIn(mapping.unpaid);
+  return indexes.filter(({ columns }) => {
+    const position = columns.indexOf(timeColumn.name);
+    return position >= 0 && columns.slice(0, position).every((column) => tested.includes(column.toLowerCase()));
+  });
+}
+
+/** The statement that adds the index which the scan wants: the columns that `unpaid` pins to one value, then the time. */
+export function scanIndexStatement({ mapping, keyed, timeColumn }: Orders): string {
+  // What stands in brackets may belong to a subquery, and under an OR nothing is pinned.
+  let code = codeWithNames(mapping.unpaid);
+  while (/\([^()]*\)/.test(code)) code = code.replace(/\([^()]*\)/g, ' ');
+  const names = /\bOR\b|\|\|/i.test(code) ? [] : [...code.matchAll(/([\p{L}\p{N}_$]+)\s*(?:=|IS\s+NULL)/giu)];
+  const pinned = names
+    .flatMap(([, name = '']) => columnNamed(keyed.table, name) ?? [])
+    .filter(({ type }) => !/text|blob|json/.test(type))
+    .slice(0, 2);
+  const columns = [...new Set([...pinned, timeColumn].map(({ name }) => identifier(name)))];
+  return `ALTER TABLE ${identifier(mapping.table)} ADD INDEX order_timeout_scan (${columns.join(', ')});`;
+}

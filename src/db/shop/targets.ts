@@ -1,0 +1,123 @@
+/** The rows that a cancellation needs besides the order's own: a SKU, a member, a coupon. Checkouts want them too. */
+import type { Knex } from 'knex';
+import { Failure } from '../../lib/failure.ts';
+import { chunksOf, groupBy } from '../../lib/lists.ts';
+import { identifier } from '../../lib/sql/literals.ts';
+import { forShare } from '../connect.ts';
+import type { KeyType } from '../key-type.ts';
+import { select } from '../query.ts';
+import type { Table } from '../tables.ts';
+import { forcing } from './locate.ts';
+
+/** `key` is the value of the key column, or a JSON array of the values if there are several. */
+export type Target = { table: TargetTable; key: string };
+export type KeyColumn = { name: string; type: KeyType };
+
+/** Keeps each statement short, so that the time for many targets grows with their number and no faster. */
+export const KEYS_A_STATEMENT = 1000;
+
+/** Somebody else holds these rows. */
+export class Busy extends Failure {
+  constructor(readonly targets: Target[]) {
+    super('transient', 'A row that the order needs is locked.', { reason: 'locked' });
+  }
+}
+
+export class TargetTable {
+  /** The same for the same table and key, whichever step names them. */
+  readonly id: string;
+  readonly from: string;
+
+  /** Rows that are only read, and not `changed`, get a shared lock. */
+  constructor(
+    readonly table: Table,
+    readonly columns: KeyColumn[],
+    readonly changed = true,
+  ) {
+    this.id = [table.name, ...columns.map(({ name }) => name), changed].join();
+    this.from = forcing(table, columns[0]?.name);
+  }
+
+  /** The key in the values that the driver returned for its columns. */
+  keyOf(values: unknown[]): string {
+    const { columns } = this;
+    if (columns.length === 1) return String(columns[0]?.type.read(values[0]));
+    return JSON.stringify(columns.map(({ type }, index) => type.read(values[index])));
+  }
+
+  columnsAs(alias = this.table.name): string[] {
+    return this.columns.map(({ name }) => identifier(`${alias}.${name}`));
+  }
+
+  /** SQL that holds for the rows with these keys. */
+  among(keys: string[], alias?: string): string {
+    const names = this.columnsAs(alias);
+    const matching = (parts: string[][]): string =>
+      this.columns.map(({ type }, index) => `${names[index]} IN (${type.list(parts[index] ?? [])})`).join(' AND ');
+    if (names.length === 1) return matching([keys]);
+    return `(${keys.map((key) => matching((JSON.parse(key) as string[]).map((part) => [part]))).join(' OR ')})`;
+  }
+
+  /** Those of the keys that have a row, as the table spells them. */
+  async find(db: Knex, keys: string[], lock?: 'wait' | 'skip'): Promise<Set<string>> {
+    const clause = lock ? `${this.changed ? 'FOR UPDATE' : forShare(db)} ${lock === 'skip' ? 'SKIP LOCKED' : ''}` : '';
+    const found = new Set<string>();
+    for (const some of chunksOf(keys, KEYS_A_STATEMENT)) {
+      const sql = `SELECT ${this.columnsAs().join()} FROM ${this.from} WHERE ${this.among(some)} ${clause}`;
+      for (const row of await select(db, sql)) found.add(this.keyOf(Object.values(row)));
+    }
+    return found;
+  }
+
+  /** To most collations `red-m` and `RED-M` are one row. Gives the table's own spelling of keys that have another. */
+  async spellings(db: Knex, targets: Iterable<Target[]>): Promise<Map<string, string>> {
+    const spellings = new Map<string, string>();
+    if (!this.columns.some(({ type }) => type.kind === 'text')) return spellings;
+    const keys = [...new Set([...targets].flat().map(({ key }) => key))];
+    const exact = await this.find(db, keys);
+    const others = keys.filter((key) => !exact.has(key));
+    for (const some of chunksOf(others, KEYS_A_STATEMENT / 10)) {
+      const each = some.map(
+        (key, index) =>
+          `SELECT ${index} AS \`:index\`, ${this.columnsAs().join()} FROM ${this.from} WHERE ${this.among([key])}`,
+      );
+      for (const { ':index': index, ...row } of await select(db, each.join(' UNION ALL '))) {
+        spellings.set(String(some[Number(index)]), this.keyOf(Object.values(row)));
+      }
+    }
+    return spellings;
+  }
+}
+
+export function nameOf({ table, key }: Target): string {
+  return `${table.id} ${key}`;
+}
+
+/** What one transaction knows about the targets that it has tried to lock. It never waits for one. */
+export class Locks {
+  private readonly known = new Map<TargetTable, Map<string, 'held' | 'busy' | 'missing'>>();
+
+  constructor(private readonly trx: Knex) {}
+
+  async take(targets: Target[]): Promise<void> {
+    const untried = targets.filter((target) => !this.stateOf(target));
+    for (const [table, own] of groupBy(untried, (target) => target.table)) {
+      const keys = [...new Set(own.map(({ key }) => key))];
+      const held = await table.find(this.trx, keys, 'skip');
+      // To SKIP LOCKED, a missing row looks just like a busy one.
+      const others = keys.filter((key) => !held.has(key));
+      const busy = await table.find(this.trx, others);
+      const states = this.known.get(table) ?? new Map();
+      for (const key of keys) states.set(key, held.has(key) ? 'held' : busy.has(key) ? 'busy' : 'missing');
+      this.known.set(table, states);
+    }
+  }
+
+  stateOf({ table, key }: Target): 'held' | 'busy' | 'missing' | undefined {
+    return this.known.get(table)?.get(key);
+  }
+
+  busyAmong(targets: Target[]): Target[] {
+    return targets.filter((target) => this.stateOf(target) === 'busy');
+  }
+}

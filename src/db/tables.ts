@@ -1,0 +1,109 @@
+/** What the server says about one of the shop's tables. */
+import type { Knex } from 'knex';
+import { groupBy } from '../lib/lists.ts';
+import { textLiteral } from '../lib/sql/literals.ts';
+import { select } from './query.ts';
+
+export type Column = {
+  name: string;
+  /** Without length or sign: `bigint`, `varchar`, `datetime`. */
+  type: string;
+  scale: number;
+  charset: string | null;
+  collation: string | null;
+  /** Whether the server sets it at every update, and whether it works it out from other columns. */
+  autoUpdates: boolean;
+  generated: boolean;
+};
+export type Index = { name: string; columns: string[] };
+export type Table = {
+  name: string;
+  engine: string | null;
+  transactional: boolean;
+  columns: Column[];
+  indexes: Index[];
+};
+
+/** `undefined` if there is no such table, or the user may not see it. */
+export async function describeTable(db: Knex, name: string): Promise<Table | undefined> {
+  const where = inCatalogue(name);
+  const [found] = await select<{ engine: string | null; transactions: string | null }>(
+    db,
+    `SELECT t.engine AS engine, e.transactions AS transactions FROM information_schema.tables t
+     LEFT JOIN information_schema.engines e ON e.engine = t.engine WHERE ${where}`,
+  );
+  if (!found) return undefined;
+  const [columns, indexes] = await Promise.all([columnsOf(db, where), indexesOf(db, name)]);
+  return { name, engine: found.engine, transactional: found.transactions === 'YES', columns, indexes };
+}
+
+function inCatalogue(name: string): string {
+  const [table = '', schema] = name.split('.').toReversed();
+  return `table_schema = ${schema ? textLiteral(schema) : 'DATABASE()'} AND table_name = ${textLiteral(table)}`;
+}
+
+async function columnsOf(db: Knex, where: string): Promise<Column[]> {
+  const rows = await select<
+    Omit<Column, 'scale' | 'autoUpdates' | 'generated'> & { scale: string | null; extra: string }
+  >(
+    db,
+    `SELECT column_name AS name, data_type AS type, numeric_scale AS scale, character_set_name AS charset,
+       collation_name AS collation, extra AS extra
+     FROM information_schema.columns WHERE ${where} ORDER BY ordinal_position`,
+  );
+  return rows.map(({ extra, scale, ...row }) => ({
+    ...row,
+    scale: Number(scale),
+    autoUpdates: /on update/i.test(extra),
+    generated: /(virtual|stored) generated/i.test(extra),
+  }));
+}
+
+export async function indexesOf(db: Knex, table: string): Promise<Index[]> {
+  const rows = await select<{ name: string; part: string | null }>(
+    db,
+    `SELECT index_name AS name, column_name AS part FROM information_schema.statistics
+     WHERE ${inCatalogue(table)} AND index_type = 'BTREE' ORDER BY index_name <> 'PRIMARY', non_unique, index_name, seq_in_index`,
+  );
+  const byIndex = [...groupBy(rows, ({ name }) => name)];
+  return byIndex.map(([name, parts]) => ({ name, columns: parts.map(({ part }) => part ?? '') }));
+}
+
+export function columnNamed(table: Table, name: string): Column | undefined {
+  return table.columns.find((column) => column.name.toLowerCase() === name.toLowerCase());
+}
+
+/** The best index for finding rows by this column alone. */
+export function indexStartingWith(table: Table, column: string | undefined): Index | undefined {
+  return table.indexes.find((index) => index.columns[0] === column);
+}
+
+export function isInteger(column: Column): boolean {
+  return /^(tiny|small|medium|big)?int$/.test(column.type) || (column.type === 'decimal' && column.scale === 0);
+}
+
+/** Triggers, views and stored routines run SQL that a statement does not show. Names are in lower case. */
+export type StoredCode = {
+  /** The tables that have triggers. The server shows them only to a user with the TRIGGER privilege. */
+  triggered: string[];
+  views: string[];
+  routines: string[];
+  /** The routines that read tables, as far as this user can see. */
+  readers: string[];
+};
+
+/** `schemas` are those besides the connection's own. */
+export async function storedCode(db: Knex, schemas: string[]): Promise<StoredCode> {
+  const among = `IN (${['DATABASE()', ...schemas.map(textLiteral)].join()})`;
+  const names = async (column: string, from: string): Promise<string[]> => {
+    const rows = await select<{ name: string }>(db, `SELECT ${column} AS name FROM information_schema.${from}`);
+    return rows.map(({ name }) => name.toLowerCase());
+  };
+  const reading = "(sql_data_access = 'READS SQL DATA' OR routine_definition REGEXP '(?is)select.*from')";
+  return {
+    triggered: await names('event_object_table', `triggers WHERE trigger_schema ${among}`),
+    views: await names('table_name', `views WHERE table_schema ${among}`),
+    routines: await names('routine_name', `routines WHERE routine_schema ${among}`),
+    readers: await names('routine_name', `routines WHERE routine_schema ${among} AND ${reading}`),
+  };
+}

@@ -1,0 +1,70 @@
+/** What each chat robot wants to be sent, and how it says no. Nothing in a message can mention anyone. */
+import { createHmac } from 'node:crypto';
+import type { Robot } from '../../config/config.ts';
+import { propertyOf } from '../../lib/errors.ts';
+import { type Answer, type Post, parseJson } from '../../lib/http.ts';
+import { SECOND } from '../../lib/time/units.ts';
+
+export type ChatKind = Exclude<Robot['kind'], 'http'>;
+
+/** Bytes of escaped text. WeCom takes 2,048; the others take more than anybody would read. */
+const MAX_BYTES: Record<ChatKind, number> = { wecom: 2000, dingtalk: 6000, feishu: 6000, slack: 6000 };
+
+/** Merges as many of the texts as fit into one message, and says how many did. The first is cut if it must be. */
+export function mergeTexts(kind: ChatKind, texts: string[]): { text: string; count: number } {
+  const escaped = texts.map((text) => escapeFor(kind, text));
+  const first = (count: number): string => escaped.slice(0, count).join('\n\n');
+  let count = escaped.length;
+  while (count > 1 && Buffer.byteLength(first(count)) > MAX_BYTES[kind]) count--;
+  const { read } = new TextEncoder().encodeInto(first(count), new Uint8Array(MAX_BYTES[kind]));
+  return { text: first(count).slice(0, read), count };
+}
+
+function escapeFor(kind: ChatKind, text: string): string {
+  if (kind === 'slack') return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  // DingTalk mentions only through a field of its own. The other two have no escape, so they get a look-alike.
+  return kind === 'dingtalk' ? text : text.replaceAll('<', '＜');
+}
+
+export function chatRequest(
+  kind: ChatKind,
+  { url, secret }: Robot,
+  text: string,
+  now: number,
+): Pick<Post, 'url' | 'body'> {
+  switch (kind) {
+    case 'dingtalk': {
+      const signed = new URL(url);
+      if (secret) {
+        signed.searchParams.set('timestamp', String(now));
+        signed.searchParams.set('sign', sign(secret, `${now}\n${secret}`));
+      }
+      return { url: signed.href, body: JSON.stringify({ msgtype: 'text', text: { content: text } }) };
+    }
+    case 'wecom':
+      return { url, body: JSON.stringify({ msgtype: 'text', text: { content: text } }) };
+    case 'feishu': {
+      const timestamp = String(Math.floor(now / SECOND));
+      const signature = secret ? { timestamp, sign: sign(`${timestamp}\n${secret}`, '') } : {};
+      return { url, body: JSON.stringify({ ...signature, msg_type: 'text', content: { text } }) };
+    }
+    case 'slack':
+      return { url, body: JSON.stringify({ text, mrkdwn: false }) };
+  }
+}
+
+function sign(key: string, message: string): string {
+  return createHmac('sha256', key).update(message).digest('base64');
+}
+
+/** DingTalk, WeCom and Feishu report their failures under HTTP 200. */
+export function accepted(kind: Robot['kind'], { status, body }: Answer): boolean {
+  if (status < 200 || status > 299) return false;
+  if (kind === 'slack' || kind === 'http') return true;
+  const answer = parseJson(body);
+  const code =
+    kind === 'feishu'
+      ? (propertyOf(answer, 'code') ?? propertyOf(answer, 'StatusCode'))
+      : propertyOf(answer, 'errcode');
+  return code === 0;
+}

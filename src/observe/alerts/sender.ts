@@ -1,0 +1,104 @@
+/** Carries alerts to one robot, within its rate limit. A robot that fails is tried again later and stops nothing. */
+import { createHash, randomUUID } from 'node:crypto';
+import type { Robot } from '../../config/config.ts';
+import { type Alert, type Message, messagesFor, removeMessages } from '../../db/journal/alerts.ts';
+import { type Post, webhookHeaders } from '../../lib/http.ts';
+import { MINUTE, SECOND } from '../../lib/time/units.ts';
+import type { Runtime } from '../runtime.ts';
+import { accepted, chatRequest, mergeTexts } from './robots.ts';
+
+/** DingTalk and WeCom take 20 messages a minute, and DingTalk blocks for ten minutes after one more. */
+const CHAT_SPACING = 3.5 * SECOND;
+const LONGEST_BACKOFF = 5 * MINUTE;
+const MAX_UNSTORED = 20;
+
+export class Sender {
+  /** Stays the same when the list of robots is reordered, and does not give the URL away. */
+  readonly id: string;
+  /** Messages that MySQL could not take, which are those about MySQL. */
+  private unstored: Message[] = [];
+  /** Sent, and not yet deleted. While MySQL refuses that, they must not go again. */
+  private delivered: Message[] = [];
+  private nextAt = 0;
+  private failures = 0;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly robot: Robot,
+  ) {
+    this.id = createHash('sha256').update(`${robot.kind} ${robot.url}`).digest('hex').slice(0, 32);
+  }
+
+  keep(alert: Alert): void {
+    this.unstored = [...this.unstored, { id: randomUUID(), at: Date.now(), alert }].slice(-MAX_UNSTORED);
+  }
+
+  /** Sends what it can. Only the lease holder takes the stored messages, so each goes once. */
+  async deliver(leading: boolean): Promise<void> {
+    const { log } = this.runtime;
+    while (performance.now() >= this.nextAt) {
+      const stored = this.unstored.length === 0;
+      const messages = !stored ? this.unstored : leading ? await this.stored().catch(() => []) : [];
+      if (messages.length === 0) return;
+      try {
+        const sent = await this.send(messages);
+        this.failures = 0;
+        if (stored) this.delivered = sent;
+        else this.unstored = this.unstored.filter((message) => !sent.includes(message));
+      } catch (error) {
+        this.nextAt = Math.max(
+          this.nextAt,
+          performance.now() + Math.min(CHAT_SPACING * 2 ** this.failures++, LONGEST_BACKOFF),
+        );
+        log.warn({ robot: this.robot.kind, err: error }, 'an alert was not delivered, and will be sent again');
+      }
+      await this.forgetDelivered().catch(() => {});
+    }
+  }
+
+  private async stored(): Promise<Message[]> {
+    await this.forgetDelivered();
+    return messagesFor(this.runtime.journal, this.id);
+  }
+
+  private async forgetDelivered(): Promise<void> {
+    if (this.delivered.length > 0) await removeMessages(this.runtime.journal, this.delivered);
+    this.delivered = [];
+  }
+
+  /** Returns those of the messages that went. */
+  private async send(messages: Message[]): Promise<Message[]> {
+    const { request, count } = this.compose(messages);
+    const answer = await this.runtime.http.post(request, AbortSignal.timeout(10 * SECOND));
+    this.nextAt = performance.now() + Math.max(this.robot.kind === 'http' ? 0 : CHAT_SPACING, answer.retryAfter ?? 0);
+    if (!accepted(this.robot.kind, answer)) throw new Error(`HTTP ${answer.status} ${answer.body}`);
+    return messages.slice(0, count);
+  }
+
+  private compose(messages: Message[]): { request: Post; count: number } {
+    const { kind, url, secret, headers } = this.robot;
+    const { name } = this.runtime.journal;
+    const texts = messages.map(({ alert }) => textOf(name, alert));
+    if (kind !== 'http') {
+      const { text, count } = mergeTexts(kind, texts);
+      return { request: { ...chatRequest(kind, this.robot, text, Date.now()), headers }, count };
+    }
+    const [{ id, at, alert }] = messages as [Message];
+    const body = JSON.stringify({
+      type: 'alert',
+      timestamp: new Date(at).toISOString(),
+      data: { name, ...alert, text: texts[0] },
+    });
+    return {
+      request: { url, body, headers: { ...headers, ...webhookHeaders(`alert_${at}_${id}`, body, secret) } },
+      count: 1,
+    };
+  }
+}
+
+/** The command comes before the detail, which is the part that a robot's size limit may cut. */
+function textOf(name: string, { level, title, detail, command }: Alert): string {
+  return [`[order-timeout ${name}] ${level.toUpperCase()}: ${title}`, command && `Next: ${command}`, detail]
+    .filter(Boolean)
+    .join('\n');
+}

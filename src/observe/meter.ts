@@ -1,0 +1,106 @@
+/**
+ * Counts what this worker does, for Prometheus and for the shared counts in MySQL. Those are written once a second,
+ * so a killed worker loses its last second of them. The journal loses nothing.
+ */
+import { Counter, Histogram, Registry } from 'prom-client';
+import { addCounts, type Count, type Metric } from '../db/journal/counts.ts';
+import type { Trigger } from '../db/journal/entries.ts';
+import type { Journal } from '../db/journal/journal.ts';
+import type { FailureClass } from '../lib/failure.ts';
+import type { Clock } from '../lib/time/clock.ts';
+import { SECOND } from '../lib/time/units.ts';
+import { bucketOf, LATENESS_BUCKETS } from './lateness.ts';
+
+export class Meter {
+  readonly registry = new Registry();
+  private readonly cancellations = this.counter('cancelled_total', 'Orders cancelled, by the trigger that found them', [
+    'trigger',
+  ]);
+  private readonly attempts = this.counter('attempts_total', 'Attempts at a step: ok, or the class of the failure', [
+    'step',
+    'result',
+  ]);
+  private readonly events = this.counter('events_total', 'Expired timeout keys heard, by Redis node', ['node']);
+  private readonly scanTime = this.counter('scan_seconds_total', "Time that scans spent reading the shop's orders", []);
+  private readonly lateness = new Histogram({
+    name: 'order_timeout_lateness_seconds',
+    help: "From an order's deadline, or the end of its key if that is later, to its cancellation",
+    buckets: LATENESS_BUCKETS.map((ms) => ms / SECOND),
+    registers: [this.registry],
+  });
+  private unwritten = new Map<string, Omit<Count, 'at'> & { metric: Metric }>();
+  /** What comes order by order is only tallied. It gets its labels when somebody reads it. */
+  private readonly tallies = {
+    triggers: new Map<Trigger, number>(),
+    buckets: new Map<number, number>(),
+    nodes: new Map<string, number>(),
+  };
+
+  constructor(private readonly clock: Clock) {}
+
+  cancelled(trigger: Trigger, dueAt: number): void {
+    tally(this.tallies.triggers, trigger);
+    // Such an order is years late, which says nothing about the worker.
+    if (trigger === 'backfill') return;
+    const lateness = Math.max(0, this.clock.now() - dueAt);
+    this.lateness.observe(lateness / SECOND);
+    tally(this.tallies.buckets, bucketOf(lateness));
+  }
+
+  succeeded(step: string, attempt: number, count = 1): void {
+    this.attempts.inc({ step, result: 'ok' }, count);
+    this.add('succeeded', step, String(attempt), count);
+  }
+
+  failed(step: string, failureClass: FailureClass): void {
+    this.attempts.inc({ step, result: failureClass });
+  }
+
+  heard(node: string): void {
+    tally(this.tallies.nodes, node);
+  }
+
+  scanned(ms: number): void {
+    this.scanTime.inc(ms / SECOND);
+  }
+
+  overdue(count: number): void {
+    this.unwritten.set('overdue', { metric: 'overdue', step: '', label: '', count });
+  }
+
+  async write(journal: Journal): Promise<void> {
+    this.collect();
+    const at = this.clock.now();
+    // In one order on every worker, or two of these inserts could deadlock.
+    const counts = [...this.unwritten].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, count]) => ({ ...count, at }));
+    this.unwritten = new Map();
+    await addCounts(journal, counts);
+  }
+
+  private collect(): void {
+    const { triggers, buckets, nodes } = this.tallies;
+    for (const [trigger, count] of triggers) {
+      this.cancellations.inc({ trigger }, count);
+      this.add('cancelled', '', trigger, count);
+    }
+    for (const [bucket, count] of buckets) this.add('lateness', '', String(bucket), count);
+    for (const [node, count] of nodes) this.events.inc({ node }, count);
+    for (const counts of [triggers, buckets, nodes]) counts.clear();
+  }
+
+  private add(metric: Metric, step: string, label: string, count: number): void {
+    const key = `${metric} ${step} ${label}`;
+    const known = this.unwritten.get(key);
+    if (known) known.count += count;
+    else this.unwritten.set(key, { metric, step, label, count });
+  }
+
+  private counter(name: string, help: string, labelNames: string[]): Counter {
+    const collect = (): void => this.collect();
+    return new Counter({ name: `order_timeout_${name}`, help, labelNames, collect, registers: [this.registry] });
+  }
+}
+
+function tally<Key>(counts: Map<Key, number>, key: Key): void {
+  counts.set(key, (counts.get(key) ?? 0) + 1);
+}

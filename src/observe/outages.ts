@@ -1,0 +1,89 @@
+/** What this worker cannot do right now. Each part reports its own trouble, and clears it when it works again. */
+import type { Config } from '../config/config.ts';
+import { nameDatabase } from '../db/connect.ts';
+import type { OutageReport } from '../db/journal/workers.ts';
+import { isBug, messageOf, propertyOf } from '../lib/errors.ts';
+import { Outage } from '../lib/failure.ts';
+import { nameRedis } from '../lib/redis/connect.ts';
+import type { Redact } from '../lib/secrets.ts';
+import type { Clock } from '../lib/time/clock.ts';
+import { MINUTE, SECOND } from '../lib/time/units.ts';
+import type { Log } from './log.ts';
+
+type Server = OutageReport['server'];
+
+/** Trouble that is over at the next try, such as a dropped connection, is not worth an alert. */
+const BLIP = 2 * SECOND;
+/** A part with work retries within seconds. One that has been quiet this long has no work left to fail at. */
+const FORGET_AFTER = MINUTE;
+const UNREACHABLE = 'unreachable';
+const DROPPED_FOR_IDLENESS = 4031;
+
+export class Outages {
+  private readonly open = new Map<string, OutageReport>();
+  /** What each source's trouble was logged as. Sources with one cause share a line, at its start and at its end. */
+  private readonly causes = new Map<string, string>();
+
+  constructor(private readonly runtime: { config: Config; clock: Clock; log: Log; redact: Redact }) {}
+
+  /** Returns whether `work` succeeded. */
+  async guard(source: string, work: () => Promise<unknown>, server: Server = 'mysql'): Promise<boolean> {
+    try {
+      await work();
+      this.clear(source);
+      return true;
+    } catch (error) {
+      this.report(source, error, server);
+      return false;
+    }
+  }
+
+  report(source: string, error: unknown, suspect: Server = 'mysql'): void {
+    const { config, clock, log, redact } = this.runtime;
+    const server = error instanceof Outage ? error.server : isBug(error) ? 'worker' : suspect;
+    const where = { mysql: nameDatabase(config.database), redis: nameRedis(config.redis), worker: 'A bug' }[server];
+    // A `redis` step may use a Redis of its own, and names it.
+    const named = server === 'redis' && error instanceof Outage ? messageOf(error) : `${where}: ${messageOf(error)}`;
+    const message = redact(named).slice(0, 500);
+    const known = this.open.get(source);
+    const cause = server === 'mysql' && isUnreachable(error) ? UNREACHABLE : message;
+    if (!known && !this.stands(cause))
+      log.error({ source, err: error }, `${source} failed, and will be tried again. ${message}`);
+    this.causes.set(source, cause);
+    this.open.set(source, { server, source, message, since: known?.since ?? clock.now(), lastSeen: clock.now() });
+  }
+
+  clear(source: string): void {
+    const cause = this.causes.get(source);
+    if (!this.open.delete(source) || this.stands(cause)) return;
+    this.runtime.log.info({ source }, `${cause === UNREACHABLE ? 'MySQL' : source} works again`);
+  }
+
+  /** When MySQL is back, whatever still cannot work will say so again. */
+  clearServer(server: Server, except: string): void {
+    for (const outage of this.open.values())
+      if (outage.server === server && outage.source !== except) this.clear(outage.source);
+  }
+
+  current(): OutageReport[] {
+    const now = this.runtime.clock.now();
+    for (const [source, { lastSeen }] of this.open) if (now - lastSeen > FORGET_AFTER) this.open.delete(source);
+    return [...this.open.values()];
+  }
+
+  /** Those that a later try has confirmed. */
+  lasting(): OutageReport[] {
+    return this.current().filter(({ since, lastSeen }) => lastSeen - since >= BLIP);
+  }
+
+  private stands(cause: string | undefined): boolean {
+    return this.current().some(({ source }) => this.causes.get(source) === cause);
+  }
+}
+
+/** A server that goes away resets one part's connection, refuses the next one's, and lets a third time out. */
+function isUnreachable(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  const lost = propertyOf(error, 'fatal') === true || propertyOf(error, 'code') === DROPPED_FOR_IDLENESS;
+  return lost || error.name === 'KnexTimeoutError' || isUnreachable(error.cause);
+}

@@ -1,0 +1,167 @@
+/**
+ * Cancels the orders that were due before adoption, through the worker's own transaction. It keeps no position:
+ * a cancelled order no longer matches, so a second run goes on where the first one stopped.
+ */
+
+import type { Outcome } from '../cancel/candidate.ts';
+import { cancellingSteps } from '../config/config.ts';
+import { recordAction } from '../db/journal/actions.ts';
+import { adopt } from '../db/journal/mapping-state.ts';
+import { migrate } from '../db/journal/migrate.ts';
+import { EVERYTHING, readPauses } from '../db/journal/pauses.ts';
+import { waitingWork } from '../db/journal/totals.ts';
+import { liveWorkers } from '../db/journal/workers.ts';
+import { type Range, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
+import { messageOf } from '../lib/errors.ts';
+import { chunksOf } from '../lib/lists.ts';
+import { nameRedis, ping } from '../lib/redis/connect.ts';
+import { SECOND } from '../lib/time/units.ts';
+import { sleep } from '../lib/time/wait.ts';
+import { counted } from '../lib/wording.ts';
+import { createRuntime } from '../observe/runtime.ts';
+import { Dispatcher } from '../schedule/dispatcher.ts';
+import { readAdoption } from './adoption.ts';
+import { iso, type ShopContext } from './context.ts';
+import { parseSince } from './since.ts';
+import { holdOf } from './standing.ts';
+import { verifyReads, verifyShop } from './verify.ts';
+
+/** `count` unpaid orders have deadlines from `since` to just short of `before`. */
+export type Backlog = { count: number; since: string | null; before: string };
+
+export type Tally = {
+  cancelled: number;
+  /** Journalled for a worker: they need a payment check or `cancelVia`, or they failed and will be tried again. */
+  handedOver: number;
+  /** Paid or extended meanwhile, or in the journal already. */
+  skipped: number;
+  /** These three stay as they are, for another run. */
+  keyLive: number;
+  busy: number;
+  unreadable: number;
+};
+
+export type Backfill = Backlog &
+  Tally & {
+    /** Why it ended early. */
+    stopped: string | null;
+    /** The journal's unfinished work by step, which only a worker does. */
+    waiting: Record<string, number>;
+    workers: number;
+  };
+
+export type BackfillOptions = {
+  since?: string;
+  source: string;
+  stop: AbortSignal;
+  onProgress?(backlog: Backlog, tally: Tally): void;
+};
+
+const OFFERED_AT_ONCE = 200;
+const BUSY_DELAYS = [100, 400, 1500];
+/** A fresh order queues behind whatever a backfill has put at its step. */
+const MAX_WAITING = 1000;
+const TALLIED: Record<Outcome['kind'], keyof Tally> = {
+  cancelled: 'cancelled',
+  journalled: 'handedOver',
+  keyLive: 'keyLive',
+  settled: 'skipped',
+  notDue: 'skipped',
+  busy: 'busy',
+  failed: 'unreadable',
+};
+
+/** Writes nothing. */
+export async function countBacklog(context: ShopContext, since?: string): Promise<Backlog> {
+  await verifyReads(context.journal.db, context.config, context);
+  return backlogIn(context, await rangeOf(context, since));
+}
+
+export async function backfill(context: ShopContext, options: BackfillOptions): Promise<Backfill> {
+  const { config, journal, orders } = context;
+  // Before anything is written, since it refuses a bad `since`.
+  await rangeOf(context, options.since);
+  await verifyShop(journal.db, config, context);
+  await migrate(config.database);
+  await adopt(journal, config.scan.window);
+  const range = await rangeOf(context, options.since);
+  const backlog = await backlogIn(context, range);
+  // Recorded first, so that a run which is killed has left its mark too.
+  const detail = `${counted(backlog.count, 'order')}${backlog.since ? ` due since ${backlog.since}` : ''}`;
+  await recordAction(journal, { source: options.source, action: 'backfill', detail });
+
+  const tally: Tally = { cancelled: 0, handedOver: 0, skipped: 0, keyLive: 0, busy: 0, unreadable: 0 };
+  const runtime = await createRuntime(context, { silent: true });
+  const dispatcher = new Dispatcher({ ...context, ...runtime });
+  const size = Math.min(OFFERED_AT_ONCE, config.limits.ordersPerSecond ?? OFFERED_AT_ONCE);
+  const { stop } = options;
+
+  async function cancelOne(id: string): Promise<void> {
+    let outcome = await dispatcher.cancel({ id, trigger: 'backfill' });
+    for (const delay of BUSY_DELAYS) {
+      if (outcome.kind !== 'busy' || stop.aborted) break;
+      await sleep(delay, stop);
+      outcome = await dispatcher.cancel({ id, trigger: 'backfill' });
+    }
+    tally[TALLIED[outcome.kind]]++;
+  }
+
+  async function run(): Promise<string | null> {
+    options.onProgress?.(backlog, tally);
+    const held = await holdOf(context, await readAdoption(context));
+    if (held) return held;
+    for await (const page of new UnpaidOrders(journal.db, orders).pages(range)) {
+      for (const some of chunksOf(page, size)) {
+        const obstacle = await obstacleTo(context, stop);
+        if (obstacle) return obstacle;
+        const started = performance.now();
+        await Promise.all(some.map(({ id }) => cancelOne(id)));
+        await runtime.meter.write(journal);
+        options.onProgress?.(backlog, tally);
+        // Resting as long as it worked leaves the shop half of the time, and more when the server slows down.
+        if (!config.limits.ordersPerSecond) await sleep(performance.now() - started, stop);
+      }
+    }
+    return null;
+  }
+
+  const done = new AbortController();
+  const [stopped] = await Promise.all([run().finally(() => done.abort()), dispatcher.run(done.signal)]);
+  const waiting: Backfill['waiting'] = {};
+  for (const { step, count } of await waitingWork(journal)) waiting[step] = (waiting[step] ?? 0) + count;
+  return { ...backlog, ...tally, stopped, waiting, workers: (await liveWorkers(journal)).length };
+}
+
+async function rangeOf(context: ShopContext, since: string | undefined): Promise<Range> {
+  const { now, adoptedAt } = await readAdoption(context);
+  return {
+    from: since === undefined ? 0 : Math.max(0, await parseSince(context, since, now)),
+    to: adoptedAt - 1,
+    timeouts: await context.orders.deadlines.timeouts(context.journal.db),
+  };
+}
+
+async function backlogIn({ journal, orders }: ShopContext, range: Range): Promise<Backlog> {
+  const count = range.from > range.to ? 0 : await new UnpaidOrders(journal.db, orders).count(range);
+  return { count, since: iso(range.from || null), before: iso(range.to + 1) };
+}
+
+/** Also waits while the workers have much of what it has handed them still to do. */
+async function obstacleTo({ config, journal, redis }: ShopContext, stop: AbortSignal): Promise<string | undefined> {
+  for (;;) {
+    if (stop.aborted) return 'It was interrupted.';
+    const paused = (await readPauses(journal)).map(({ step }) => step);
+    if (paused.some((step) => [EVERYTHING, ...cancellingSteps(config)].includes(step))) {
+      return 'Cancelling is paused. See `order-timeout status`.';
+    }
+    const waiting = (await liveWorkers(journal)).length > 0 ? await waitingWork(journal) : [];
+    if (!waiting.some(({ step, state, count }) => state === 'open' && count > MAX_WAITING && !paused.includes(step)))
+      break;
+    await sleep(SECOND / 2, stop);
+  }
+  // A worker goes on without the key check, because its orders cannot wait. These can.
+  return ping(redis).then(
+    () => undefined,
+    (error: unknown) => `${nameRedis(config.redis)} cannot be asked for live keys: ${messageOf(error)}`,
+  );
+}

@@ -1,0 +1,127 @@
+import { recordAction } from '../db/journal/actions.ts';
+import { exchangesOf } from '../db/journal/attempts.ts';
+import { idsOf } from '../db/journal/claims.ts';
+import { findEntry, ignoreLetters, type LetterFilter, listLetters, reviveLetters } from '../db/journal/dead-letters.ts';
+import { type Entry, traceId } from '../db/journal/entries.ts';
+import type { Journal } from '../db/journal/journal.ts';
+import { readState } from '../db/journal/mapping-state.ts';
+import { moveProbe } from '../db/journal/pauses.ts';
+import type { FailureClass } from '../lib/failure.ts';
+import { iso, type JournalContext, UsageError } from './context.ts';
+
+export type Letter = Pick<Entry, 'id' | 'orderId' | 'step' | 'class' | 'reason' | 'error' | 'attempts'> & {
+  /** Whether the order itself was cancelled. If not, it is still unpaid and holds its stock. */
+  cancelled: boolean;
+  diedAt: string;
+  traceId: string;
+};
+export type AttemptView = { step: string; at: string; durationMs: number; class: FailureClass | null; answer: string };
+export type LetterDetail = Letter & { state: Entry['state']; request: string | null; history: AttemptView[] };
+
+export const MAX_PAGE = 1000;
+/** About a hundred a second, so that a replay does not knock over the service that has just been mended. */
+const REPLAY_SPACING_MS = 10;
+
+/** `next` is the `after` of the next page, or `null` on the last. */
+export async function listDeadLetters(
+  { journal }: JournalContext,
+  filter: LetterFilter,
+  { after = 0, limit = 100 }: { after?: number; limit?: number } = {},
+): Promise<{ items: Letter[]; next: number | null }> {
+  const size = Math.min(limit, MAX_PAGE);
+  const entries = await listLetters(journal, filter, after, size + 1);
+  const items = entries.slice(0, size).map((entry) => letterOf(journal, entry));
+  return { items, next: entries.length > size ? (items.at(-1)?.id ?? null) : null };
+}
+
+/** Also one that has since been replayed or ignored. */
+export async function showDeadLetter({ journal }: JournalContext, id: number): Promise<LetterDetail> {
+  const entry = await findEntry(journal, id);
+  if (!entry) throw new UsageError(`There is no dead letter ${id}. For an order's letters, use --order.`);
+  return { ...letterOf(journal, entry), state: entry.state, ...(await historyOf(journal, entry)) };
+}
+
+/** Letters that are named by id may have been replayed or ignored since. */
+export async function showDeadLetters(context: JournalContext, filter: LetterFilter): Promise<LetterDetail[]> {
+  const { ids, orderId, step } = filter;
+  const page = ids ? undefined : await listDeadLetters(context, filter);
+  if (page?.next) throw new UsageError(`More than ${page.items.length} letters match. List them, and name some by id.`);
+  const letters = await Promise.all((ids ?? idsOf(page?.items ?? [])).map((id) => showDeadLetter(context, id)));
+  return letters.filter(
+    (letter) => (orderId ?? letter.orderId) === letter.orderId && (step ?? letter.step) === letter.step,
+  );
+}
+
+export async function historyOf(journal: Journal, entry: Entry): Promise<Pick<LetterDetail, 'request' | 'history'>> {
+  const exchanges = await exchangesOf(journal, entry.id);
+  return {
+    request: exchanges.findLast(({ request }) => request !== null)?.request ?? null,
+    history: exchanges.map(({ step, startedAt, durationMs, class: failureClass, answer }) => ({
+      step,
+      at: iso(startedAt),
+      durationMs,
+      class: failureClass,
+      answer,
+    })),
+  };
+}
+
+/** Makes letters due, oldest first, and returns. Workers recheck each order like at any attempt. */
+export async function replay(
+  { journal }: JournalContext,
+  filter: LetterFilter,
+  source: string,
+): Promise<{ replayed: number }> {
+  let replayed = 0;
+  let from: number | undefined;
+  for await (const ids of pagesOf(journal, filter)) {
+    from ??= (await readState(journal)).now;
+    replayed += await reviveLetters(journal, ids, from + replayed * REPLAY_SPACING_MS, REPLAY_SPACING_MS);
+  }
+  await moveProbe(journal, filter.step === undefined ? {} : { step: filter.step }, 0);
+  await recordAction(journal, { source, action: 'replay', detail: describe(filter, replayed) });
+  return { replayed };
+}
+
+/** Closes letters for good. An order whose cancellation is ignored stays unpaid, and is not picked up again. */
+export async function ignore(
+  { journal }: JournalContext,
+  filter: LetterFilter,
+  source: string,
+): Promise<{ ignored: number }> {
+  let ignored = 0;
+  for await (const ids of pagesOf(journal, filter)) ignored += await ignoreLetters(journal, ids);
+  await recordAction(journal, { source, action: 'ignore', detail: describe(filter, ignored) });
+  return { ignored };
+}
+
+async function* pagesOf(journal: Journal, filter: LetterFilter): AsyncGenerator<number[]> {
+  let after: number | undefined = 0;
+  while (after !== undefined) {
+    const ids = idsOf(await listLetters(journal, filter, after, MAX_PAGE));
+    if (ids.length > 0) yield ids;
+    after = ids[MAX_PAGE - 1];
+  }
+}
+
+function describe({ ids, orderId, step, reason }: LetterFilter, count: number): string {
+  const parts = [ids && `id ${ids.join(', ')}`, orderId && `order ${orderId}`, step && `step ${step}`, reason];
+  return `${count} × ${parts.filter(Boolean).join(', ') || 'all'}`;
+}
+
+function letterOf({ name }: Journal, entry: Entry): Letter {
+  const { id, orderId, step, reason, error, attempts, cancelledAt, dueAt } = entry;
+  const cancelled = cancelledAt !== null || entry.kind === 'late_payment';
+  return {
+    id,
+    orderId,
+    step,
+    class: entry.class,
+    reason,
+    error,
+    attempts,
+    cancelled,
+    diedAt: iso(dueAt),
+    traceId: traceId(name, entry),
+  };
+}

@@ -1,0 +1,85 @@
+/** Missing indexes. What the planner could use counts, since on a small table it may rightly use nothing. */
+import type { Knex } from 'knex';
+import type { Shop } from '../../cancel/shop.ts';
+import type { Config } from '../../config/config.ts';
+import { select } from '../../db/query.ts';
+import { latestIds } from '../../db/shop/latest-orders.ts';
+import type { Orders } from '../../db/shop/orders.ts';
+import { scanIndexes, scanIndexStatement } from '../../db/shop/scan-index.ts';
+import { columnNamed, describeTable, indexStartingWith, type Table } from '../../db/tables.ts';
+import { codeWithNames } from '../../lib/sql/fragments.ts';
+import { identifier } from '../../lib/sql/literals.ts';
+import { statementsOf } from '../statements.ts';
+import { ok, type Verdict, warning } from './finding.ts';
+
+type PlanRow = { table: string | null; type: string | null; possible_keys: string | null; select_type: string };
+
+export function checkScanPlan(orders: Orders): Verdict {
+  const [index] = scanIndexes(orders, orders.keyed.table.indexes);
+  return index
+    ? ok(`The index ${index.name} serves the scan.`)
+    : warning(
+        `No index serves the scan. On a large table the worker scans less often, to keep to 5% of the time.`,
+        scanIndexStatement(orders),
+      );
+}
+
+export async function checkStepPlans(db: Knex, config: Config, shop: Shop): Promise<Verdict[]> {
+  // For an id that no order has, the planner stops at "impossible WHERE".
+  const latest = await latestIds(db, shop.orders, 2);
+  const ids = latest.length > 0 ? latest : ['10', '11'];
+  const byFix = new Map<string, Verdict>();
+  let allSeen = true;
+  for (const { key, sql } of statementsOf(config, shop, ids)) {
+    if (key.endsWith('.after.sql')) continue;
+    // A statement that the server refuses has been named already.
+    const plan = await select<PlanRow>(db, `EXPLAIN ${sql}`).catch(() => undefined);
+    if (!plan) allSeen = false;
+    for (const row of plan ?? []) {
+      const walks = ['ALL', 'index'].includes(row.type ?? '') && row.possible_keys === null;
+      if (!walks || !row.table || /INSERT|REPLACE/.test(row.select_type)) continue;
+      const table = await tableCalled(db, sql, row.table);
+      // A condition on its own names no ids. The worker only runs it on rows that it has found by an index.
+      if (!table || (table.name === config.orders.table && !/^(steps|onLatePayment)/.test(key))) continue;
+      const column = columnToIndex(sql, row.table, table, shop.orders.keyed.type.list(ids.slice(0, 1)));
+      const fix = column
+        ? `ALTER TABLE ${identifier(table.name)} ADD INDEX ${identifier(`order_timeout_${column}`.slice(0, 64))} (${identifier(column)});`
+        : `Find the rows of ${table.name} by an indexed column, compared with a value of its own type.`;
+      if (!byFix.has(fix)) byFix.set(fix, warning(`${key} reads all of ${table.name} for each group.`, fix));
+    }
+  }
+  return byFix.size > 0 || !allSeen ? [...byFix.values()] : [ok('No step walks a whole table.')];
+}
+
+const NAME = String.raw`[\p{L}\p{N}_$]+`;
+
+/** A plan names a table by its alias. */
+async function tableCalled(db: Knex, sql: string, alias: string): Promise<Table | undefined> {
+  const code = codeWithNames(sql);
+  const mention = new RegExp(
+    String.raw`(?:\b(?:FROM|JOIN|UPDATE)\s+|,\s*)(?=((?:${NAME}\.)?${NAME})(?:\s+(?:AS\s+)?(${NAME}))?)`,
+    'giu',
+  );
+  for (const [, name = '', as] of code.matchAll(mention)) {
+    const table = (as === alias || name.split('.').at(-1) === alias) && (await describeTable(db, name));
+    if (table) return table;
+  }
+  return undefined;
+}
+
+/** The column of this table that the statement compares with the orders' ids, or else with another column. */
+function columnToIndex(sql: string, alias: string, table: Table, firstId: string): string | undefined {
+  const code = codeWithNames(sql.replaceAll(`(${firstId}`, '(0').replaceAll(`= ${firstId}`, '= (0)'));
+  const conditions = code.replace(/\bSET\b.*?(?=\bWHERE\b|$)/is, ' ');
+  const column = String.raw`(?:(${NAME})\.)?(${NAME})`;
+  const patterns = [
+    String.raw`${column}\s*(?:=|\sIN)\s*\(\s*(?:0|SELECT\b)`,
+    String.raw`${column}\s*=\s*\p{L}`,
+    String.raw`[\p{L}_]\d*\s*=\s*${column}`,
+    String.raw`${column}\s+IN\s*\(`,
+  ];
+  return patterns
+    .flatMap((pattern) => [...conditions.matchAll(new RegExp(pattern, 'giu'))])
+    .flatMap(([, owner = alias, name = '']) => (owner === alias && columnNamed(table, name)) || [])
+    .find((found) => !indexStartingWith(table, found.name) && !/text|blob|json/.test(found.type))?.name;
+}

@@ -1,0 +1,47 @@
+/** When orders would be cancelled: the timeouts against the scan's pace, and what is overdue already. */
+import type { Knex } from 'knex';
+import type { Config } from '../../config/config.ts';
+import { formatDuration } from '../../config/duration.ts';
+import type { Orders } from '../../db/shop/orders.ts';
+import { UnpaidOrders } from '../../db/shop/unpaid-orders.ts';
+import { longestGap } from '../../lib/time/cron.ts';
+import { MINUTE, SECOND } from '../../lib/time/units.ts';
+import { counted } from '../../lib/wording.ts';
+import { readAdoption } from '../adoption.ts';
+import { iso, type JournalContext } from '../context.ts';
+import { failed, ok, type Verdict, warning } from './finding.ts';
+
+/** A deadline column does not tell how long a buyer gets, so the cron is held against a common time. */
+const USUAL_TIMEOUT = 15 * MINUTE;
+
+export async function checkTimeouts(db: Knex, { scan, orders: mapping }: Config, orders: Orders): Promise<Verdict> {
+  const timeouts = (await orders.deadlines.timeouts(db)).filter((timeout) => timeout !== null);
+  if (timeouts.length === 0) {
+    const message = 'No order would ever be cancelled';
+    return mapping.rules.every(({ after }) => after === 'never')
+      ? failed(`${message}: orders.timeout is never.`, 'Set it to the time that a buyer has to pay, such as 30m.')
+      : warning(`${message} just now: the setting is 0, NULL or missing.`, 'Check the SELECT of orders.timeout.');
+  }
+  const tick = longestGap(scan.cron);
+  const known = mapping.time.key === 'timeoutFrom';
+  const shortest = known ? Math.min(...timeouts) : USUAL_TIMEOUT;
+  const pace = `scan.cron waits up to ${formatDuration(tick)}`;
+  const timeout = known ? `The shortest timeout is ${formatDuration(shortest)}` : 'Each order has its own deadline';
+  if (shortest >= 2 * tick) return ok(`${timeout}, and ${pace}.`);
+  const seconds = [30, 20, 15, 10, 5, 2].find((step) => 2 * step * SECOND <= shortest) ?? 1;
+  return warning(
+    `${timeout}, but ${pace}. An order that falls due before a scan has seen it can be late.`,
+    `Set scan.cron to "*/${seconds} * * * * *".`,
+  );
+}
+
+export async function checkBacklog(context: JournalContext & { orders: Orders }): Promise<Verdict> {
+  const { adoptedAt, state } = await readAdoption(context);
+  const unpaidOrders = new UnpaidOrders(context.journal.db, context.orders);
+  const count = await unpaidOrders.count({ from: 0, to: adoptedAt - 1, timeouts: await unpaidOrders.timeouts() });
+  if (count === 0) return ok('No unpaid order is left from before adoption.');
+  return warning(
+    `${counted(count, 'unpaid order')} fell due before ${iso(adoptedAt)}. ${state ? 'The worker leaves' : 'A first start now would leave'} such orders alone.`,
+    'To cancel them: order-timeout backfill',
+  );
+}

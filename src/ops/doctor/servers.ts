@@ -1,0 +1,87 @@
+/** The servers themselves. Redis is asked through INFO, since hosts forbid or fake CONFIG. */
+
+import { Cluster } from 'ioredis';
+import type { Knex } from 'knex';
+import type { Config } from '../../config/config.ts';
+import { formatDuration } from '../../config/duration.ts';
+import { nameDatabase } from '../../db/connect.ts';
+import { readNow, select } from '../../db/query.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { nameRedis, type RedisClient } from '../../lib/redis/connect.ts';
+import { Clock } from '../../lib/time/clock.ts';
+import { SECOND } from '../../lib/time/units.ts';
+import { binlogProblem } from '../verify.ts';
+import { failed, ok, type Verdict, warning } from './finding.ts';
+
+const OLDEST = { MySQL: '8.0.1', MariaDB: '10.6', Redis: '6.2' };
+const MAX_SKEW = 2 * SECOND;
+
+export function checkVersion(product: keyof typeof OLDEST, version: string, where: string): Verdict {
+  const number = /\d+(\.\d+)+/.exec(version)?.[0] ?? version;
+  return number.localeCompare(OLDEST[product], 'en', { numeric: true }) >= 0
+    ? ok(`${where} runs ${product} ${number}.`)
+    : failed(`${where} runs ${product} ${number}, which is too old.`, `Upgrade to ${OLDEST[product]} or later.`);
+}
+
+export async function checkMysql(db: Knex, { database }: Config): Promise<Verdict[]> {
+  const [{ version = '', readOnly = 0 } = {}] = await select<{ version?: string; readOnly?: string | number }>(
+    db,
+    'SELECT VERSION() AS version, @@read_only AS readOnly',
+  );
+  const verdicts = [checkVersion(version.includes('MariaDB') ? 'MariaDB' : 'MySQL', version, nameDatabase(database))];
+  if (!['0', 'OFF'].includes(String(readOnly))) {
+    verdicts.push(failed('The server is read-only, as a replica is.', 'Point the URL at the primary.'));
+  }
+  const binlog = await binlogProblem(db);
+  return binlog ? [...verdicts, failed(binlog)] : verdicts;
+}
+
+export async function checkRedis(redis: RedisClient, config: Config): Promise<Verdict[]> {
+  const where = nameRedis(config.redis);
+  const [version] = await infoField(redis, 'redis_version');
+  const verdicts = [version ? checkVersion('Redis', version, where) : ok(`${where} answers, and hides its version.`)];
+  await redis.eval('return 1', 0).catch((error: unknown) => {
+    const fix = 'Allow this user the @scripting commands.';
+    verdicts.push(failed(`Redis refuses scripts, which the queue is made of: ${messageOf(error)}`, fix));
+  });
+  return verdicts;
+}
+
+export async function checkEviction(redis: RedisClient, config: Config): Promise<Verdict> {
+  const policies = await infoField(redis, 'maxmemory_policy');
+  const fix = "Set maxmemory-policy to noeviction, in redis.conf or the host's console.";
+  if (policies.length === 0) return warning(`${nameRedis(config.redis)} does not tell its eviction policy.`, fix);
+  const evicting = policies.find((policy) => policy !== 'noeviction');
+  return evicting
+    ? warning(`maxmemory-policy is ${evicting}: a full Redis drops timeout keys without an expired event.`, fix)
+    : ok('maxmemory-policy is noeviction.');
+}
+
+/** One value for each master that tells it. */
+async function infoField(redis: RedisClient, field: string): Promise<string[]> {
+  const nodes = redis instanceof Cluster ? redis.nodes('master') : [redis];
+  const infos = await Promise.all(nodes.map((node) => node.info().catch(() => '')));
+  return infos.flatMap((info) => new RegExp(`^${field}:(\\S+)`, 'm').exec(info)?.[1] ?? []);
+}
+
+export async function checkClocks(db: Knex, redis: RedisClient | undefined): Promise<Verdict[]> {
+  const clock = new Clock();
+  // The first reading may include the time that it took to connect.
+  for (let readings = 0; readings < 3; readings++) {
+    await clock.sync(async () => ({ now: await readNow(db) }));
+  }
+  const skews = new Map([["This machine's", Date.now() - clock.now()]]);
+  // Typed as numbers, but sent as text.
+  const [seconds, micros]: unknown[] = (await redis?.time().catch(() => undefined)) ?? [];
+  if (seconds) skews.set("Redis's", Number(seconds) * SECOND + Number(micros) / 1000 - clock.now());
+
+  const verdicts = [...skews]
+    .filter(([, skew]) => Math.abs(skew) > MAX_SKEW)
+    .map(([whose, skew]) =>
+      warning(
+        `${whose} clock is ${formatDuration(Math.abs(skew))} ${skew > 0 ? 'ahead of' : 'behind'} MySQL's, which decides when an order is due.`,
+        "Run NTP on the shop's, MySQL's and Redis's machines.",
+      ),
+    );
+  return verdicts.length > 0 ? verdicts : [ok(`They agree with MySQL's within ${formatDuration(MAX_SKEW)}.`)];
+}

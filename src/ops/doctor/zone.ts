@@ -1,0 +1,87 @@
+/**
+ * Whether the time column is read as the shop means it. Live keys can prove that either way, and so can an order from
+ * the future. An order that merely looks old may come from a quiet shop, so that is only a warning.
+ */
+
+import { formatDuration } from '../../config/duration.ts';
+import { select } from '../../db/query.ts';
+import type { Order, Orders } from '../../db/shop/orders.ts';
+import { unixUnitOf } from '../../db/shop/time-column.ts';
+import { isInteger } from '../../db/tables.ts';
+import type { RedisClient } from '../../lib/redis/connect.ts';
+import { HOUR, MINUTE } from '../../lib/time/units.ts';
+import { formatOffset } from '../../lib/time/zones.ts';
+import { counted } from '../../lib/wording.ts';
+import { CONVINCING, describeGap, measureKeyGap, TOLERANCE } from '../../schedule/key-gap.ts';
+import type { JournalContext } from '../context.ts';
+import { failed, ok, type Verdict, warning } from './finding.ts';
+
+type Parts = JournalContext & { orders: Orders; redis?: RedisClient };
+
+const HALF_HOUR = HOUR / 2;
+const AGAIN = 'Place an order, and run this again at once.';
+
+export async function checkZone(parts: Parts, latest: Order[]): Promise<Verdict> {
+  const { config, orders, redis } = parts;
+  const wrongUnit = checkUnit(orders, latest);
+  if (wrongUnit) return wrongUnit;
+  const instants = latest.flatMap(({ stamp }) => (stamp && orders.deadlines.time.instant(stamp)) || []);
+  const now = latest[0]?.readAt;
+  if (now === undefined || instants.length === 0) return warning('There is no order to check it on.', AGAIN);
+
+  const keys = redis && (await measureKeyGap({ redis, config }, latest, now));
+  if (keys?.gap) return keyVerdict(parts, keys.gap, keys.keys);
+
+  const created = config.orders.time.key === 'timeoutFrom';
+  const ahead = (created ? Math.max(...instants) : (instants[0] ?? now)) - now;
+  const size = formatDuration(Math.round(Math.abs(ahead) / MINUTE) * MINUTE || Math.abs(ahead));
+  const newest = `The newest order's ${orders.timeColumn.name} is ${size} ${ahead > 0 ? 'in the future' : 'ago'}`;
+  if (created && ahead > TOLERANCE) {
+    const fix = await zoneFix(parts, Math.ceil((ahead - TOLERANCE) / HALF_HOUR) * HALF_HOUR);
+    return failed(
+      `${newest}, so orders would be cancelled late.`,
+      fix ?? "Check the shop's clock and orders.timeoutFrom.",
+    );
+  }
+  if (keys && keys.keys >= CONVINCING)
+    return ok(`${counted(keys.keys, 'live key')} agree with their orders' deadlines.`);
+  if (orders.timeColumn.type !== 'datetime' || Math.abs(ahead) < HOUR - 5 * MINUTE) return ok(`${newest}.`);
+
+  const fix = await zoneFix(parts, Math.round(ahead / HOUR) * HOUR);
+  const effect = ahead > 0 ? 'late' : 'early';
+  return warning(
+    `${newest}. If that is not so, the zone is wrong, and orders would be cancelled ${effect}.`,
+    fix ? `${AGAIN} If this stays: ${fix}` : AGAIN,
+  );
+}
+
+function checkUnit({ timeColumn, mapping }: Orders, latest: Order[]): Verdict | undefined {
+  const value = latest.map(({ stamp }) => Number(stamp)).find((stamp) => stamp > 0);
+  if (!isInteger(timeColumn) || value === undefined) return undefined;
+  const unit = unixUnitOf(value);
+  if (unit === mapping.timeUnit) return undefined;
+  return failed(
+    `The newest order's ${timeColumn.name} is ${value}, which counts ${unit}, but is read as ${mapping.timeUnit}.`,
+    `Set orders.timeUnit: ${unit}`,
+  );
+}
+
+async function keyVerdict(parts: Parts, gap: number, keys: number): Promise<Verdict> {
+  const message = describeGap(gap, keys);
+  const shift = -Math.round(gap / HALF_HOUR) * HALF_HOUR;
+  const byZone = Math.abs(shift) >= HOUR && Math.abs(gap + shift) < 2 * TOLERANCE && (await zoneFix(parts, shift));
+  if (byZone) return failed(message, byZone);
+  const fix = "Make the keys' TTL and the mapping's deadline agree: check orders.timeout and orders.timezone.";
+  return (keys >= CONVINCING ? failed : warning)(message, fix);
+}
+
+/** The setting that reads the column `shift` earlier, if there is such a zone. The connection runs in the present one. */
+async function zoneFix({ journal, orders }: Parts, shift: number): Promise<string | undefined> {
+  const [row] = await select<{ minutes: string }>(
+    journal.db,
+    'SELECT TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), NOW()) AS minutes',
+  );
+  const offset = Number(row?.minutes) * MINUTE + shift;
+  if (orders.timeColumn.type !== 'datetime' || offset < -12 * HOUR || offset > 14 * HOUR) return undefined;
+  return `Set orders.timezone to the shop's zone, which seems to be "${formatOffset(offset)}".`;
+}

@@ -1,0 +1,90 @@
+/** Reads a shop's database and writes a first configuration. */
+import { writeFile } from 'node:fs/promises';
+import type { Knex } from 'knex';
+import type { DatabaseAddress } from '../../config/config.ts';
+import { connectDatabase } from '../../db/connect.ts';
+import { sampleOf } from '../../db/shop/sample.ts';
+import { messageOf, propertyOf } from '../../lib/errors.ts';
+import { MINUTE } from '../../lib/time/units.ts';
+import { UsageError } from '../context.ts';
+import { FILL_IN } from '../verify.ts';
+import { type Listing, primaryKey, readCatalog } from './catalog.ts';
+import { type Draft, guess, type Line, render } from './draft.ts';
+import { statusFields, statusLines } from './status.ts';
+import { restoreLines } from './stock.ts';
+import { timeFields, timeLines } from './time.ts';
+
+/** `guessed` holds values by key. `open` names the keys that a person must fill in. */
+export type Written = { file: string; guessed: Record<string, string>; open: string[] };
+
+const MAX_NAMED = 20;
+
+export async function init(address: DatabaseAddress, file: string, table?: string): Promise<Written> {
+  const db = await connectDatabase(address, { connections: 1, silenceMs: 5 * MINUTE });
+  const draft = await draftFor(db, address.database, table).finally(() => db.destroy());
+  await writeFile(file, render(draft), { flag: 'wx' }).catch((error: unknown) => {
+    if (propertyOf(error, 'code') !== 'EEXIST') throw new Error(`Cannot write ${file}: ${messageOf(error)}`);
+    throw new UsageError(`${file} exists, and is left as it is. Name another file with --config.`);
+  });
+  const lines = [
+    ...draft.orders.map((line) => ({ ...line, key: `orders.${line.key}` })),
+    ...draft.restore.map((line) => ({ ...line, key: `steps[0].restore.${line.key}` })),
+  ];
+  return {
+    file,
+    guessed: Object.fromEntries(
+      lines.filter(({ mark }) => mark === 'guess').map(({ key, value = '' }) => [key, value]),
+    ),
+    open: lines.filter(({ mark }) => mark === 'open').map(({ key }) => key),
+  };
+}
+
+async function draftFor(db: Knex, database: string, chosen?: string): Promise<Draft> {
+  const catalog = (await readCatalog(db)).filter(({ name }) => !name.startsWith('order_timeout_'));
+  const likely = catalog.filter((table) => likelihood(table) > 0).toSorted((a, b) => likelihood(b) - likelihood(a));
+  const orders = chosen === undefined ? likely[0] : catalog.find(({ name }) => name === chosen);
+  if (!orders) {
+    const problem = chosen === undefined ? 'No table looks like one of orders' : `There is no table "${chosen}"`;
+    const advice =
+      catalog.length === 0
+        ? 'This user sees no table there: check the URL and the grants.'
+        : `Name it with --table. This user sees ${namesOf([...new Set([...likely, ...catalog])])}.`;
+    throw new UsageError(`${problem} in ${database}. ${advice}`);
+  }
+
+  const { fields } = orders;
+  const id = primaryKey(orders);
+  const telling = [...Object.values(statusFields(fields)), ...Object.values(timeFields(fields))].filter(Boolean);
+  const sample = id && telling.length > 0 ? await sampleOf(db, orders.name, id.name, [...new Set(telling)]) : [];
+  const others = likely.filter((table) => table !== orders);
+  const rivals = others.length > 0 ? [`For another, run init again with --table: ${namesOf(others)}`] : [];
+  const table: Line =
+    chosen === undefined
+      ? guess('table', orders.name, 'the table of orders.', ...rivals)
+      : { key: 'table', value: orders.name, mark: 'note', notes: [] };
+  const key: Line = id
+    ? guess('id', id.name, "the primary key. The shop's Redis keys must end in this value.")
+    : { key: 'id', value: FILL_IN, mark: 'open', notes: ['a unique, indexed column.'] };
+  return {
+    orders: [table, key, ...statusLines(fields, sample), ...(await timeLines(db, catalog, orders, sample))],
+    restore: restoreLines(catalog, orders),
+  };
+}
+
+/** Zero for a table that does not hold orders. Of `trade_order` and `pay_order`, the second is another kind. */
+function likelihood({ plain, fields }: Listing): number {
+  if (!/(^|_)(orders?|trades?|bookings?|purchases?)(_(info|main|master|header))?$/.test(plain)) return 0;
+  const { deadline, created } = timeFields(fields);
+  const signs = [
+    !/pay|refund|return|recharge|work|sub|delivery|integral|other|purchase/.test(plain),
+    /order/.test(plain),
+    statusFields(fields).status,
+    deadline ?? created,
+  ];
+  return signs.filter(Boolean).length + 1 / plain.length;
+}
+
+function namesOf(tables: Listing[]): string {
+  const names = tables.slice(0, MAX_NAMED).map(({ name }) => name);
+  return [...names, ...(tables.length > MAX_NAMED ? ['…'] : [])].join(', ');
+}

@@ -1,0 +1,117 @@
+/** `unpaid`, `paid` and `cancel`. A number that nothing explains is never chosen: a wrong one would look right. */
+
+import type { SampleRow } from '../../db/shop/sample.ts';
+import { groupBy } from '../../lib/lists.ts';
+import { FILL_IN } from '../verify.ts';
+import { type Field, fieldLike, isNumber, isTime, notDeleted, sqlName } from './catalog.ts';
+import type { Line } from './draft.ts';
+import { legendOf, timeoutValue, valuesMeaning } from './legend.ts';
+
+const STATUS = [/^order_stat(us|e)$/, /^stat(us|e)$/, /^(trade_stat(us|e)|(order_)?status_(id|code)|current_state)$/];
+const PAY_STATUS = [/^(is_)?(paid|payed)$/, /^is_pay$/, /^(pay|payment|financial)_stat(us|e)$/];
+const PAID_AT = /^(pay|paid|payment)_(time|at|date)$|^date_paid/;
+const MAX_VALUES = 15;
+
+export function statusFields(fields: Field[]): { status?: Field; payStatus?: Field; paidAt?: Field } {
+  const coded = fields.filter(({ type }) => /int$|char$|^(bit|enum)$/.test(type));
+  const payStatus = fieldLike(coded, ...PAY_STATUS);
+  const status = fieldLike(coded, ...STATUS);
+  return { status: status ?? payStatus, payStatus: status && payStatus, paidAt: fieldLike(fields, PAID_AT) };
+}
+
+export function statusLines(fields: Field[], sample: SampleRow[]): Line[] {
+  const { status, payStatus, paidAt } = statusFields(fields);
+  if (!status) {
+    return [
+      {
+        key: 'unpaid',
+        value: `${FILL_IN} = 0`,
+        mark: 'open',
+        notes: ['no status column was found. Write a WHERE clause.'],
+      },
+      { key: 'cancel', value: `${FILL_IN} = 1`, mark: 'open', notes: ["what the shop's own cancellation sets."] },
+    ];
+  }
+  const legend = legendIn(status, sample);
+  const payment = payStatus && paymentTests(payStatus, legendIn(payStatus, sample));
+  const unpaidValues = valuesMeaning(legend, 'unpaid');
+  const paidValues = valuesMeaning(legend, 'paid');
+  const cancelValue = timeoutValue(legend);
+
+  const unpaid = [oneOf(status, unpaidValues), ...(payment ? [payment.unpaid] : []), ...notDeleted(fields)];
+  const paid = payment?.paid ?? (paidValues.length > 0 ? oneOf(status, paidValues) : undefined);
+  const cancel = [oneOf(status, cancelValue === undefined ? [] : [cancelValue]), ...stampsOf(fields, sample)];
+  const line = (key: string, value: string, known: string, unknown: string, ...notes: string[]): Line =>
+    value.includes(FILL_IN)
+      ? { key, value, mark: 'open', notes: [`replace ${FILL_IN} with ${unknown}`, ...notes] }
+      : { key, value, mark: 'guess', notes: [known, ...notes] };
+  return [
+    line(
+      'unpaid',
+      unpaid.join(' AND '),
+      'the orders that await payment. Leave out any that are paid on delivery or by transfer.',
+      `the ${status.name} of an order that awaits payment. Leave out any that are paid on delivery.`,
+      ...evidence(status, legend, sample, paidAt),
+    ),
+    {
+      key: 'paid',
+      value: paid,
+      example: `${sqlName(status)} IN (…)`,
+      mark: paid ? 'guess' : 'note',
+      notes: ['Optional: the orders that are paid. It finds payments that arrive after a cancellation.'],
+    },
+    line(
+      'cancel',
+      cancel.join(', '),
+      "what the shop's own cancellation sets. If the shop's code must do it, use cancelVia.",
+      `the ${status.name} of an order that timed out, or set whatever else the shop's own cancellation does.`,
+    ),
+  ];
+}
+
+function legendIn(field: Field, sample: SampleRow[]): Map<string, string> {
+  return legendOf(field, [...new Set(sample.flatMap((row) => row[field.name] ?? []))]);
+}
+
+function oneOf(field: Field, values: string[]): string {
+  const literals = values.map((value) => (isNumber(field) ? value : `'${value.replace(/['\\]/g, '$&$&')}'`));
+  return `${sqlName(field)} ${literals.length > 1 ? `IN (${literals.join(', ')})` : `= ${literals[0] ?? FILL_IN}`}`;
+}
+
+/** A second column that says whether money has arrived. */
+function paymentTests(field: Field, legend: Map<string, string>): { unpaid: string; paid?: string } {
+  const flag = field.type === 'bit' || (isNumber(field) && !/stat(us|e)$/.test(field.plain));
+  const [unpaid, paid] =
+    flag && legend.size === 0 ? [['0'], ['1']] : [valuesMeaning(legend, 'unpaid'), valuesMeaning(legend, 'paid')];
+  return { unpaid: oneOf(field, unpaid), paid: paid.length > 0 ? oneOf(field, paid) : undefined };
+}
+
+function evidence(status: Field, legend: Map<string, string>, sample: SampleRow[], paidAt?: Field): string[] {
+  const byValue = [...groupBy(sample, (row) => row[status.name] ?? 'NULL')].toSorted(
+    (a, b) => b[1].length - a[1].length,
+  );
+  const counts = byValue.slice(0, MAX_VALUES).map(([value, rows]) => {
+    const label = legend.get(value) ?? value;
+    const paid = paidAt && rows.filter((row) => /[1-9]/.test(row[paidAt.name] ?? '')).length;
+    const newest = rows[0] === sample[0] ? ', the newest among them' : '';
+    return `${status.name} ${value}${label === value ? '' : ` (${label})`}: ${rows.length} of the last ${sample.length} orders${newest}${paidAt ? `; ${paid} with a ${paidAt.name}` : ''}`;
+  });
+  return [...(status.comment ? [`The column's comment: ${status.comment}`] : []), ...counts];
+}
+
+/** The columns that a cancellation usually touches besides the status. */
+function stampsOf(fields: Field[], sample: SampleRow[]): string[] {
+  const times = fields.filter((field) => isTime(field) && !field.autoUpdates);
+  const stamps = [
+    fieldLike(times, /^(cancel(l?ed)?|closed?)_(time|at|date)$/),
+    fieldLike(times, /^(updated?|modif(y|ied))_(time|at|date)$|^gmt_modified$/),
+  ].filter((field) => field !== undefined);
+  const inMilliseconds = sample.some((row) => Object.values(row).some((value) => /^1\d{12}$/.test(value ?? '')));
+  const now = (field: Field): string =>
+    isNumber(field) ? `UNIX_TIMESTAMP()${inMilliseconds && field.type === 'bigint' ? ' * 1000' : ''}` : 'NOW()';
+  const version = fieldLike(fields.filter(isNumber), /^(lock_)?version$/);
+  return [
+    ...stamps.map((field) => `${sqlName(field)} = ${now(field)}`),
+    ...(version ? [`${sqlName(version)} = ${sqlName(version)} + 1`] : []),
+  ];
+}

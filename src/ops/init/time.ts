@@ -1,0 +1,131 @@
+/** The time column, its zone or unit, and the timeout. */
+import type { Knex } from 'knex';
+import { type SampleRow, sampleOf } from '../../db/shop/sample.ts';
+import { unixUnitOf } from '../../db/shop/time-column.ts';
+import { HOUR, MINUTE } from '../../lib/time/units.ts';
+import { formatOffset, parseWall } from '../../lib/time/zones.ts';
+import { FILL_IN } from '../verify.ts';
+import { type Field, fieldLike, isNumber, isTime, type Listing, primaryKey, sqlName } from './catalog.ts';
+import { guess, type Line } from './draft.ts';
+
+const DEADLINE =
+  /^((pay|payment|order)_)?(expir(e|es|ed|y|ation)|deadline|timeout|due)(_(at|time|date))?$|^time_expire$/;
+const CREATED = [
+  /^(created?|creation)_?(at|time|date|on)?$|^(gmt|date)_created?(_gmt|_utc)?$/,
+  /^(add(ed)?|order(ed)?|placed|insert(ed)?)_?(at|time|date)$|^date_add(ed)?$|^ctime$|^created_on_utc$/,
+];
+/** An order this fresh, at some whole-hour offset, is taken to have just been placed. */
+const FRESH = 5 * MINUTE;
+
+export function timeFields(fields: Field[]): { deadline?: Field; created?: Field } {
+  const times = fields.filter(isTime);
+  return { deadline: fieldLike(times, DEADLINE), created: fieldLike(times, ...CREATED) };
+}
+
+export async function timeLines(
+  db: Knex,
+  catalog: Listing[],
+  { fields }: Listing,
+  sample: SampleRow[],
+): Promise<Line[]> {
+  const { deadline, created } = timeFields(fields);
+  // A column that holds no times, or a number of minutes, is no deadline.
+  const holdsTimes = (field: Field): boolean =>
+    sample.length === 0 ||
+    valuesOf(field, sample).some((value) => (isNumber(field) ? Number(value) > 1e9 : value.startsWith('2')));
+  if (deadline && holdsTimes(deadline)) {
+    const line = guess('deadline', deadline.name, 'when an order must be paid by.');
+    return [line, ...readingOf(deadline, created, sample)];
+  }
+  const from: Line = created
+    ? guess('timeoutFrom', created.name, 'when an order was placed.')
+    : { key: 'timeoutFrom', value: FILL_IN, mark: 'open', notes: ['the column that says when an order was placed.'] };
+  const timeout: Line = {
+    key: 'timeout',
+    value: 'never',
+    mark: 'open',
+    notes: ['the time that a buyer has to pay, such as 30m.', ...(await settingsIn(db, catalog))],
+  };
+  return [from, timeout, ...(created ? readingOf(created, created, sample) : [])];
+}
+
+function valuesOf(field: Field, sample: SampleRow[]): string[] {
+  return sample.flatMap((row) => row[field.name] ?? []);
+}
+
+function readingOf(field: Field, created: Field | undefined, sample: SampleRow[]): Line[] {
+  if (isNumber(field)) {
+    const value = valuesOf(field, sample).find((text) => Number(text) > 0);
+    return [
+      guess(
+        'timeUnit',
+        unixUnitOf(Number(value)),
+        value ? `a recent ${field.name} is ${value}.` : 'there is no order yet.',
+      ),
+    ];
+  }
+  if (field.type === 'timestamp') return [];
+  if (/(_gmt|_utc)$/.test(field.plain)) return [guess('timezone', 'UTC', `by the name of ${field.name}.`)];
+
+  const newest = created?.type === 'datetime' ? valuesOf(created, sample).toSorted().at(-1) : undefined;
+  const now = Date.now();
+  const ahead = parseWall(newest ?? '') - now;
+  const offset = Math.round(ahead / HOUR) * HOUR;
+  const utc = new Date(now).toISOString().slice(0, 19).replace('T', ' ');
+  const seen = newest ? [`The newest ${created?.name} is ${newest}, and in UTC it was ${utc}.`] : [];
+  // If that order is older than it looks, the true offset is larger: orders are then cancelled late, and never early.
+  if (Math.abs(ahead - offset) < FRESH && offset >= -12 * HOUR && offset <= 14 * HOUR) {
+    const note = 'the zone that the shop writes in. Where clocks change in summer, name it, as in Europe/Berlin.';
+    return [guess('timezone', offset === 0 ? 'UTC' : formatOffset(offset), note, ...seen)];
+  }
+  const notes = [`the zone that the shop writes ${field.name} in. No order is fresh enough to tell.`, ...seen];
+  return [{ key: 'timezone', example: 'Asia/Shanghai', mark: 'open', notes }];
+}
+
+const SETTING =
+  /^(?=.*(order|pay|hold_stock)).*(overtime|time_?out|expir|unpaid|cancel_time|auto_cancel|auto_close|minutes)/i;
+const MAX_SETTINGS = 4;
+
+/** Settings that may hold the timeout, each as a line to paste. Which one the shop reads, only its code can tell. */
+async function settingsIn(db: Knex, catalog: Listing[]): Promise<string[]> {
+  const found: { sql: string; value: string | null | undefined; about: string }[] = [];
+  for (const table of catalog.filter(({ plain }) => /(setting|config|option|system|param)s?$/.test(plain))) {
+    const key = primaryKey(table);
+    const name = fieldLike(table.fields, /(^|_)key$/, /(^|_)name$/);
+    const value = fieldLike(table.fields, /(^|_)value$/);
+    const own = table.fields.filter(({ plain }) => SETTING.test(plain));
+    const wanted = [...new Set(name && value ? [name, value] : own)];
+    if (!key || wanted.length === 0) continue;
+    const rows = await sampleOf(db, table.name, key.name, [...new Set([key, ...wanted])]).catch(() => []);
+    const query = (field: Field, where: string): string =>
+      `SELECT ${sqlName(field)} FROM ${sqlName(table)} WHERE ${where}`;
+    if (name && value) {
+      for (const { [name.name]: about, [value.name]: text } of rows) {
+        if (about && /^[\w.:-]+$/.test(about) && SETTING.test(about)) {
+          found.push({ sql: query(value, `${sqlName(name)} = '${about}'`), value: text, about });
+        }
+      }
+    } else if (rows[0] && isNumber(key)) {
+      const [row] = rows;
+      const where = `${sqlName(key)} = ${row[key.name]}`;
+      found.push(
+        ...own.map((field) => ({
+          sql: query(field, where),
+          value: row[field.name],
+          about: field.name + field.comment,
+        })),
+      );
+    }
+  }
+  // Anything but a short number is not a timeout, and may be a secret.
+  const numbers = found.filter(({ value }) => /^"?\d{1,6}(\.\d+)?"?$/.test(value ?? '')).slice(0, MAX_SETTINGS);
+  const lines = numbers.map(
+    ({ sql, value, about }) => `timeout: { sql: "${sql}", unit: ${unitIn(about)} } # now ${value}`,
+  );
+  return lines.length > 0 ? ["Or read the shop's own setting, which may be:", ...lines] : [];
+}
+
+function unitIn(text: string): string {
+  const units = { minutes: /minute|分/i, hours: /hour|小时/i, seconds: /second|秒/i };
+  return Object.entries(units).find(([, pattern]) => pattern.test(text))?.[0] ?? 'minutes or hours';
+}

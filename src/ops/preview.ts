@@ -1,0 +1,134 @@
+/** What the worker would do, by SELECT alone and also before its first start. */
+import { decide, parkedIn } from '../cancel/decide.ts';
+import { keysLeft } from '../cancel/key-check.ts';
+import { entriesOfOrders } from '../db/journal/entries.ts';
+import { type UnpaidOrder, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
+import { ping } from '../lib/redis/connect.ts';
+import { DAY } from '../lib/time/units.ts';
+import { type Adoption, readAdoption } from './adoption.ts';
+import { iso, type ShopContext } from './context.ts';
+import { type Effect, effectsOf } from './effects.ts';
+import { describeStanding, holdOf, readStanding, type UnpaidVerdict } from './standing.ts';
+import { verifyReads } from './verify.ts';
+
+export type OrderPreview = {
+  orderId: string;
+  verdict: UnpaidVerdict | 'held' | 'parked' | 'nothing-to-cancel';
+  summary: string;
+  deadline: string | null;
+  /** What its cancellation would do, whenever that comes. */
+  effects: Effect[];
+};
+
+/** `sample` holds those with the earliest deadlines. */
+export type Share = { count: number; sample: { orderId: string; deadline: string }[] };
+
+export type Preview = {
+  now: string;
+  adoptedAt: string;
+  firstStart: boolean;
+  /** Why nothing would be cancelled just now. */
+  held: string | null;
+  /** Whether Redis answered. If not, orders with live keys count as due. */
+  keysAsked: boolean;
+  due: Share;
+  /** Past their deadlines, but waiting for their keys or parked in the journal. */
+  waiting: Share;
+  coming: Share;
+  beforeAdoption: number;
+  /** One order in full. */
+  example: OrderPreview | null;
+};
+
+const SAMPLE_SIZE = 10;
+const LOOK_AHEAD = 365 * DAY;
+
+export async function preview(context: ShopContext): Promise<Preview> {
+  await verifyReads(context.journal.db, context.config, context);
+  const adoption = await readAdoption(context);
+  const { now, adoptedAt } = adoption;
+  const unpaidOrders = new UnpaidOrders(context.journal.db, context.orders);
+  const timeouts = await unpaidOrders.timeouts();
+  const [due, waiting, coming] = [new Sampler(), new Sampler(), new Sampler()];
+
+  for await (const page of unpaidOrders.pages({ from: adoptedAt, to: now + LOOK_AHEAD, timeouts })) {
+    for (const order of page) if (order.deadline > now) coming.add(order);
+    const overdue = page.filter(({ deadline }) => deadline <= now);
+    const ids = overdue.map(({ id }) => id);
+    const entries = await entriesOfOrders(context.journal, adoption.state ? ids : []);
+    const lefts = await keysLeft(context, ids);
+    for (const [index, order] of overdue.entries()) {
+      const waits = (lefts[index] ?? -1) >= 0 || parkedIn(entries.get(order.id) ?? [], order.stamp);
+      (waits ? waiting : due).add(order);
+    }
+  }
+
+  const held = await holdOf(context, adoption);
+  const exampleId =
+    due.earliest[0]?.id ??
+    coming.earliest[0]?.id ??
+    (await unpaidOrders.newest(timeouts)).find(({ unpaid, deadline }) => unpaid && deadline)?.id;
+  return {
+    now: iso(now),
+    adoptedAt: iso(adoptedAt),
+    firstStart: !adoption.state,
+    held,
+    keysAsked: await ping(context.redis).then(
+      () => true,
+      () => false,
+    ),
+    due: due.share(),
+    waiting: waiting.share(),
+    coming: coming.share(),
+    beforeAdoption: await unpaidOrders.count({ from: 0, to: adoptedAt - 1, timeouts }),
+    example: exampleId === undefined ? null : await previewOne(context, adoption, held, exampleId),
+  };
+}
+
+export async function previewOrders(context: ShopContext, ids: string[]): Promise<OrderPreview[]> {
+  await verifyReads(context.journal.db, context.config, context);
+  const adoption = await readAdoption(context);
+  const held = await holdOf(context, adoption);
+  const previews: OrderPreview[] = [];
+  for (const id of new Set(ids)) previews.push(await previewOne(context, adoption, held, id));
+  return previews;
+}
+
+async function previewOne(
+  context: ShopContext,
+  adoption: Adoption,
+  held: string | null,
+  text: string,
+): Promise<OrderPreview> {
+  const id = context.orders.parseId(text);
+  const standing = id === undefined ? undefined : await readStanding(context, adoption, id);
+  const decision = decide(standing ?? { order: undefined, entries: [] });
+  if (!standing?.order || decision.kind === 'settled') {
+    const summary = `Nothing would change${'why' in decision ? `: ${decision.why}` : ''}.`;
+    return { orderId: id ?? text, verdict: 'nothing-to-cancel', summary, deadline: null, effects: [] };
+  }
+  const { order } = standing;
+  const [verdict, summary] = describeStanding(context, { ...standing, order }, adoption, held);
+  return {
+    orderId: order.id,
+    verdict: decision.kind === 'parked' ? 'parked' : verdict === 'paused' ? 'held' : verdict,
+    summary: verdict === 'due' ? 'It would be cancelled now.' : summary,
+    deadline: iso(decision.deadline),
+    effects: await effectsOf(context, order),
+  };
+}
+
+class Sampler {
+  earliest: UnpaidOrder[] = [];
+  private count = 0;
+
+  add(order: UnpaidOrder): void {
+    this.count++;
+    this.earliest = [...this.earliest, order].toSorted((a, b) => a.deadline - b.deadline).slice(0, SAMPLE_SIZE);
+  }
+
+  share(): Share {
+    const sample = this.earliest.map(({ id, deadline }) => ({ orderId: id, deadline: iso(deadline) }));
+    return { count: this.count, sample };
+  }
+}

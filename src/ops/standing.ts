@@ -1,0 +1,98 @@
+/** Where an unpaid order stands with the worker: the decision that the transaction would take, in words. */
+
+import { decide } from '../cancel/decide.ts';
+import { keysLeft } from '../cancel/key-check.ts';
+import { cancellingSteps } from '../config/config.ts';
+import { formatDuration } from '../config/duration.ts';
+import { type Entry, entriesOfOrders } from '../db/journal/entries.ts';
+import { pausesOver } from '../db/journal/pauses.ts';
+import type { Order } from '../db/shop/orders.ts';
+import { UnpaidOrders } from '../db/shop/unpaid-orders.ts';
+import { shellWord } from '../lib/wording.ts';
+import { keysContradict, measureKeyGap } from '../schedule/key-gap.ts';
+import type { Adoption } from './adoption.ts';
+import type { ShopContext } from './context.ts';
+
+export type UnpaidVerdict =
+  | 'no-deadline'
+  | 'not-due'
+  | 'dead-letter'
+  | 'ignored'
+  | 'waiting'
+  | 'key-live'
+  | 'suspect'
+  | 'paused'
+  | 'before-adoption'
+  | 'due';
+export type Standing = { order: Order | undefined; entries: Entry[]; keyLeft: number };
+
+export async function readStanding(context: ShopContext, { state }: Adoption, id: string): Promise<Standing> {
+  const { journal, orders } = context;
+  const entries = (await entriesOfOrders(journal, state ? [id] : [])).get(id) ?? [];
+  const [keyLeft = -1] = await keysLeft(context, [id]);
+  return { order: (await orders.read(journal.db, [id])).get(id), entries, keyLeft };
+}
+
+/** Why nothing would be cancelled just now: a pause, or keys on which a worker's next scan would brake. */
+export async function holdOf(context: ShopContext, { state, now }: Adoption): Promise<string | null> {
+  const { config, journal, orders } = context;
+  if (state && (await pausesOver(journal, cancellingSteps(config))).length > 0) {
+    return 'Cancelling is paused. See `order-timeout status`.';
+  }
+  // A brake that has been lifted stays off.
+  if (state?.keyGap) return null;
+  const unpaid = new UnpaidOrders(journal.db, orders);
+  const newest = await unpaid.newest(await unpaid.timeouts());
+  const gap = await measureKeyGap(context, newest, now).catch(() => undefined);
+  return gap && (await keysContradict(state && journal, newest, gap))
+    ? 'Recent keys outlive their deadlines, so the mapping may be wrong. Run `order-timeout doctor`.'
+    : null;
+}
+
+/** For an order that is unpaid. */
+export function describeStanding(
+  { config }: ShopContext,
+  standing: Standing & { order: Order },
+  { adoptedAt }: Adoption,
+  held: string | null,
+): [UnpaidVerdict, string] {
+  const { id, readAt } = standing.order;
+  const decision = decide({ ...standing, paused: held !== null });
+  switch (decision.kind) {
+    case 'settled': {
+      const { key, column } = config.orders.time;
+      const rules = ', or its timeout is never: no rule matches, the rule says never, or the setting is 0';
+      return [
+        'no-deadline',
+        `It has no deadline, so it is never cancelled: ${column} is empty${key === 'deadline' ? '' : rules}.`,
+      ];
+    }
+    case 'notDue':
+      return ['not-due', `It is not due yet: its deadline is in ${formatDuration(decision.deadline - readAt)}.`];
+    case 'parked': {
+      const { id: letter, state, step, waitsAt, error } = decision.entry;
+      if (state === 'dead')
+        return ['dead-letter', `It is dead letter ${letter}, at ${step}, and still holds its stock: ${error}`];
+      if (state === 'ignored') return ['ignored', 'Its cancellation was ignored by an operator, so it stays unpaid.'];
+      if (held) return ['paused', `It is due, and waits. ${held}`];
+      return ['waiting', `It is due, and waits at ${step ?? waitsAt}.${error ? ` ${error}` : ''}`];
+    }
+    case 'keyLive':
+      return [
+        'key-live',
+        `It is past its deadline, but its key has ${formatDuration(decision.left)} left, and the worker waits for that.`,
+      ];
+    case 'suspect':
+      return ['suspect', `It will be a dead letter. ${decision.failure.message}`];
+    case 'paused':
+      return ['paused', `It is due, and waits. ${held}`];
+    case 'askChannel':
+    case 'cancel':
+      return decision.deadline < adoptedAt
+        ? [
+            'before-adoption',
+            `It was due before the worker's adoption, so it is left to \`order-timeout backfill\`. Try \`order-timeout preview ${shellWord(id)}\`.`,
+          ]
+        : ['due', 'It is due, and goes in its turn, unless the shop holds its row or its stock locked.'];
+  }
+}

@@ -1,0 +1,91 @@
+/** Each of the configuration's SQL fragments as a statement of its own, so that a fault can be pinned on its key. */
+import type { Knex } from 'knex';
+import type { Shop } from '../cancel/shop.ts';
+import type { Config } from '../config/config.ts';
+import { forShare } from '../db/connect.ts';
+import type { KeyType } from '../db/key-type.ts';
+import type { OrderSql } from '../db/shop/order-sql.ts';
+import { codeOf, predicate } from '../lib/sql/fragments.ts';
+import { hasSubquery, lockSubqueries } from '../lib/sql/statement.ts';
+
+/** One with `columns` is a query that must return them. The others may only be run under EXPLAIN. */
+export type Statement = { key: string; sql: string; columns?: string[] };
+
+/** `ids` stand in for a group. */
+export function statementsOf(
+  config: Config,
+  { orders, sqlSteps, queries }: Shop,
+  ids = [sampleKey(orders.keyed.type)],
+): Statement[] {
+  const { unpaid, paid, cancel, rules } = config.orders;
+  const condition = (key: string, fragment?: string): Statement[] =>
+    fragment ? [{ key, sql: orders.matchStatement(fragment) }] : [];
+  const query = (key: string, sql: OrderSql | undefined, ...columns: string[]): Statement[] =>
+    sql ? [{ key, sql: sql.for(ids), columns: ['order_id', ...columns] }] : [];
+
+  return [
+    ...condition('orders.unpaid', unpaid),
+    ...condition('orders.paid', paid),
+    ...(cancel.kind === 'via'
+      ? condition('orders.cancelled', cancel.cancelled)
+      : [{ key: 'orders.cancel', sql: orders.cancelStatement(ids) }]),
+    ...rules.flatMap(({ when, after }, index) => [
+      ...condition(`orders.timeout[${index}].when`, when),
+      ...(typeof after === 'object'
+        ? [{ key: `orders.timeout[${index}].after.sql`, sql: after.sql, columns: [] }]
+        : []),
+    ]),
+    ...config.payment.channels.flatMap(({ path, when }) => condition(`${path}.when`, when)),
+    ...sqlSteps.flatMap((step): Statement[] => {
+      const { path } = step.step;
+      if (step.kind === 'sql') {
+        // A procedure cannot be explained.
+        const sql = step.sql.for(step.takesGroups ? ids : ids.slice(0, 1));
+        return /^\s*CALL\b/i.test(codeOf(sql)) ? [] : [{ key: `${path}.sql`, sql }];
+      }
+      const key = step.table.keyOf(step.table.columns.map(({ type }) => sampleKey(type)));
+      const update = step.updateStatement([{ key, amount: 0n }]);
+      return [
+        ...query(`${path}.restore.from`, step.from, 'target', 'amount'),
+        { key: `${path}.restore.set`, sql: update },
+      ];
+    }),
+    ...[...config.followUps, ...config.onLatePayment].flatMap((step) =>
+      step.kind === 'redis'
+        ? query(
+            `${step.path}.redis.from`,
+            queries.get(step.name),
+            'target',
+            ...(step.command === 'incrby' ? ['amount'] : []),
+          )
+        : query(`${step.path}${step.kind === 'http' ? '.http' : ''}.items`, queries.get(step.name)),
+    ),
+  ];
+}
+
+/** Locking a row can take a privilege that reading it does not. These match no row, so they lock none. */
+export function lockTrials(db: Knex, { orders, sqlSteps }: Shop): { name: string; sql: string }[] {
+  const { table, unpaid, paid } = orders.mapping;
+  const trial = (name: string, from: string, rest: string): [string, { name: string; sql: string }] => {
+    const sql = `SELECT 1 FROM ${from} WHERE FALSE ${rest}`;
+    return [sql, { name, sql }];
+  };
+  const subqueries = [unpaid, paid ?? '']
+    .filter(hasSubquery)
+    .map((one) => lockSubqueries(one, `${forShare(db)} NOWAIT`));
+  const targets = sqlSteps.flatMap((step) =>
+    step.kind === 'sql' ? step.joined.map((one) => one.table) : [step.table],
+  );
+  const trials = new Map([
+    trial(table, orders.keyed.from, 'FOR UPDATE SKIP LOCKED'),
+    ...subqueries.map((one) =>
+      trial('the tables in orders.unpaid and orders.paid', orders.keyed.from, `AND ${predicate(one)}`),
+    ),
+    ...targets.map((one) => trial(one.table.name, one.from, one.changed ? 'FOR UPDATE' : forShare(db))),
+  ]);
+  return [...trials.values()];
+}
+
+function sampleKey({ kind }: KeyType): string {
+  return kind === 'binary' ? '00' : '0';
+}

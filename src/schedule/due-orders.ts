@@ -1,0 +1,155 @@
+/**
+ * The one place in which a worker keeps orders, until it hands them out in groups. All of it is a hint that the scan
+ * can make again, so what does not fit is left in MySQL.
+ *
+ *   wheel, events ──► just due ──► backlog ◄── scan          contended: lost a row twice, and must wait for it
+ */
+import TinyQueue from 'tinyqueue';
+import type { Candidate, Outcome } from '../cancel/candidate.ts';
+import { nameOf, type Target } from '../db/shop/targets.ts';
+import type { Clock } from '../lib/time/clock.ts';
+import { HOUR } from '../lib/time/units.ts';
+import { Wakeup } from '../lib/time/wakeup.ts';
+
+/** `reply` is for a caller in this process, who waits for the outcome. `busy` are the rows that it has lost. */
+export type Request = Candidate & { reply?: (outcome: Outcome | Error) => void; busy?: Target[] };
+type Timer = { request: Request; at: number };
+
+/** Anything later is left to the scans, of which there is one an hour at least. */
+export const HORIZON = 2 * HOUR;
+/** Of timers, and of the orders that events may bring. */
+const CAPACITY = 50_000;
+
+export class DueOrders {
+  readonly wakeups = { ready: new Wakeup(), contended: new Wakeup() };
+  /** The earliest time of an order for which there was no room, until the scan takes note of it. */
+  droppedAt = Number.POSITIVE_INFINITY;
+  private readonly timers = new Map<string, Timer>();
+  /** May still hold timers that were replaced. They are skipped when their time comes. */
+  private wheel = byTime([]);
+  /** Since the last group: the orders of events, which come in floods, and all others. */
+  private heard: Request[] = [];
+  private fresh: Request[] = [];
+  private readonly backlog: Request[] = [];
+  private contended: Request[] = [];
+  /** Due or in a running group. The key check makes Redis publish, so most orders are suggested twice. */
+  private readonly inHand = new Set<string>();
+  private groups = 0;
+
+  constructor(
+    private readonly clock: Pick<Clock, 'now'>,
+    private readonly capacity = CAPACITY,
+  ) {}
+
+  /** How many could go into a group now. */
+  get ready(): number {
+    this.fireTimers();
+    return this.heard.length + this.fresh.length + this.backlog.length;
+  }
+
+  get wheelIsFull(): boolean {
+    return this.timers.size >= this.capacity;
+  }
+
+  get nextAt(): number {
+    return this.wheel.peek()?.at ?? Number.POSITIVE_INFINITY;
+  }
+
+  /** An order has one timer, and setting another replaces it. */
+  addAt(request: Request, at: number): void {
+    const { id } = request;
+    if (this.timers.get(id)?.at === at || this.inHand.has(id)) return;
+    this.timers.delete(id);
+    if (at > this.clock.now() + HORIZON) return;
+    if (this.wheelIsFull) this.fireTimers();
+    if (this.wheelIsFull) return this.drop(at);
+    const timer = { request, at };
+    this.timers.set(id, timer);
+    this.wheel.push(timer);
+    if (this.wheel.length > 2 * this.capacity) this.wheel = byTime([...this.timers.values()]);
+    if (this.wheel.peek() === timer) this.wakeups.ready.ring();
+  }
+
+  addNow(request: Request): void {
+    const { id, trigger, reply, losses } = request;
+    const source = losses ? 'retry' : trigger;
+    if (!reply) {
+      const timer = this.timers.get(id);
+      // Its timer is about to fire, which gives it the better place.
+      if (this.inHand.has(id) || (timer && timer.at <= this.clock.now())) return;
+      if (source === 'event' && this.inHand.size >= this.capacity) return this.drop(this.clock.now());
+      if (timer?.request.keyEndedAt) request.keyEndedAt = this.clock.now();
+      this.timers.delete(id);
+      this.inHand.add(id);
+    }
+    (reply ? this.fresh : source === 'scan' ? this.backlog : source === 'event' ? this.heard : this.fresh).push(
+      request,
+    );
+    this.wakeups.ready.ring();
+  }
+
+  addContended(request: Request, busy: Target[]): void {
+    const known = new Map([...(request.busy ?? []), ...busy].map((target) => [nameOf(target), target]));
+    this.inHand.add(request.id);
+    this.contended.push({ ...request, busy: [...known.values()] });
+    this.wakeups.contended.ring();
+  }
+
+  /** Half of a group is for the newest orders and half for the oldest, so neither kind can starve the other. */
+  take(size: number): Request[] {
+    this.fireTimers();
+    const arrivals = this.heard.concat(this.fresh);
+    const newest = arrivals.splice(Math.max(0, arrivals.length - ((size + (this.groups++ % 2)) >> 1)));
+    for (const request of arrivals) this.backlog.push(request);
+    [this.heard, this.fresh] = [[], []];
+    return this.distinct([...this.backlog.splice(0, size - newest.length), ...newest], this.fresh);
+  }
+
+  /** A leading order, and others that need one of its rows. It is drawn by lot, so stuck rows cannot hog the lead. */
+  takeContended(size: number): Request[] {
+    const [leader] = this.contended.splice(Math.floor(Math.random() * this.contended.length), 1);
+    if (!leader) return [];
+    const rows = new Set(leader.busy?.map(nameOf));
+    const group = [leader];
+    this.contended = this.contended.filter(
+      (other) => !(group.length < size && other.busy?.some((target) => rows.has(nameOf(target))) && group.push(other)),
+    );
+    return this.distinct(group, this.contended);
+  }
+
+  /** An order that falls due at this time is left to the scan. */
+  drop(at: number): void {
+    this.droppedAt = Math.min(this.droppedAt, at);
+  }
+
+  /** Its group has ended. */
+  release({ id }: Candidate): void {
+    this.inHand.delete(id);
+  }
+
+  /** A caller may ask for an order that is here already. One of the two goes back, for a later group. */
+  private distinct(group: Request[], back: Request[]): Request[] {
+    const ids = new Set<string>();
+    return group.filter((request) => (ids.has(request.id) ? !back.push(request) : ids.add(request.id)));
+  }
+
+  private fireTimers(): void {
+    const now = this.clock.now();
+    for (let next = this.wheel.peek(); next && next.at <= now; next = this.wheel.peek()) {
+      this.wheel.pop();
+      if (this.timers.get(next.request.id) !== next) continue;
+      this.timers.delete(next.request.id);
+      this.inHand.add(next.request.id);
+      this.fresh.push(next.request);
+    }
+  }
+}
+
+function byTime(timers: Timer[]): TinyQueue<Timer> {
+  // Orders that are due together go in the order of their ids, which is how their rows lie.
+  return new TinyQueue(
+    timers,
+    ({ at, request: { id } }, other) =>
+      at - other.at || id.length - other.request.id.length || (id < other.request.id ? -1 : 1),
+  );
+}

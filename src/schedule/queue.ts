@@ -1,0 +1,126 @@
+/**
+ * The BullMQ queue. A job carries a group to whichever worker is free, and its backoff carries the group through an
+ * outage of MySQL. Whoever sends a job sees it to its end, so none pile up, and one that is lost is run all the same.
+ */
+import { type Job, Queue, Worker } from 'bullmq';
+import type { Candidate, Outcome } from '../cancel/candidate.ts';
+import { messageOf } from '../lib/errors.ts';
+import { connectRedis, type RedisClient } from '../lib/redis/connect.ts';
+import { promptly } from '../lib/redis/promptly.ts';
+import { SECOND } from '../lib/time/units.ts';
+import { settlesWithin } from '../lib/time/wait.ts';
+import type { Runtime } from '../observe/runtime.ts';
+import { BLOCK_SECONDS, workerBackend } from './queue-backend.ts';
+
+/** How many orders had each outcome. Bull Board shows it as the job's result. */
+export type Tally = Partial<Record<Outcome['kind'], number>>;
+/** Without a `tally`, the job has met an outage and waits for its next attempt. */
+type Sent = { tally?: Tally; ranHere: boolean };
+type Data = { orders: Candidate[] };
+type Handler = (group: Candidate[], lastAttempt: boolean) => Promise<Tally>;
+
+const ATTEMPTS = 3;
+/** How often to ask after a job that has not come to this worker, and when to give it up. */
+const POLL_MS = 15;
+const PATIENCE = SECOND;
+
+export class CancelQueue {
+  readonly jobs: Queue<Data, Tally>;
+  private readonly prefix: string;
+  private worker?: { bullmq: Worker<Data, Tally>; redis: RedisClient };
+  private readonly running = new Set<Promise<unknown>>();
+  /** By job id, what tells the sender that its job has begun here. */
+  private readonly senders = new Map<string, (run: { ended: Promise<Sent> }) => void>();
+  private sent = 0;
+  private bypassUntil = 0;
+
+  constructor(private readonly runtime: Runtime) {
+    const { config, redis } = runtime;
+    // The braces keep a queue in one slot of a cluster.
+    this.prefix = `{order-timeout:${config.database.database}:${config.name}}`;
+    this.jobs = new Queue<Data, Tally>('cancel', {
+      connection: redis,
+      prefix: this.prefix,
+      // Either check would need Redis to be there at the start.
+      skipWaitingForReady: true,
+      skipVersionCheck: true,
+      streams: { events: { maxLen: 100 } },
+      defaultJobOptions: {
+        attempts: ATTEMPTS,
+        backoff: { type: 'exponential', delay: SECOND / 2, jitter: 0.2 },
+        removeOnComplete: { count: 100 },
+        removeOnFail: { count: 100 },
+        stackTraceLimit: 0,
+      },
+    }).on('error', this.note);
+  }
+
+  work(concurrency: number, handler: Handler): void {
+    const redis = connectRedis(this.runtime.config.redis, { patient: true });
+    const options = {
+      connection: redis,
+      prefix: this.prefix,
+      concurrency,
+      drainDelay: BLOCK_SECONDS,
+      runRetryDelay: SECOND,
+    };
+    const bullmq = new Worker<Data, Tally>('cancel', (job) => this.process(job, handler), options, workerBackend);
+    this.worker = { bullmq: bullmq.on('error', this.note), redis };
+  }
+
+  /** `undefined` if no worker has run the job in good time. Running a group twice does no harm. */
+  async send(orders: Candidate[]): Promise<Sent | undefined> {
+    const { workerId, outages } = this.runtime;
+    if (performance.now() < this.bypassUntil) return undefined;
+    const jobId = `${workerId}-${++this.sent}`;
+    const begunHere = new Promise<{ ended: Promise<Sent> }>((resolve) => this.senders.set(jobId, resolve));
+    let sent: Sent | undefined;
+    const addAndFollow = async (): Promise<void> => {
+      await promptly(this.jobs.add('cancel', { orders }, { jobId }));
+      for (const until = performance.now() + PATIENCE; !sent && performance.now() < until; ) {
+        sent = (await settlesWithin(POLL_MS, begunHere)) ? await (await begunHere).ended : await this.endOf(jobId);
+      }
+    };
+    await outages.guard('queue', addAndFollow, 'redis');
+    this.senders.delete(jobId);
+    if (!sent) this.bypassUntil = performance.now() + 2 * PATIENCE;
+    return sent;
+  }
+
+  /** Lets running jobs finish. BullMQ's own graceful close never returns while Redis is away. */
+  async close(patience: number): Promise<void> {
+    this.bypassUntil = Number.POSITIVE_INFINITY;
+    const paused = Promise.allSettled([this.worker?.bullmq.pause()]);
+    await settlesWithin(patience, Promise.allSettled(this.running));
+    // A moment for BullMQ to mark them complete, or another worker would run them again.
+    await settlesWithin(SECOND / 2, paused);
+    await settlesWithin(SECOND, Promise.allSettled([this.worker?.bullmq.close(true), this.jobs.close()]));
+    this.worker?.redis.disconnect();
+  }
+
+  private async endOf(jobId: string): Promise<Sent | undefined> {
+    const [result, failure] = await promptly(
+      this.runtime.redis.hmget(this.jobs.toKey(jobId), 'returnvalue', 'failedReason'),
+    );
+    if (result) return { tally: JSON.parse(result) as Tally, ranHere: false };
+    return failure ? { ranHere: false } : undefined;
+  }
+
+  private async process(job: Job<Data, Tally>, handler: Handler): Promise<Tally> {
+    const run = handler(job.data.orders, job.attemptsMade + 1 >= ATTEMPTS);
+    const ended = run.then(
+      (tally): Sent => ({ tally, ranHere: true }),
+      (): Sent => ({ ranHere: false }),
+    );
+    this.senders.get(job.id ?? '')?.({ ended });
+    this.running.add(ended);
+    void ended.then(() => this.running.delete(ended));
+    return run.catch((error: unknown) => {
+      // Bull Board shows this.
+      throw new Error(this.runtime.redact(messageOf(error)), { cause: error });
+    });
+  }
+
+  /** The heartbeat reports an absent Redis once. BullMQ would at every reconnect. */
+  private readonly note = (error: unknown): void => this.runtime.log.debug({ err: error }, 'queue error');
+}

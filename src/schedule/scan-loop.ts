@@ -1,0 +1,68 @@
+/** When a scan runs: at each tick of the cron and whenever it is asked to, but for no more than its share of the time. */
+import type { SlowReader } from '../db/slow-reader.ts';
+import { onCron } from '../lib/time/cron.ts';
+import { SECOND } from '../lib/time/units.ts';
+import { Wakeup } from '../lib/time/wakeup.ts';
+import type { Runtime } from '../observe/runtime.ts';
+
+/** There are two scans, and together they keep to 5%. */
+const SHARE = 0.025;
+const AFTER_FAILURE = { least: 2 * SECOND, most: 15 * SECOND };
+const NEVER = Number.POSITIVE_INFINITY;
+
+export class ScanLoop {
+  /** How long the last pass spent reading. */
+  cost = 0;
+  private readonly wakeup = new Wakeup();
+  private wanted = true;
+  private allowedAt = 0;
+  private urgentAt = NEVER;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly source: string,
+    private readonly reader: SlowReader,
+  ) {}
+
+  /** From the start of one pass to that of the next, if the share is all that holds it back. */
+  get period(): number {
+    return this.cost / SHARE;
+  }
+
+  readonly soon = (): void => {
+    this.wanted = true;
+    this.wakeup.ring();
+  };
+
+  /** At this time, whatever the share says. */
+  by(at: number): void {
+    this.urgentAt = Math.min(this.urgentAt, at);
+    this.wakeup.ring();
+  }
+
+  /** Resolves after the first pass, and goes on until `stop`. */
+  start(stop: AbortSignal, pass: () => Promise<void>): Promise<void> {
+    void onCron(this.runtime.config.scan.cron, stop, this.soon);
+    return new Promise((passed) => void this.loop(stop, pass, passed));
+  }
+
+  private async loop(stop: AbortSignal, pass: () => Promise<void>, passed: () => void): Promise<void> {
+    const { clock, outages, meter } = this.runtime;
+    while (!stop.aborted) {
+      const wait = Math.min(this.wanted ? this.allowedAt : NEVER, this.urgentAt) - clock.now();
+      if (wait > 0) {
+        await this.wakeup.wait(Math.min(wait, SECOND), stop);
+        continue;
+      }
+      this.wanted = false;
+      this.urgentAt = NEVER;
+      const spentBefore = this.reader.spent;
+      const succeeded = await outages.guard(this.source, pass);
+      this.cost = this.reader.spent - spentBefore;
+      meter.scanned(this.cost);
+      this.allowedAt = clock.now() + this.period - this.cost;
+      if (!succeeded) this.by(clock.now() + Math.min(AFTER_FAILURE.least + this.period, AFTER_FAILURE.most));
+      passed();
+    }
+  }
+}

@@ -1,0 +1,51 @@
+/** Every way in which an order comes to be looked at. None of them decides anything. Only the lease holder runs them. */
+import type { Orders } from '../db/shop/orders.ts';
+import { SECOND } from '../lib/time/units.ts';
+import { repeat, settlesWithin } from '../lib/time/wait.ts';
+import type { Runtime } from '../observe/runtime.ts';
+import type { DueOrders } from './due-orders.ts';
+import { listen } from './listener.ts';
+import { LookAhead } from './look-ahead.ts';
+import { Scan } from './scan.ts';
+
+export class Triggers {
+  private readonly scan: Scan;
+  private readonly lookAhead: LookAhead;
+
+  constructor(
+    private readonly context: Runtime & { orders: Orders },
+    private readonly due: DueOrders,
+  ) {
+    this.scan = new Scan(context, due);
+    this.lookAhead = new LookAhead(context, due);
+  }
+
+  /** Resolves once all have begun, and goes on until `stop`. */
+  async start(stop: AbortSignal): Promise<void> {
+    const { orders, meter } = this.context;
+    const onExpired = (text: string, node: string): void => {
+      const id = orders.parseId(text);
+      if (id === undefined) return;
+      meter.heard(node);
+      this.due.addNow({ id, trigger: 'event' });
+    };
+    // Subscribed first, so that nothing falls between the scans and the events.
+    await listen(this.context, { onExpired, onGap: () => this.afterGap() }, stop);
+    void repeat(SECOND / 10, stop, async () => this.afterDrops());
+    await settlesWithin(2 * SECOND, Promise.all([this.scan.start(stop), this.lookAhead.start(stop)]));
+  }
+
+  /** Redis or MySQL was away, so something may have been missed. */
+  afterGap(): void {
+    this.scan.reachBack();
+    this.lookAhead.loop.soon();
+  }
+
+  /** Once an order for which there was no room is due, the wheel has emptied, and both scans have more to bring. */
+  private afterDrops(): void {
+    const now = this.context.clock.now();
+    if (this.due.droppedAt >= now) return;
+    this.due.droppedAt = Number.POSITIVE_INFINITY;
+    for (const { loop } of [this.scan, this.lookAhead]) loop.by(now + loop.cost);
+  }
+}

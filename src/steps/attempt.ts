@@ -1,0 +1,127 @@
+import { CANCEL_STEP, PAYMENT_STEP } from '../config/config.ts';
+import { formatDuration } from '../config/duration.ts';
+import type { PaymentState } from '../config/functions.ts';
+import type { Exchange } from '../db/journal/attempts.ts';
+import type { Entry } from '../db/journal/entries.ts';
+import { classifyThrown, Failure } from '../lib/failure.ts';
+import type { Runtime } from '../observe/runtime.ts';
+
+export type Result =
+  /** The step has finished. */
+  | { kind: 'done' }
+  /** The order is cancelled, and the cancelling transaction has moved the entry on. */
+  | { kind: 'committed' }
+  /** There is nothing to cancel any more. */
+  | { kind: 'settled'; why: string }
+  /** Not now, through nobody's fault. Uses no attempt. */
+  | { kind: 'postponed' }
+  /** An outage, or a bug: no order's fault either. */
+  | { kind: 'outage'; error: Error }
+  /** The channel has not released the order. `failure` says why. */
+  | { kind: 'unsettled'; payment: PaymentState | null; failure: Failure }
+  /** The order's own state needs a person. The step is not at fault. */
+  | { kind: 'held'; failure: Failure }
+  | { kind: 'failed'; failure: Failure };
+
+/** A call to the outside, ready to go. */
+export type Outgoing<Answer = string> = {
+  /** For the failure record. Only built when the call fails. */
+  describe: () => string;
+  timeout: number;
+  send(signal: AbortSignal): Promise<Answer>;
+};
+
+const MAX_ANSWER = 1000;
+const MAX_REQUEST = 16_000;
+
+/** One go at one entry. It keeps what was sent and answered, cleaned of secrets. */
+export class Attempt {
+  readonly exchanges: Exchange[] = [];
+  /** The step that it has got to. */
+  step: string;
+  /** Whether the worker's stop cut it short. */
+  interrupted = false;
+  /** Follows `performance.now()`, to tell which of two attempts began first. */
+  readonly began = performance.now();
+  private startedAt: number;
+  private describe?: () => string;
+  private abort?: (reason: Error) => void;
+
+  constructor(
+    readonly entry: Entry,
+    private readonly runtime: Pick<Runtime, 'clock' | 'redact'>,
+  ) {
+    this.step = entry.waitsAt;
+    this.startedAt = runtime.clock.now();
+  }
+
+  begin(step: string): void {
+    this.step = step;
+    this.startedAt = this.runtime.clock.now();
+    this.describe = undefined;
+  }
+
+  /** Ends at the time-out even if the callee does not. Throws a `Failure` or an `Outage`. */
+  async call<Answer>(step: string, outgoing: Outgoing<Answer>): Promise<Answer> {
+    if (this.interrupted) throw stopping();
+    this.begin(step);
+    this.describe = outgoing.describe;
+    const timeUp = (): void => this.abort?.(timedOut(outgoing.timeout));
+    let lastLook: NodeJS.Immediate | undefined;
+    // After a busy moment timers run first, while the answer may be waiting to be read.
+    const timer = setTimeout(() => (lastLook = setImmediate(timeUp)), outgoing.timeout);
+    try {
+      return await new Promise<Answer>((resolve, reject) => {
+        const controller = new AbortController();
+        outgoing.send(controller.signal).then(resolve, reject);
+        this.abort = (reason) => {
+          reject(reason);
+          controller.abort(reason);
+        };
+      });
+    } catch (error) {
+      throw classifyThrown(error);
+    } finally {
+      clearTimeout(timer);
+      clearImmediate(lastLook);
+      this.abort = undefined;
+    }
+  }
+
+  interrupt(): void {
+    this.interrupted = true;
+    this.abort?.(stopping());
+  }
+
+  succeed(answer: string): void {
+    this.record(null, answer, null);
+  }
+
+  fail(failure: Failure): void {
+    this.step = failure.step ?? this.step;
+    const request = this.describe ? this.runtime.redact(this.describe()).slice(0, MAX_REQUEST) : null;
+    this.record(failure.class, this.present(failure.message), request);
+  }
+
+  /** Cut after redacting, or half a secret could be left at the end. */
+  present(text: string, length = MAX_ANSWER): string {
+    return this.runtime.redact(text).slice(0, length);
+  }
+
+  /** How many attempts at this step came before this one. The cancel and its SQL steps run together, and count as one. */
+  earlierAttempts(step: string): number {
+    const { waitsAt, step: last, attempts } = this.entry;
+    const together = waitsAt === CANCEL_STEP && last !== PAYMENT_STEP && step !== PAYMENT_STEP;
+    return together || last === step ? attempts : 0;
+  }
+
+  private record(failureClass: Exchange['class'], answer: string, request: string | null): void {
+    const { entry, step, startedAt } = this;
+    const durationMs = this.runtime.clock.now() - startedAt;
+    this.exchanges.push({ entryId: entry.id, step, startedAt, durationMs, class: failureClass, answer, request });
+  }
+}
+
+const timedOut = (ms: number): Failure =>
+  new Failure('transient', `No answer within ${formatDuration(ms)}`, { reason: 'time-out' });
+const stopping = (): Failure => new Failure('transient', 'The worker is stopping', { reason: 'stopping' });

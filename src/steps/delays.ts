@@ -1,0 +1,34 @@
+import type { Config } from '../config/config.ts';
+import { SECOND } from '../lib/time/units.ts';
+import type { Delays } from './backoff.ts';
+
+const SAMPLES = 500;
+/** Below this, a retry would only meet the same trouble again. */
+const SHORTEST_MS = 50;
+
+/** Each step's retry delays. `adaptive` ones follow how long this worker has seen the step take. */
+export class RetryDelays {
+  private readonly durations = new Map<string, number[]>();
+
+  constructor(private readonly config: Config) {}
+
+  observe(step: string, ms: number): void {
+    const durations = this.durations.get(step) ?? [];
+    if (durations.push(ms) > SAMPLES) durations.shift();
+    this.durations.set(step, durations);
+  }
+
+  of(step: string): Delays {
+    const { sqlSteps, followUps, onLatePayment, retry } = this.config;
+    const { fast, slow } =
+      [...sqlSteps, ...followUps, ...onLatePayment].find(({ name }) => name === step)?.retry ?? retry;
+    return { fast: fast === 'adaptive' ? this.adapted(step) : fast, slow };
+  }
+
+  private adapted(step: string): number[] {
+    const durations = (this.durations.get(step) ?? []).toSorted((a, b) => a - b);
+    const p99 = durations[Math.ceil(durations.length * 0.99) - 1];
+    const first = p99 === undefined ? SECOND : Math.max(2 * p99, SHORTEST_MS);
+    return [first, 2 * first, 4 * first];
+  }
+}

@@ -1,0 +1,211 @@
+/**
+ * Works off the journal's entries that wait at one step. Each step has a runner of its own, with its own share of
+ * calls, so a service that hangs holds up no other. An entry that waits for a retry is only a row: it holds nothing.
+ */
+import { addExchanges } from '../db/journal/attempts.ts';
+import { CLAIM_MS, changeClaimed, claim, type Holder, idsOf, lockDue } from '../db/journal/claims.ts';
+import { type Entry, traceId, WAITING_STATES } from '../db/journal/entries.ts';
+import { inTransaction, type Journal } from '../db/journal/journal.ts';
+import { type Pause, pausesOver } from '../db/journal/pauses.ts';
+import { isBug } from '../lib/errors.ts';
+import { classifySql, Failure } from '../lib/failure.ts';
+import { groupBy } from '../lib/lists.ts';
+import { MINUTE, SECOND } from '../lib/time/units.ts';
+import { sleep } from '../lib/time/wait.ts';
+import { Wakeup } from '../lib/time/wakeup.ts';
+import type { Runtime } from '../observe/runtime.ts';
+import { Attempt, type Result } from './attempt.ts';
+import { nextState } from './backoff.ts';
+import { Breaker, type Finished } from './breaker.ts';
+import { RetryDelays } from './delays.ts';
+
+export type Work = {
+  step: string;
+  /** The steps that an attempt passes through. Pausing any of them pauses the runner. */
+  passes: string[];
+  capacity: number;
+  /** Reads what these entries need, all at once, and returns the function that attempts one of them. */
+  prepare(entries: Entry[]): Promise<(attempt: Attempt) => Promise<Result>>;
+};
+
+const MAX_JITTER = 0.2;
+
+export class Runner {
+  private readonly holder: Holder;
+  private readonly breaker: Breaker;
+  private readonly delays: RetryDelays;
+  private readonly wakeup = new Wakeup();
+  /** By entry id. */
+  private readonly running = new Map<number, Attempt>();
+  /** Not yet recorded. */
+  private finished: Finished[] = [];
+  private mayBeDue = false;
+  private renewedAt = 0;
+  private restUntil = 0;
+
+  /** `runners` are all of this mapping, by step. */
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly work: Work,
+    private readonly runners: Map<string, Runner>,
+  ) {
+    this.holder = { workerId: runtime.workerId, step: work.step };
+    this.breaker = new Breaker(work.step, work.passes, runtime.config.deadLetters.pauseAt);
+    this.delays = new RetryDelays(runtime.config);
+  }
+
+  readonly wake = (): void => {
+    this.mayBeDue = true;
+    this.wakeup.ring();
+  };
+
+  /** After `stop` it claims no more, and ends when what it holds is recorded. `abandon` ends it regardless. */
+  async run(stop: AbortSignal, abandon: AbortSignal): Promise<void> {
+    const busy = (): boolean => this.running.size + this.finished.length > 0;
+    while (!abandon.aborted && (busy() || !stop.aborted)) {
+      await this.wakeup.wait(SECOND, busy() ? abandon : stop);
+      if (!(await this.runtime.outages.guard(`work at ${this.work.step}`, () => this.runOnce(stop)))) {
+        await sleep(SECOND, abandon);
+      }
+    }
+  }
+
+  /** Cuts the running calls short. Their entries go back without having used an attempt. */
+  interrupt(): void {
+    for (const attempt of this.running.values()) attempt.interrupt();
+  }
+
+  /** In one transaction: records what has finished, lets the breaker see it, and claims as much as there is room for. */
+  private async runOnce(stop: AbortSignal): Promise<void> {
+    const { config, journal, clock } = this.runtime;
+    const now = clock.now();
+    // Attempts that end together get one time and one jitter, so that most share a change, and a statement.
+    const jitter = 1 + Math.random() * MAX_JITTER;
+    const finished = this.finished.map((one) => {
+      const at = { config, now, jitter, probe: one.probeOf.length > 0, delays: () => this.delays.of(one.attempt.step) };
+      return { ...one, change: nextState(one.attempt, one.result, at) };
+    });
+    const running = new Set(this.running.keys());
+    if (running.size === 0) this.renewedAt = now;
+    const renew = now - this.renewedAt > CLAIM_MS / 4;
+    const room = this.mayBeDue && !stop.aborted && now >= this.restUntil ? this.work.capacity - running.size : 0;
+    if (finished.length === 0 && room === 0 && !renew) return;
+
+    const claimed = await inTransaction(journal, async (trx) => {
+      for (const alike of groupBy(finished, ({ change }) => JSON.stringify(change)).values()) {
+        const ids = idsOf(alike.map(({ attempt }) => attempt.entry));
+        if (alike[0].change) await changeClaimed(trx, this.holder, ids, { ...alike[0].change, claimedBy: '' });
+      }
+      await addExchanges(
+        trx,
+        finished.flatMap(({ attempt }) => attempt.exchanges),
+      );
+      await this.breaker.review(trx, finished, now);
+      if (renew) await changeClaimed(trx, this.holder, [...running], { dueAt: now + CLAIM_MS });
+      return room > 0 ? this.claimDue(trx, now, room, running) : undefined;
+    });
+
+    if (renew) this.renewedAt = now;
+    this.finished = this.finished.slice(finished.length);
+    this.report(finished, now);
+    if (claimed?.entries[0]) void this.attemptAll(this.begin(claimed.entries), claimed.probeOf);
+  }
+
+  private async claimDue(
+    trx: Journal,
+    now: number,
+    room: number,
+    running: Set<number>,
+  ): Promise<{ entries: Entry[]; probeOf: Pause[] }> {
+    this.mayBeDue = false;
+    const probeOf = await pausesOver(trx, this.work.passes);
+    const limit = probeOf.length > 0 ? 1 : room;
+    const entries: Entry[] = [];
+    if (probeOf.some(({ by, probeAt }) => by !== 'breaker' || probeAt > now)) return { entries, probeOf };
+    // Compensation goes first: it has waited longest, and a burst of fresh work must not starve it. A probe takes either
+    // by chance, so that bad orders in one state cannot keep those in the other from probing.
+    for (const state of probeOf[0] && Math.random() < 0.5 ? WAITING_STATES : WAITING_STATES.toReversed()) {
+      if (entries.length < limit)
+        entries.push(...(await lockDue(trx, this.work.step, state, now, limit - entries.length)));
+    }
+    if (entries.length === room) this.mayBeDue = true;
+    // After a long freeze, an entry that is still running here is due as well.
+    const fresh = entries.filter(({ id }) => !running.has(id));
+    if (fresh.length > 0 && !(await this.breaker.mayProbe(trx, probeOf, now))) return { entries: [], probeOf };
+    await claim(trx, this.holder, fresh, now);
+    return { entries: fresh, probeOf };
+  }
+
+  private begin(entries: Entry[]): Attempt[] {
+    const attempts = entries.map((entry) => new Attempt(entry, this.runtime));
+    for (const attempt of attempts) this.running.set(attempt.entry.id, attempt);
+    return attempts;
+  }
+
+  private async attemptAll(attempts: Attempt[], probeOf: Pause[]): Promise<void> {
+    const attemptOne = await this.work.prepare(attempts.map(({ entry }) => entry)).catch((error: unknown) => {
+      // One order's data may have broken the query for all. Alone, each shows whose it was.
+      return attempts.length > 1 && resultOf(error).kind === 'failed' ? undefined : () => Promise.reject(error);
+    });
+    for (const attempt of attempts) {
+      const finish = (result: Result): void => this.finish(attempt, result, probeOf);
+      if (attemptOne) void attemptOne(attempt).catch(resultOf).then(finish);
+      else await this.attemptAll([attempt], probeOf);
+    }
+  }
+
+  private finish(attempt: Attempt, outcome: Result, probeOf: Pause[]): void {
+    const { outages, clock } = this.runtime;
+    const result: Result = attempt.interrupted && 'failure' in outcome ? { kind: 'postponed' } : outcome;
+    if (result.kind === 'outage') {
+      outages.report(this.work.step, result.error);
+      this.restUntil = clock.now() + SECOND;
+    } else if (result.kind === 'done' || result.kind === 'committed') {
+      outages.clear(this.work.step);
+    } else if ('failure' in result && !(result.kind === 'unsettled' && result.payment)) {
+      attempt.fail(result.failure);
+    }
+    const finished = { attempt, result, probeOf };
+    this.breaker.observe(finished);
+    this.running.delete(attempt.entry.id);
+    this.finished.push(finished);
+    this.wakeup.ring();
+  }
+
+  /** Once the record has committed: metrics, the log, and waking whoever has work now or soon. */
+  private report(finished: Finished[], now: number): void {
+    const { config, meter, log } = this.runtime;
+    for (const { attempt, change, probeOf } of finished) {
+      for (const { step, class: failureClass, durationMs } of attempt.exchanges) {
+        if (failureClass) meter.failed(step, failureClass);
+        else meter.succeeded(step, attempt.earlierAttempts(step) + 1);
+        if (!failureClass) this.delays.observe(step, durationMs);
+      }
+      if (probeOf.length > 0) this.wake();
+      if (!change?.error) continue;
+      const { entry, step } = attempt;
+      const about = {
+        orderId: entry.orderId,
+        step,
+        attempt: change.attempts,
+        error: change.error,
+        traceId: traceId(config.name, entry),
+      };
+      if (change.state === 'dead') log.warn({ ...about, letter: entry.id, class: change.class }, 'dead letter');
+      else log.debug(about, 'attempt failed');
+    }
+    for (const [{ change }] of groupBy(finished, ({ change }) => `${change?.waitsAt} ${change?.dueAt}`).values()) {
+      const runner = this.runners.get(change?.waitsAt ?? this.work.step);
+      const delay = (change?.dueAt ?? now + MINUTE) - now;
+      // For a longer wait, the heartbeat is exact enough.
+      if (runner && change?.state !== 'dead' && delay < MINUTE) setTimeout(runner.wake, delay && delay + 2).unref();
+    }
+  }
+}
+
+function resultOf(error: unknown): Result {
+  const classified = isBug(error) ? error : classifySql(error);
+  return classified instanceof Failure
+    ? { kind: 'failed', failure: classified }
+    : { kind: 'outage', error: classified };
+}

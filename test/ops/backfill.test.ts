@@ -1,0 +1,125 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { expect, test } from 'vitest';
+import { migrate } from '../../src/db/journal/migrate.ts';
+import { type BackfillOptions, backfill, countBacklog } from '../../src/ops/backfill.ts';
+import { UsageError } from '../../src/ops/context.ts';
+import { pause, resume } from '../../src/ops/pause.ts';
+import { parseSince } from '../../src/ops/since.ts';
+import { COMMAND } from '../support/sandbox.ts';
+import { ownRedis } from '../support/servers.ts';
+import { ORDERS, RELEASE_STOCK, startShop } from '../support/shop.ts';
+import { until } from '../support/until.ts';
+
+const DAY = 86_400_000;
+const OLD = { dueIn: -DAY };
+const YES: BackfillOptions = { source: 'test', stop: new AbortController().signal };
+
+test('before any start it cancels the old orders once, and leaves the others', async (t) => {
+  const shop = await startShop(t);
+  await shop.addOrders(450, OLD);
+  const [paid, keyed] = await shop.addOrders(2, (index) => ({ ...OLD, key: index * 60_000 }));
+  await shop.pay(paid);
+  const recent = await shop.addOrder();
+  const older = await shop.addOrder({ dueIn: -40 * DAY });
+  const context = await shop.context();
+
+  expect(await countBacklog(context)).toMatchObject({ count: 452 });
+  expect(await backfill(context, { ...YES, since: '30d' })).toMatchObject({ count: 451, cancelled: 450, keyLive: 1 });
+
+  for (const id of [keyed, recent, older]) expect(await shop.status(id)).toBe('UNPAID');
+  expect(await backfill(context, YES)).toMatchObject({ count: 2, cancelled: 1, stopped: null });
+  expect(await shop.faults()).toEqual([]);
+  expect(await shop.query('SELECT DISTINCT found_by FROM order_timeout_journal')).toEqual([{ found_by: 'backfill' }]);
+  expect(await shop.value("SELECT COUNT(*) FROM order_timeout_actions WHERE action = 'backfill'")).toBe(2);
+});
+
+test('payment checks and follow-ups are left to a worker, and a second run adds nothing', async (t) => {
+  const told: string[] = [];
+  const steps = [
+    RELEASE_STOCK,
+    { name: 'tell', run: ({ idempotencyKey }: { idempotencyKey: string }) => void told.push(idempotencyKey) },
+  ];
+  const payment = { channels: [{ when: "kind = 'card'", run: () => 'closed' }] };
+  const shop = await startShop(t, { config: { steps, payment } });
+  await shop.addOrders(3, (index) => ({ ...OLD, kind: index === 0 ? 'card' : 'none' }));
+  const context = await shop.context();
+
+  const waiting = { cancel: 1, tell: 2 };
+  expect(await backfill(context, YES)).toMatchObject({ cancelled: 2, handedOver: 1, waiting, workers: 0 });
+  expect(await backfill(context, YES)).toMatchObject({ cancelled: 0, handedOver: 0, skipped: 1, waiting });
+  await shop.worker();
+
+  await shop.entriesIn('done', 3);
+  expect(told).toHaveLength(3);
+  expect(await shop.faults()).toEqual([]);
+});
+
+test('a pause, keys that contradict the mapping, and a Redis that is away each stop it', async (t) => {
+  const server = await ownRedis(t);
+  const shop = await startShop(t, { redis: server.url() });
+  await shop.addOrders(4, (index) => ({ dueIn: 900_000, key: index > 0 || undefined }));
+  await shop.addOrder(OLD);
+  const context = await shop.context();
+  const stopped = async (on = context) => (await backfill(on, YES)).stopped;
+  await migrate(context.config.database);
+
+  await pause(context, 'release-stock', 'test');
+  expect(await stopped()).toContain('paused');
+  await resume(context, undefined, 'test');
+  expect(await stopped(await shop.context({ orders: { ...ORDERS, timezone: '+08:00' } }))).toContain('keys outlive');
+  await server.stop();
+  expect(await stopped()).toContain('cannot be asked for live keys');
+
+  expect(await shop.count('UNPAID')).toBe(5);
+  expect(await shop.value('SELECT COUNT(*) FROM order_timeout_journal')).toBe(0);
+});
+
+test('an order that the shop holds is tried again, and left for another run if it stays held', async (t) => {
+  const shop = await startShop(t);
+  const [free, briefly, long] = await shop.addOrders(3, OLD);
+  const release = await shop.hold('SELECT 1 FROM orders WHERE id = ? FOR UPDATE', [briefly]);
+  await shop.hold('SELECT 1 FROM orders WHERE id = ? FOR UPDATE', [long]);
+
+  const running = backfill(await shop.context(), YES);
+  await shop.cancelled(free);
+  await release();
+
+  expect(await running).toMatchObject({ cancelled: 2, busy: 1 });
+});
+
+test('Ctrl-C stops a slowed run between groups, and the next run finishes it', async (t) => {
+  const shop = await startShop(t);
+  await shop.addOrders(600, OLD);
+  const file = await shop.writeConfig({ limits: { ordersPerSecond: 10 } });
+  const child = spawn(process.execPath, [COMMAND, 'backfill', '--yes', '--config', file], { cwd: shop.dir });
+  t.onTestFinished(() => void child.kill('SIGKILL'));
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk));
+
+  await until('progress', () => /^10 of 600 orders \(1%\)$/m.test(output), 40_000);
+  child.kill('SIGINT');
+
+  expect(await once(child, 'close')).toEqual([1, null]);
+  const cancelled = await shop.count('CANCELLED');
+  expect(output).toContain(`${cancelled} orders cancelled.\nStopped early. It was interrupted.`);
+  expect(await backfill(await shop.context(), YES)).toMatchObject({ cancelled: 600 - cancelled });
+  expect(await shop.faults()).toEqual([]);
+});
+
+test("--since is read in the mapping's zone, and what is ambiguous is refused", async (t) => {
+  const shop = await startShop(t);
+  const context = await shop.context({ orders: { ...ORDERS, timezone: 'Asia/Shanghai' } });
+  const now = Date.parse('2025-06-01T00:00Z');
+  const read = async (text: string, on = context) => new Date(await parseSince(on, text, now)).toISOString();
+
+  expect(await read('2025-01-31')).toBe('2025-01-30T16:00:00.000Z');
+  expect(await read('2025-01-31 18:00')).toBe('2025-01-31T10:00:00.000Z');
+  expect(await read('2025-01-31T18:00:05Z')).toBe('2025-01-31T18:00:05.000Z');
+  expect(await read('2d')).toBe('2025-05-30T00:00:00.000Z');
+  const onServer = await shop.context({ orders: { ...ORDERS, timezone: 'server' } });
+  expect(await read('2025-01-31', onServer)).toBe('2025-01-31T00:00:00.000Z');
+  for (const text of ['01/02/2025', '20250131', '2025', '30', '3M', '2025-02-30', '2026-01-01', 'yesterday', '']) {
+    await expect(read(text), text).rejects.toThrow(UsageError);
+  }
+});

@@ -1,0 +1,142 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { expect, type TestContext, test, vi } from 'vitest';
+import { runWorker } from '../../src/app/worker.ts';
+import { loadConfig, loadDatabaseAddress } from '../../src/config/load.ts';
+import { doctor } from '../../src/ops/doctor/doctor.ts';
+import type { Field } from '../../src/ops/init/catalog.ts';
+import { init } from '../../src/ops/init/init.ts';
+import { legendOf, timeoutValue, valuesMeaning } from '../../src/ops/init/legend.ts';
+import { runCommand, startSandbox } from '../support/sandbox.ts';
+
+/** Runs init on a schema, and loads what it wrote. */
+async function initOn(t: TestContext, schema: string, table?: string) {
+  const sandbox = await startSandbox(t);
+  await sandbox.query(schema);
+  vi.stubEnv('DATABASE_URL', sandbox.url).stubEnv('REDIS_URL', sandbox.config.redis);
+  t.onTestFinished(() => void vi.unstubAllEnvs());
+  const file = join(sandbox.dir, 'order-timeout.yaml');
+  const { open } = await init(await loadDatabaseAddress(sandbox.url, sandbox.dir), file, table);
+  return { open, text: await readFile(file, 'utf8'), config: await loadConfig(file) };
+}
+
+test.for([
+  [
+    'mall',
+    'oms_order',
+    'status = FILL_IN AND delete_status = 0',
+    'create_time',
+    'pms_sku_stock: lock_stock = lock_stock - :amount',
+    'normal_order_overtime',
+  ],
+  [
+    'litemall',
+    'litemall_order',
+    'order_status = FILL_IN AND deleted = 0',
+    'add_time',
+    'litemall_goods_product: number = number + :amount',
+    "key_name = 'litemall_order_unpaid'",
+  ],
+  [
+    'yudao',
+    'trade_order',
+    'status = FILL_IN AND pay_status = 0 AND deleted = 0',
+    'create_time',
+    'product_sku: stock = stock + :amount',
+    'timezone: "+08:00"',
+  ],
+  [
+    'crmeb',
+    'eb_store_order',
+    'status = FILL_IN AND paid = 0 AND is_del = 0',
+    'add_time',
+    'eb_store_product: stock = stock + :amount',
+    "menu_name = 'order_cancel_time'",
+  ],
+  [
+    'woocommerce',
+    'wp_wc_orders',
+    "status = 'wc-pending'",
+    'date_created_gmt',
+    '',
+    "'woocommerce_hold_stock_minutes'\", unit: minutes",
+  ],
+])(
+  'it finds its way around %s, and leaves open what it cannot know',
+  async ([shop, table, unpaid, column, restore, hint], t) => {
+    const { config, open, text } = await initOn(t, await readFile(`examples/${shop}/schema.sql`, 'utf8'));
+
+    expect(config.orders).toMatchObject({ table, id: 'id', unpaid, time: { column }, rules: [{ after: 'never' }] });
+    expect(config.sqlSteps.map((step) => step.kind === 'restore' && `${step.table}: ${step.set}`).join()).toBe(restore);
+    expect(text).toContain(hint);
+    expect(open).toEqual(expect.arrayContaining(['orders.cancel', 'orders.timeout']));
+    await expect(runWorker(config)).rejects.toThrow(/still holds FILL_IN|orders.timezone is missing/);
+  },
+);
+
+test('with comments to go by, its file passes doctor as it is', async (t) => {
+  const { config, open } = await initOn(
+    t,
+    `CREATE TABLE \`order\` (orderId BIGINT PRIMARY KEY, createdAt DATETIME, expiresAt DATETIME, closedAt DATETIME, version INT,
+       state TINYINT COMMENT '状态：0->待付款；1->待发货；\\n4->已关闭\\nconsole: \${OOPS}');
+     CREATE TABLE order_items (id INT PRIMARY KEY, orderId BIGINT, variantId INT, qty INT);
+     CREATE TABLE product_variants (id INT PRIMARY KEY, inventory INT);
+     INSERT INTO \`order\` VALUES (1, UTC_TIMESTAMP() - INTERVAL 5 HOUR, UTC_TIMESTAMP() - INTERVAL 290 MINUTE, NULL, 1, 0)`,
+  );
+
+  expect(open).toEqual([]);
+  expect(config.orders).toMatchObject({
+    unpaid: 'state = 0',
+    paid: 'state = 1',
+    cancel: { set: 'state = 4, closedAt = NOW(), version = version + 1' },
+    time: { key: 'deadline', column: 'expiresAt' },
+    timezone: '-05:00',
+  });
+  expect(config.sqlSteps).toMatchObject([{ table: 'product_variants', set: 'inventory = inventory + :amount' }]);
+  expect((await doctor(config)).findings.filter(({ level }) => level === 'failed')).toEqual([]);
+});
+
+test('--table takes any table, and an ENUM and unix milliseconds are read', async (t) => {
+  const schema = `CREATE TABLE tickets (code CHAR(8) PRIMARY KEY, expire_time BIGINT, updated_at BIGINT,
+      status ENUM('PENDING_PAYMENT', 'PAID', 'CANCELLED', 'EXPIRED', 'REFUNDED'));
+    INSERT INTO tickets VALUES ('a', 1700000000000, 0, 'PAID')`;
+
+  await expect(initOn(t, schema)).rejects.toThrow(/--table. This user sees tickets/);
+  expect((await initOn(t, schema, 'tickets')).config.orders).toMatchObject({
+    id: 'code',
+    unpaid: "status = 'PENDING_PAYMENT'",
+    cancel: { set: "status = 'EXPIRED', updated_at = UNIX_TIMESTAMP() * 1000" },
+    timeUnit: 'milliseconds',
+  });
+});
+
+test.for([
+  ['订单状态：0->待付款；1->待发货；2->已发货；3->已完成；4->已关闭；5->无效订单', '0', '4'],
+  ['订单状态（-1 : 申请退款 -2 : 退货成功 0：待发货；1：待收货）', '', undefined],
+  ['10未支付 20已支付 30用户取消 31系统取消', '10', '31'],
+  ['0:待支付 1:已支付 -1:已取消', '0', '-1'],
+  ['1-待付款,2-已付款,9-已取消', '1', '9'],
+  ['待付款(1) 已付款(2) 已取消(3)', '1', '3'],
+  ['0 = pending, 1 = paid, 2 = cancelled', '0', '2'],
+  ['unpaid=1, paid=2, cancelled=3', '1', '3'],
+  ['0 待付款 5 已取消 6 已关闭', '0', undefined],
+  ['订单状态', '', undefined],
+])('the comment %s means unpaid %j and timed out %j', ([comment, unpaid, cancelled]) => {
+  const legend = legendOf({ type: 'int', comment } as Field, []);
+
+  expect([valuesMeaning(legend, 'unpaid').join(), timeoutValue(legend)]).toEqual([unpaid, cancelled]);
+});
+
+test('the command writes no password, and overwrites nothing', async (t) => {
+  const { dir, url, query } = await startSandbox(t);
+  await query('CREATE TABLE orders (id INT PRIMARY KEY)');
+  const file = join(dir, 'order-timeout.yaml');
+
+  const first = await runCommand(['init', '--database', url], dir);
+  expect(first).toMatchObject({ code: 0, stdout: expect.stringContaining('Fill them in: orders.unpaid') });
+  expect(first.stdout + (await readFile(file, 'utf8'))).not.toContain(new URL(url).password);
+
+  await writeFile(file, 'mine');
+  expect(await runCommand(['init'], dir, { DATABASE_URL: url })).toMatchObject({ code: 2 });
+  expect(await readFile(file, 'utf8')).toBe('mine');
+});
