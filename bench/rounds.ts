@@ -2,7 +2,7 @@
 import { quantile } from './quantiles.ts';
 import { format } from './report/report.ts';
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
+const ROUNDS = 3;
 
 export async function inTurns<Side, Run>(sides: Side[], run: (side: Side) => Promise<Run>): Promise<Map<Side, Run[]>> {
   const bySide = new Map(sides.map((side): [Side, Run[]] => [side, []]));

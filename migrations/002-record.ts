@@ -21,4 +21,8 @@ export const statements: string[] = [
     `ADD COLUMN cause VARCHAR(32) NOT NULL DEFAULT '', MODIFY paused_by ENUM('operator', 'breaker', 'brake') NULL,
   DROP PRIMARY KEY, ADD PRIMARY KEY (name, step, cause)`,
   ),
+  // Format 1 stopped cancelling on these two columns alone.
+  `INSERT IGNORE INTO order_timeout_pauses (name, step, cause, paused_by, reason, paused_at)
+SELECT name, 'cancel', 'key-gap', 'brake', 'Timeout keys end long after the deadlines of their orders.', UNIX_TIMESTAMP() * 1000
+FROM order_timeout_mappings WHERE key_gap > 0 AND key_gap_keys >= 3`,
 ];

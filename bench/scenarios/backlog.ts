@@ -60,7 +60,9 @@ function measure(rig: Rig, name: Name, orders: number): Promise<Figures> {
     const keys = await CONTENDERS[name].timers(rig);
     return {
       ...keys,
-      set: async (schedule) => void (await Promise.all(parts(schedule).map((part) => keys.set(part)))),
+      async set(schedule) {
+        for (const part of parts(schedule)) await keys.set(part);
+      },
     };
   }
   return runTrial(rig, { name, orders: orders + FRESH, shop, timers }, async ({ schedule, commits, watch, pid }) => {

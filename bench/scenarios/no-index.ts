@@ -19,7 +19,9 @@ export async function noIndex(rig: Rig): Promise<Report> {
     orders,
     perSecond: PER_SECOND,
     history: rows - orders,
-    seed: async (db) => void (await db.query('ALTER TABLE orders DROP INDEX status')),
+    async seed(db) {
+      await db.query('ALTER TABLE orders DROP INDEX status');
+    },
     timers: noTimers,
     // Every second, so that the 5% limit sets the pace and not the cron.
     settings: { scan: { cron: '* * * * * *' } },

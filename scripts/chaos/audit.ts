@@ -2,12 +2,14 @@
  * The checker. It shares no code with the worker, and goes by the shop's tables and the services' own records. Of the
  * worker's tables it reads the journal, for the dead letters and for work that never finished.
  */
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pool, RowDataPacket } from 'mysql2/promise';
 import type { Call, Services } from './services.ts';
 
 export type Finding = { rule: string; cases: string[] };
 export type Audit = { findings: Finding[]; exercised: Record<string, number> };
-type Records = Pick<Services, 'calls' | 'trades'>;
+/** `snapshots` has what each look during the run found wrong. */
+type Records = Pick<Services, 'calls' | 'trades'> & { snapshots: Finding[][]; deadlocks: number };
 
 const FOLLOW_UPS = ['warehouse', 'mailer'];
 const CANCELLATIONS = "changes WHERE became = 'CANCELLED'";
@@ -15,19 +17,25 @@ const REOPENINGS = "changes WHERE was = 'CANCELLED' AND became = 'UNPAID'";
 const UNPAID = "orders WHERE status = 'UNPAID'";
 const UNFINISHED = "order_timeout_journal WHERE state IN ('open', 'compensating')";
 
-/** Each query must find nothing. */
+/** Each query must find nothing, at any moment. One statement reads one snapshot. */
+const ALWAYS = {
+  'stock is wrong': `
+    SELECT id, stock, supplied - sold - COALESCE(held, 0) AS expected FROM skus LEFT JOIN (
+      SELECT sku_id, SUM(quantity) AS held FROM order_lines JOIN orders ON orders.id = order_id
+      WHERE status <> 'CANCELLED' GROUP BY sku_id) AS taken ON sku_id = id HAVING stock <> expected`,
+  'a coupon is wrong': `
+    SELECT id, status, uses_left FROM coupons JOIN orders ON id = order_id WHERE uses_left <> (status = 'CANCELLED')`,
+};
+
+/** Each query must find nothing in the end. */
 const RULES = {
+  ...ALWAYS,
   'a paid order was cancelled': `SELECT * FROM ${CANCELLATIONS} AND was = 'PAID'`,
   'a cancelled order was paid for': "SELECT * FROM changes WHERE was = 'CANCELLED' AND became = 'PAID'",
   'an order was cancelled early': `SELECT * FROM ${CANCELLATIONS} AND changed_at < deadline`,
   'an order was cancelled twice': `SELECT * FROM ${CANCELLATIONS} AND was = 'CANCELLED'`,
   'an order was forgotten': `SELECT * FROM ${UNPAID}`,
   'work was left unfinished': `SELECT order_id, state, lane, attempts, due_at, error FROM ${UNFINISHED}`,
-  'stock is wrong': `
-    SELECT id, stock, supplied - (SELECT COALESCE(SUM(quantity), 0) FROM order_lines JOIN orders ON orders.id = order_id
-      WHERE sku_id = skus.id AND status <> 'CANCELLED') AS expected FROM skus HAVING stock <> expected`,
-  'a coupon is wrong': `
-    SELECT id, status, uses_left FROM coupons JOIN orders ON id = order_id WHERE uses_left <> (status = 'CANCELLED')`,
   'a dead letter has no cause': "SELECT order_id FROM order_timeout_journal WHERE state = 'dead' AND error IS NULL",
 };
 
@@ -41,13 +49,27 @@ export async function outstanding(db: Pool): Promise<number> {
   return (await count(db, UNPAID)) + (await count(db, UNFINISHED));
 }
 
-export async function audit(db: Pool, records: Records, scanWindowMs: number): Promise<Audit> {
-  const findings: Finding[] = [];
-  for (const [rule, sql] of Object.entries(RULES)) {
-    findings.push({ rule, cases: (await select(db, sql)).map((row) => JSON.stringify(row)) });
+/** Checks the books again and again until `stop`, whenever MySQL is there. */
+export async function takeSnapshots(db: Pool, stop: AbortSignal): Promise<Finding[][]> {
+  const snapshots: Finding[][] = [];
+  while (!stop.aborted) {
+    const findings = await check(db, ALWAYS).catch(() => undefined);
+    if (findings) snapshots.push(findings);
+    await sleep(200);
   }
-  findings.push(...(await auditCalls(db, records.calls)));
+  return snapshots;
+}
 
+export async function audit(db: Pool, records: Records, scanWindowMs: number): Promise<Audit> {
+  const findings = [
+    ...(await check(db, RULES)),
+    ...(await auditCalls(db, records.calls)),
+    {
+      rule: 'stock and cancellations disagreed in a snapshot',
+      cases: records.snapshots.flat().flatMap(({ cases }) => cases),
+    },
+    { rule: 'a checkout died in a deadlock', cases: records.deadlocks > 0 ? [`${records.deadlocks} times`] : [] },
+  ];
   const tally = await exercise(db, records, scanWindowMs);
   findings.push({
     rule: 'the run exercised too little',
@@ -57,6 +79,14 @@ export async function audit(db: Pool, records: Records, scanWindowMs: number): P
     findings: findings.filter(({ cases }) => cases.length > 0),
     exercised: Object.fromEntries(tally.map(([what, seen]) => [what, seen])),
   };
+}
+
+async function check(db: Pool, rules: Record<string, string>): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const [rule, sql] of Object.entries(rules)) {
+    findings.push({ rule, cases: (await select(db, sql)).map((row) => JSON.stringify(row)) });
+  }
+  return findings;
 }
 
 async function auditCalls(db: Pool, calls: Call[]): Promise<Finding[]> {
@@ -106,7 +136,7 @@ async function auditCalls(db: Pool, calls: Call[]): Promise<Finding[]> {
 /** What happened how often, and the least for the run to mean anything. */
 async function exercise(
   db: Pool,
-  { calls, trades }: Records,
+  { calls, trades, snapshots }: Records,
   scanWindowMs: number,
 ): Promise<[what: string, seen: number, least: number][]> {
   const lateness = 'TIMESTAMPDIFF(MICROSECOND, deadline, changed_at) / 1000';
@@ -122,6 +152,8 @@ async function exercise(
     ['reopened', await count(db, REOPENINGS), 3],
     ['follow-ups delivered', keysOf(followUps.filter(({ accepted }) => accepted)), 100],
     ['calls repeated', followUps.length - keysOf(followUps), 5],
+    ['hot checkouts', Number((await select<{ sold: number }>(db, 'SELECT sold FROM skus WHERE id = 1'))[0]?.sold), 300],
+    ['snapshots', snapshots.length, 30],
     ['dead letters', await count(db, "order_timeout_journal WHERE state = 'dead'"), 1],
   ];
 }

@@ -5,6 +5,7 @@ import type { Services } from './services.ts';
 import { type NewOrder, type NextDeadline, type Shop, SKUS } from './shop.ts';
 
 const ORDERS_A_SECOND = 20;
+const HOT_HOLD_MS = 12;
 const PLANS = ['leave', 'leave', 'leave', 'pay', 'race', 'race', 'race', 'extend', 'reopen', 'reopen'] as const;
 
 type Visit = { order: NewOrder; random: Random; stop: AbortSignal };
@@ -13,14 +14,15 @@ export class Buyers {
   private lastId = 0;
 
   constructor(
-    private readonly shop: Shop,
+    readonly shop: Shop,
     private readonly trades: Services['trades'],
     private readonly random: Random,
   ) {}
 
   /** Buyers arrive until `stop`. Resolves when the last has finished. */
   async run(stop: AbortSignal): Promise<void> {
-    const visits: Promise<void>[] = [];
+    // Two, so that one always waits for the hot SKUs while the other holds them.
+    const visits = [this.buyHot(stop), this.buyHot(stop)];
     const errors: unknown[] = [];
     while (!stop.aborted) {
       const random = this.random.fork(++this.lastId);
@@ -36,6 +38,10 @@ export class Buyers {
   /** An order that is due at once and has no key, so that only a scan can find it. */
   async abandonOne(): Promise<void> {
     await this.shop.place(newOrder(++this.lastId, this.random.fork(this.lastId)), () => new Date());
+  }
+
+  private async buyHot(stop: AbortSignal): Promise<void> {
+    while (!stop.aborted) await this.shop.sellHot(HOT_HOLD_MS);
   }
 
   private async visit(visit: Visit, firstDeadline: Date): Promise<void> {
@@ -96,8 +102,8 @@ export class Buyers {
 }
 
 function newOrder(id: number, random: Random): NewOrder {
-  // SKU 1 is hot, and may be on several lines of one order.
-  const line = (): [number, number] => [random.chance(0.3) ? 1 : random.between(1, SKUS), random.between(1, 5)];
+  // SKUs 1 and 2 are hot, and may be on several lines of one order.
+  const line = (): [number, number] => [random.between(1, random.chance(0.3) ? 2 : SKUS), random.between(1, 5)];
   const lines = Array.from({ length: random.between(1, 3) }, line);
   return { id, lines, coupon: random.chance(0.4), byChannel: random.chance(0.3) };
 }

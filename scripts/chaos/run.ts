@@ -7,7 +7,7 @@ import { startMysql } from '../servers/mysql.ts';
 import { openProxy } from '../servers/proxy.ts';
 import { startRedis } from '../servers/redis.ts';
 import { WorkerProcess } from '../worker-process.ts';
-import { type Audit, audit, inFullSwing, outstanding } from './audit.ts';
+import { type Audit, audit, inFullSwing, outstanding, takeSnapshots } from './audit.ts';
 import { Buyers } from './buyers.ts';
 import { injectFaults, REDIS_MEMORY, SCAN_WINDOW_MS, type World } from './faults.ts';
 import { Random } from './random.ts';
@@ -45,10 +45,12 @@ export async function runSeed({ seed, seconds, entry }: RunOptions): Promise<Rep
         injectFaults(world, random.fork('faults'), seconds, (fault) => timeline.push(`${Date.now()} ${fault}`)),
       )
       .finally(() => healed.abort());
-    await Promise.all([storm, world.buyers.run(healed.signal)]);
+    const [snapshots] = await Promise.all([takeSnapshots(db, healed.signal), storm, world.buyers.run(healed.signal)]);
     await settle(db, world.workers);
 
-    const { findings, exercised } = await audit(db, world.services, SCAN_WINDOW_MS);
+    const { calls, trades } = world.services;
+    const records = { calls, trades, snapshots, deadlocks: world.buyers.shop.deadlocks };
+    const { findings, exercised } = await audit(db, records, SCAN_WINDOW_MS);
     const complaints = world.workers.flatMap((worker) => [
       ...worker.complaints,
       ...(worker.ready ? [] : ['it never became ready again']),

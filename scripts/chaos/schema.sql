@@ -16,7 +16,7 @@ CREATE TABLE order_lines (
   quantity INT NOT NULL,
   KEY (order_id)
 );
-CREATE TABLE skus (id INT PRIMARY KEY, stock INT NOT NULL, supplied INT NOT NULL);
+CREATE TABLE skus (id INT PRIMARY KEY, stock INT NOT NULL, supplied INT NOT NULL, sold INT NOT NULL);
 
 -- A count and not a flag, so that a coupon which comes back twice shows.
 CREATE TABLE coupons (order_id INT PRIMARY KEY, uses_left INT NOT NULL);

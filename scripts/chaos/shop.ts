@@ -10,6 +10,7 @@ import { createConnection, type Pool, type PoolConnection, type RowDataPacket } 
 export const SKUS = 12;
 const SUPPLIED = 1_000_000;
 const GIVE_UP_AFTER = 180_000;
+const DEADLOCK = 1213;
 
 export type NewOrder = { id: number; lines: [sku: number, quantity: number][]; coupon: boolean; byChannel: boolean };
 /** Asked just before the write, so that time spent waiting for MySQL does not count against the buyer. */
@@ -22,12 +23,15 @@ export async function createShop(serverUrl: string): Promise<void> {
     allowPublicKeyRetrieval: true,
   });
   await connection.query(await readFile(new URL('schema.sql', import.meta.url), 'utf8'));
-  const skus = Array.from({ length: SKUS }, (_, index) => [index + 1, SUPPLIED, SUPPLIED]);
+  const skus = Array.from({ length: SKUS }, (_, index) => [index + 1, SUPPLIED, SUPPLIED, 0]);
   await connection.query('INSERT INTO skus VALUES ?', [skus]);
   await connection.end();
 }
 
 export class Shop {
+  /** How many of its transactions InnoDB has killed. Each is tried again, as a real checkout would not be. */
+  deadlocks = 0;
+
   constructor(
     private readonly pool: Pool,
     private readonly redis: Redis,
@@ -46,6 +50,15 @@ export class Shop {
       const deadline = next();
       await db.query('INSERT INTO orders (id, by_channel, expires_at) VALUES (?, ?, ?)', [id, byChannel, deadline]);
       return deadline;
+    });
+  }
+
+  /** A sale on SKUs 1 and 2, paid at once. It holds them for `holdMs`, and takes them against the order of their keys. */
+  sellHot(holdMs: number): Promise<void> {
+    return this.transact(async (db) => {
+      for (const sku of [2, 1])
+        await db.query('UPDATE skus SET stock = stock - 1, sold = sold + 1 WHERE id = ?', [sku]);
+      await sleep(holdMs);
     });
   }
 
@@ -104,6 +117,7 @@ export class Shop {
         return result;
       } catch (error) {
         db?.destroy();
+        if ((error as { errno?: number }).errno === DEADLOCK) this.deadlocks++;
         if (Date.now() > giveUpAt) throw error;
         await sleep(1000);
       }

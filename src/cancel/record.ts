@@ -9,6 +9,9 @@ import type { Line } from '../steps/restore.ts';
 import type { Shop } from './shop.ts';
 import type { Needs } from './writes.ts';
 
+/** Of one order at one step. Larger `items` are not kept. */
+const MAX_ITEMS_BYTES = 2 ** 20;
+
 /** By order, as things are before `cancel`. */
 export async function readRecords(
   db: Knex,
@@ -22,7 +25,8 @@ export async function readRecords(
     const query = kind === 'redis' ? undefined : queries.get(name);
     for (const [id, rows] of (await query?.rowsOfEach(db, ids)) ?? []) {
       const record = records.get(id);
-      if (record) record.items = { ...record.items, [name]: rows.map(jsonRow) };
+      const items = rows.map(jsonRow);
+      if (record && JSON.stringify(items).length <= MAX_ITEMS_BYTES) record.items = { ...record.items, [name]: items };
     }
   }
   return records;

@@ -24,7 +24,7 @@ export function assigning(table: Table, set: string): Footprint {
 export function interleaved(writes: Footprint[], mapping: Mapping, code: StoredCode): boolean[] {
   const hidden = (write: Footprint): boolean =>
     write.written.length === 0 ||
-    namesIn(write.sql).some((name) => code.views.includes(name) || code.routines.includes(name)) ||
+    hides(write.sql, code) ||
     write.written.some(({ table }) => code.triggered.includes(tableName(table)));
   const bound = writes.map(
     (one) =>
@@ -37,20 +37,34 @@ export function interleaved(writes: Footprint[], mapping: Mapping, code: StoredC
 }
 
 /** Whether a query that runs before the writes, for the whole group, would give an order what it would get alone. */
-export function readsAlike(query: string, writes: Footprint[], mapping: Mapping): boolean {
-  return !/\bLIMIT\b/i.test(outlineOf(query)) && !writes.some((write) => reads(query, write, mapping));
+export function readsAlike(query: string, writes: Footprint[], mapping: Mapping, code: StoredCode): boolean {
+  return !mixesOrders(query) && !hides(query, code) && !writes.some((write) => reads(query, write, mapping));
 }
 
-/** It goes by names, so it may see a dependence where there is none. That only costs speed. */
-function reads(sql: string, { written }: Footprint, mapping: Mapping): boolean {
+/** It goes by names, so it may see a dependence where there is none. With `mapping`, an order's own row does not count. */
+export function reads(sql: string, { written }: Footprint, mapping?: Mapping): boolean {
   const names = namesIn(sql);
   return written.some(({ table, columns }) => {
     const mentions = names.filter((name) => name === tableName(table)).length;
-    if (mentions === 0 || (table.name === mapping.table && mentions === 1 && readsOwnOrder(sql, mapping))) return false;
+    if (mentions === 0 || (table.name === mapping?.table && mentions === 1 && readsOwnOrder(sql, mapping)))
+      return false;
     const derived = table.columns.filter(({ autoUpdates, generated }) => autoUpdates || generated);
     const changed = columns && [...columns, ...derived.map(({ name }) => name.toLowerCase())];
     return !changed || /(SELECT|[.,])\s*\*/i.test(codeOf(sql)) || changed.some((column) => names.includes(column));
   });
+}
+
+function mixesOrders(query: string): boolean {
+  const outline = outlineOf(query);
+  if (/\b(LIMIT|OVER)\b/i.test(outline)) return true;
+  const [, column = ''] = /([\p{L}\p{N}_$]+)\s+AS\s+order_id\b/iu.exec(codeWithNames(query)) ?? [];
+  const groupedAt = outline.search(/\bGROUP\s+BY\b/i);
+  if (groupedAt < 0) return /\b(COUNT|SUM|AVG|MIN|MAX|GROUP_CONCAT)\s*\(/i.test(outline);
+  return !namesIn(query.slice(groupedAt)).some((name) => name === 'order_id' || name === column.toLowerCase());
+}
+
+function hides(sql: string, { views, routines }: StoredCode): boolean {
+  return namesIn(sql).some((name) => views.includes(name) || routines.includes(name));
 }
 
 function readsOwnOrder(sql: string, { id }: Mapping): boolean {

@@ -9,7 +9,7 @@ import { namesIn } from '../lib/sql/assignments.ts';
 import { hasSubquery } from '../lib/sql/statement.ts';
 import { Restore } from '../steps/restore.ts';
 import { SqlStatement } from '../steps/sql.ts';
-import { assigning, interleaved, readsAlike } from './sequence.ts';
+import { assigning, interleaved, reads, readsAlike } from './sequence.ts';
 
 export type SqlStep = Restore | SqlStatement;
 
@@ -20,6 +20,8 @@ export type Shop = {
   queries: Map<string, OrderSql>;
   /** For `cancel` and then each SQL step, whether it runs order by order. */
   orderByOrder: boolean[];
+  /** Likewise, whether no write before it can change which rows it finds. */
+  foreseen: boolean[];
   /** Whether each order needs a transaction of its own, since a `from` reads what another order's steps change. */
   oneAtATime: boolean;
 };
@@ -34,8 +36,8 @@ export async function openShop(db: Knex, config: Config): Promise<Shop> {
     const reader = namesIn(mapping[key] ?? '').find((name) => code.readers.includes(name));
     if (reader && mapping.cancel.kind === 'sql') {
       throw new ConfigError(
-        `${source}: orders.${key} calls ${reader}, whose reads cannot be locked, so a payment could slip past. ` +
-          "Write the function's SELECT there instead, as a subquery.",
+        `${source}: orders.${key} uses ${reader}, whose reads cannot be locked, so a payment could slip past. ` +
+          'Write its SELECT there instead, as a subquery.',
       );
     }
   }
@@ -64,6 +66,7 @@ export async function openShop(db: Knex, config: Config): Promise<Shop> {
     sqlSteps,
     queries,
     orderByOrder: interleaved(writes, mapping, code).map((bound, index) => bound || hasSubquery(sets[index] ?? '')),
-    oneAtATime: sqlSteps.some(({ step }) => step.kind === 'restore' && !readsAlike(step.from, writes, mapping)),
+    oneAtATime: sqlSteps.some(({ step }) => step.kind === 'restore' && !readsAlike(step.from, writes, mapping, code)),
+    foreseen: writes.map(({ sql }, index) => !writes.slice(0, index).some((earlier) => reads(sql, earlier))),
   };
 }

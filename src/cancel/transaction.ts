@@ -60,7 +60,7 @@ async function lockAndDecide(context: Context, trx: Knex, group: Candidate[], ou
 
   // Locked, so that retention cannot delete a cancellation while its reopening is being written down.
   const allEntries = await entriesOfOrders(journal, [...locked.keys()], { lock: true });
-  const paused = (await pausesOver(journal, cancellingSteps(config))).length > 0;
+  const pauses = await pausesOver(journal, cancellingSteps(config));
   const due: Due[] = [];
   const deferred: NewEntry[] = [];
   for (const [id, order] of locked) {
@@ -72,8 +72,9 @@ async function lockAndDecide(context: Context, trx: Knex, group: Candidate[], ou
     const own = entries.find(
       (entry) => entry.id === clearance?.entry.id && entry.claimedBy === clearance.entry.claimedBy,
     );
-    // A clearance may be a breaker's probe, for which the pause does not count.
-    const decision = decide({ order, entries, own, closedAt: clearance?.channel, paused: paused && !clearance });
+    // A clearance may be a breaker's probe, for which that pause does not count.
+    const paused = pauses.some(({ by }) => by !== 'breaker' || !clearance);
+    const decision = decide({ order, entries, own, closedAt: clearance?.channel, paused });
     if (!('order' in decision)) {
       outcomes.set(id, outcomeOf(decision));
     } else if (decision.kind === 'cancel' && config.orders.cancel.kind === 'sql' && (own || !clearance)) {

@@ -23,17 +23,15 @@ export function targetsOf(needs: Needs, id: string): Target[] {
 
 /** For orders that are locked, with all their targets that exist. */
 export async function writeShop(trx: Knex, shop: Shop, ids: string[], needs: Needs, locks: Locks): Promise<void> {
-  const { orders, sqlSteps, orderByOrder } = shop;
+  const { orders, sqlSteps, orderByOrder, foreseen } = shop;
   const writes = [
     (some: string[]) => asStep(CANCEL_STEP, orders.cancel(trx, some)),
     ...sqlSteps.map((step, index) => (some: string[]) => {
       if (step.kind === 'sql') {
-        // A statement that has named no row for an order has nothing to do, unless another write may give it one.
-        const idle = (id: string): boolean => step.joined.length > 0 && needs.get(step)?.get(id)?.length === 0;
-        return asStep(
-          step.name,
-          step.apply(trx, orderByOrder[index + 1] || step.takesGroups ? some : some.filter((id) => !idle(id)), locks),
-        );
+        // Where it runs once an order, those for which it has found no row are left out.
+        const sure = step.joined.length > 0 && !step.takesGroups && foreseen[index + 1] && !orderByOrder[index + 1];
+        const concerned = sure ? some.filter((id) => needs.get(step)?.get(id)?.length) : some;
+        return asStep(step.name, step.apply(trx, concerned, locks));
       }
       const lines = some.flatMap((id) => needs.get(step)?.get(id) ?? []) as Line[];
       const held = lines.filter((line) => locks.stateOf(line) === 'held');

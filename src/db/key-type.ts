@@ -12,7 +12,7 @@ export type KeyType = {
   /** The key in a value that the driver returned. */
   read(value: unknown): string;
   /**
-   * For `IN (…)`. It leaves out what `parse` refuses, so nothing unchecked reaches a statement. `as` is the type of
+   * For `IN (…)`. It leaves out what the column cannot hold, so nothing unchecked reaches a statement. `as` is the type of
    * what the keys are compared with, if that is not their own column.
    */
   list(keys: string[], as?: 'text' | 'number'): string;
@@ -24,6 +24,8 @@ type Spelling = Omit<KeyType, 'list' | 'literalOf'> & { literal: (key: string) =
 
 /** The journal's limit, and more than any real id needs. */
 const MAX_LENGTH = 255;
+/** MariaDB's own type for these is not text, and so passes for a number. */
+const UUID = /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
 
 export function keyTypeOf(column: Column): KeyType | undefined {
   const spelling = spellingOf(column);
@@ -32,14 +34,14 @@ export function keyTypeOf(column: Column): KeyType | undefined {
   return {
     ...type,
     list(keys, as) {
-      const { parse } = as === 'number' ? INTEGER : type;
-      const write = as === 'number' ? String : as === 'text' && type.kind === 'integer' ? textLiteral : literal;
-      return (
-        keys
-          .filter((key) => parse(key) !== undefined)
-          .map(write)
-          .join(',') || 'NULL'
-      );
+      const write = (key: string): string | undefined => {
+        if (as === 'number') return /^-?\d{1,65}$/.test(key) ? key : UUID.test(key) ? literal(key) : undefined;
+        // Text is safe whatever it holds, and a part of a primary key may be empty.
+        if (type.kind === 'text' || (type.kind === 'binary' && key === '')) return literal(key);
+        if (type.parse(key) === undefined) return undefined;
+        return as === 'text' ? textLiteral(key) : literal(key);
+      };
+      return keys.flatMap((key) => write(key) ?? []).join(',') || 'NULL';
     },
     literalOf: (value) => literal(type.read(value)),
   };

@@ -88,7 +88,7 @@ export type StoredCode = {
   triggered: string[];
   views: string[];
   routines: string[];
-  /** The routines that read tables, as far as this user can see. */
+  /** The routines that read tables, and the views that a locking read does not see through. */
   readers: string[];
 };
 
@@ -100,10 +100,14 @@ export async function storedCode(db: Knex, schemas: string[]): Promise<StoredCod
     return rows.map(({ name }) => name.toLowerCase());
   };
   const reading = "(sql_data_access = 'READS SQL DATA' OR routine_definition REGEXP '(?is)select.*from')";
+  const opaque = "(is_updatable = 'NO' OR view_definition LIKE '%(select %')";
   return {
     triggered: await names('event_object_table', `triggers WHERE trigger_schema ${among}`),
     views: await names('table_name', `views WHERE table_schema ${among}`),
     routines: await names('routine_name', `routines WHERE routine_schema ${among}`),
-    readers: await names('routine_name', `routines WHERE routine_schema ${among} AND ${reading}`),
+    readers: [
+      ...(await names('routine_name', `routines WHERE routine_schema ${among} AND ${reading}`)),
+      ...(await names('table_name', `views WHERE table_schema ${among} AND ${opaque}`)),
+    ],
   };
 }

@@ -6,7 +6,7 @@ import { forShare } from '../db/connect.ts';
 import type { KeyType } from '../db/key-type.ts';
 import type { OrderSql } from '../db/shop/order-sql.ts';
 import { codeOf, predicate } from '../lib/sql/fragments.ts';
-import { hasSubquery, lockSubqueries } from '../lib/sql/statement.ts';
+import { hasSubquery, lockSubqueries, parseChange } from '../lib/sql/statement.ts';
 
 /** One with `columns` is a query that must return them. The others may only be run under EXPLAIN. */
 export type Statement = { key: string; sql: string; columns?: string[] };
@@ -83,7 +83,13 @@ export function lockTrials(db: Knex, { orders, sqlSteps }: Shop): { name: string
     ),
     ...targets.map((one) => trial(one.table.name, one.from, one.changed ? 'FOR UPDATE' : forShare(db))),
   ]);
-  return [...trials.values()];
+  const statements = sqlSteps.flatMap((step) => {
+    const change = step.kind === 'sql' && parseChange(step.sql.for([sampleKey(orders.keyed.type)]));
+    if (!change) return [];
+    const sql = step.lockingQuery(db, { ...change, where: `FALSE AND ${predicate(change.where)}` });
+    return [{ name: `the tables of ${step.name}`, sql }];
+  });
+  return [...trials.values(), ...statements];
 }
 
 function sampleKey({ kind }: KeyType): string {

@@ -9,7 +9,7 @@ import { SECOND } from '../lib/time/units.ts';
 import { settlesWithin, sleep } from '../lib/time/wait.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Runner } from '../steps/runner.ts';
-import { DueOrders, type Request } from './due-orders.ts';
+import { DueOrders, type Reply, type Request } from './due-orders.ts';
 import type { CancelQueue, Tally } from './queue.ts';
 
 /** While one group holds its targets, the next locks its orders and writes its journal. A third would only wait. */
@@ -28,6 +28,7 @@ export class Dispatcher {
   readonly due: DueOrders;
   private readonly context: Runtime & Shop & { pace: Pace };
   private readonly waits = new Waits();
+  private readonly waiting = new Set<Reply>();
 
   /** `runners` are by step. Without a `queue`, every group runs here. */
   constructor(
@@ -41,7 +42,12 @@ export class Dispatcher {
 
   /** For a caller that needs the outcome. The order is not looked at again later. Rejects in an outage. */
   async cancel(candidate: Candidate): Promise<Outcome> {
-    const outcome = await new Promise<Outcome | Error>((reply) => this.due.addNow({ ...candidate, reply }));
+    let reply: Reply = () => {};
+    const outcome = await new Promise<Outcome | Error>((resolve) => {
+      this.waiting.add((reply = resolve));
+      this.due.addNow({ ...candidate, reply });
+    });
+    this.waiting.delete(reply);
     if (outcome instanceof Error) throw outcome;
     return outcome;
   }
@@ -58,6 +64,7 @@ export class Dispatcher {
   /** Ends when the groups that were running at `stop` have ended. */
   async run(stop: AbortSignal): Promise<void> {
     await Promise.all([this.dispatchReady(stop), this.dispatchContended(stop)]);
+    for (const reply of this.waiting) reply(new Error('The worker has been stopped.'));
   }
 
   /** What a cancel job does. In an outage it throws, and the job's backoff takes over, unless this try is the `last`. */

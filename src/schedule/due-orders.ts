@@ -12,7 +12,8 @@ import { HOUR } from '../lib/time/units.ts';
 import { Wakeup } from '../lib/time/wakeup.ts';
 
 /** `reply` is for a caller in this process, who waits for the outcome. `busy` are the rows that it has lost. */
-export type Request = Candidate & { reply?: (outcome: Outcome | Error) => void; busy?: Target[] };
+export type Request = Candidate & { reply?: Reply; busy?: Target[] };
+export type Reply = (outcome: Outcome | Error) => void;
 type Timer = { request: Request; at: number };
 
 /** Anything later is left to the scans, of which there is one an hour at least. */

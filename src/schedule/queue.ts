@@ -83,7 +83,7 @@ export class CancelQueue {
     };
     await outages.guard('queue', addAndFollow, 'redis');
     this.senders.delete(jobId);
-    if (!sent) this.bypassUntil = performance.now() + 2 * PATIENCE;
+    if (!sent) this.bypassUntil = Math.max(this.bypassUntil, performance.now() + 2 * PATIENCE);
     return sent;
   }
 

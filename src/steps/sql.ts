@@ -94,16 +94,17 @@ export class SqlStatement {
         await this.applyConfined(trx, change, locks);
         continue;
       }
-      if (change) await select(trx, `${this.query(change, '1', `${forShare(trx)} NOWAIT`)}\nFOR UPDATE NOWAIT`);
+      if (change) await select(trx, this.lockingQuery(trx, change));
       await execute(trx, withoutWaiting(trx, sql));
     }
   }
 
   /** It looks for its rows again, since the writes before it may have changed which they are. */
   private async applyConfined(trx: Knex, change: Change, locks: Locks): Promise<void> {
-    const rows = await selectBounded(trx, this.query(change, '1', `${forShare(trx)} NOWAIT`));
+    const rows = await selectBounded(trx, this.lockingQuery(trx, change));
     if (rows.length === 0) return;
     const conditions = [predicate(change.where)];
+    const hints: string[] = [];
     for (const [index, { alias, table }] of this.joined.entries()) {
       const targets = rows.flatMap((row) => this.targetIn(row, index) ?? []);
       await locks.take(targets);
@@ -111,13 +112,20 @@ export class SqlStatement {
       const keys = [...new Set(targets.map(({ key }) => key))];
       const unmatched = targets.length < rows.length && `${table.columnsAs(alias)[0]} IS NULL`;
       conditions.push(predicate([keys.length > 0 && table.among(keys, alias), unmatched].filter(Boolean).join(' OR ')));
+      // Through another index, or none, it would meet rows that it does not hold.
+      if (!unmatched) hints.push(`INDEX(${identifier(alias.replace(/.*\./, ''))} PRIMARY)`);
     }
-    // Through another index, or none, it would meet rows that it does not hold.
-    const hints = this.joined.map(({ alias }) => `INDEX(${identifier(alias.replace(/.*\./, ''))} PRIMARY)`).join(' ');
-    const head = change.head.slice(change.prelude.length).replace(/^\w+/, (verb) => `${verb} /*+ ${hints} */`);
+    const head = change.head
+      .slice(change.prelude.length)
+      .replace(/^\w+/, (verb) => `${verb} /*+ ${hints.join(' ')} */`);
     const sql = `${change.prelude}${head}\nWHERE ${conditions.join(' AND ')} ${change.tail}`;
     // A row that changed before it was locked would have given its place under a LIMIT to another.
     if ((await execute(trx, withoutWaiting(trx, sql))) < rows.length && /LIMIT/i.test(change.tail)) throw new Busy([]);
+  }
+
+  /** What runs just before an UPDATE or a DELETE. Rows that cannot be addressed one by one are all locked by it. */
+  lockingQuery(db: Knex, change: Change): string {
+    return `${this.query(change, '1', `${forShare(db)} NOWAIT`)}${this.joined.length > 0 ? '' : '\nFOR UPDATE NOWAIT'}`;
   }
 
   private changeFor(ids: string[]): Change {

@@ -10,7 +10,7 @@ import { hash } from 'node:crypto';
 import type { Knex } from 'knex';
 import type { PaymentState } from '../../config/functions.ts';
 import type { FailureClass } from '../../lib/failure.ts';
-import { groupBy } from '../../lib/lists.ts';
+import { chunksOf, groupBy } from '../../lib/lists.ts';
 import { textLiteral } from '../../lib/sql/literals.ts';
 import { execute, type Row } from '../query.ts';
 import type { Journal } from './journal.ts';
@@ -139,15 +139,16 @@ export function placeAt(step: string | undefined): Pick<Entry, 'state' | 'waitsA
 }
 
 /** The state comes last, since each assignment sees those before it. */
-const RESTARTED = [
-  ...['lane', 'due_at', 'cancelled_at', 'deadline_at', 'payment', 'note', 'record'],
-  ...['asked_at', 'intent_at', 'claimed_by', 'step', 'attempts', 'class', 'reason', 'error', 'state'],
-];
+const RESTARTED = `lane due_at cancelled_at deadline_at payment note record asked_at intent_at claimed_by step attempts
+  class reason error state`.split(/\s+/);
 const IF_THERE = {
   fail: [],
   restart: RESTARTED.map((column) => `${column} = VALUES(${column})`),
   restartDropped: RESTARTED.map((column) => `${column} = IF(state = 'dropped', VALUES(${column}), ${column})`),
 };
+
+/** Well under the packet that any server takes by default. */
+const STATEMENT_BYTES = 2 ** 22;
 
 /** `ifThere` says what happens to an entry that exists. Restart one only under its order's lock, having read it. */
 export async function addEntries(journal: Journal, entries: NewEntry[], ifThere: keyof typeof IF_THERE): Promise<void> {
@@ -167,13 +168,15 @@ export async function addEntries(journal: Journal, entries: NewEntry[], ifThere:
       text(e.record),
     ].join(),
   );
-  if (rows.length === 0) return;
-  await execute(
-    journal.db,
-    `INSERT INTO order_timeout_journal (name, kind, state, found_by, lane, order_id, stamp, due_at, created_at,
-       cancelled_at, deadline_at, payment, note, record)
-     VALUES (${rows.join('),(')}) ${ifThere === 'fail' ? '' : `ON DUPLICATE KEY UPDATE ${IF_THERE[ifThere].join(', ')}`}`,
-  );
+  const widest = rows.reduce((most, { length }) => Math.max(most, length), 0);
+  for (const some of chunksOf(rows, Math.ceil(STATEMENT_BYTES / widest))) {
+    await execute(
+      journal.db,
+      `INSERT INTO order_timeout_journal (name, kind, state, found_by, lane, order_id, stamp, due_at, created_at,
+         cancelled_at, deadline_at, payment, note, record)
+       VALUES (${some.join('),(')}) ${ifThere === 'fail' ? '' : `ON DUPLICATE KEY UPDATE ${IF_THERE[ifThere].join(', ')}`}`,
+    );
+  }
 }
 
 /** Takes back entries that this transaction has added. */

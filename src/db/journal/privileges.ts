@@ -4,13 +4,15 @@ import { propertyOf } from '../../lib/errors.ts';
 import { DENIED } from '../../lib/failure.ts';
 import { migrationScript } from './migrate.ts';
 
+const prepared = (sql: string): string => `PREPARE order_timeout_trial FROM '${sql}'`;
 const TRIALS = {
-  SELECT: (table: string) => `SELECT 1 FROM ${table}`,
-  INSERT: (table: string) => `INSERT INTO ${table} () VALUES ()`,
-  UPDATE: (table: string) => `UPDATE ${table} SET name = NULL`,
-  DELETE: (table: string) => `DELETE FROM ${table}`,
-  CREATE: (table: string) => `CREATE TABLE IF NOT EXISTS ${table} (id INT)`,
-  ALTER: (table: string) => `ALTER TABLE ${table}`,
+  SELECT: (table: string) => prepared(`SELECT 1 FROM ${table}`),
+  INSERT: (table: string) => prepared(`INSERT INTO ${table} () VALUES ()`),
+  UPDATE: (table: string) => prepared(`UPDATE ${table} SET name = NULL`),
+  DELETE: (table: string) => prepared(`DELETE FROM ${table}`),
+  CREATE: (table: string) => prepared(`CREATE TABLE IF NOT EXISTS ${table} (id INT)`),
+  // This one is checked only when it runs, so it is made to fail just after.
+  ALTER: (table: string) => `ALTER TABLE ${table} DROP COLUMN no_such_column`,
 };
 
 export type Privilege = keyof typeof TRIALS;
@@ -20,7 +22,7 @@ export async function tablesLacking(db: Knex, wanted: Privilege[]): Promise<stri
   const lacking = new Set<string>();
   for (const [, table = ''] of migrationScript().matchAll(/CREATE TABLE IF NOT EXISTS (\w+)/g)) {
     for (const privilege of wanted) {
-      await db.raw(`PREPARE order_timeout_trial FROM '${TRIALS[privilege](table)}'`).catch((error: unknown) => {
+      await db.raw(TRIALS[privilege](table)).catch((error: unknown) => {
         if (propertyOf(error, 'errno') === DENIED) lacking.add(table);
       });
     }

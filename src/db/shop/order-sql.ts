@@ -5,7 +5,7 @@
  */
 import type { Knex } from 'knex';
 import { propertyOf } from '../../lib/errors.ts';
-import { classifySql, Failure, isLockConflict, Outage } from '../../lib/failure.ts';
+import { classifySql, Failure, isLockConflict, LOCK_TIMEOUT, Outage } from '../../lib/failure.ts';
 import { codeOf, splitAtPlaceholders } from '../../lib/sql/fragments.ts';
 import type { KeyType } from '../key-type.ts';
 import { type Row, select, selectBounded } from '../query.ts';
@@ -16,7 +16,10 @@ const CLASH = new Set([1267, 1270, 1271]);
 const EQUALS = /(<=>|<>|!=|(?<![<>:])=)\s*$/;
 const IN = /\bIN\s*\(\s*$/i;
 /** MariaDB calls JSON text, and yet compares it rightly only with a number. */
-const JSON_OPERAND = /JSON_EXTRACT\s*\([^()]*\)[^()]*\(?\s*$/i;
+const JSON_OPERAND = /JSON_EXTRACT\s*\([^()]*\)\s*(=|<=>|IN\s*\()\s*$/i;
+/** As in `(order_id, kind) = (:id, 1)`. */
+const ROWS = /\(([^()]*,[^()]*)\)\s*(?:=|IN\s*\()\s*\(([^()]*)$/i;
+const VIEW_NOT_EXPLAINED = 1345;
 
 type Form = 'text' | 'number' | undefined;
 
@@ -85,7 +88,11 @@ async function formBetween(db: Knex, before: string, after: string): Promise<For
   const operator = EQUALS.exec(code);
   const [mirrored, operand] = /^\s*=\s*([\p{L}\p{N}_$.`]+)/u.exec(after) ?? [];
   let trial = `${before}${CLASHING}${after}`;
-  if (operator) trial = `${before.slice(0, operator.index)} IN (${CLASHING})${after}`;
+  const rows = ROWS.exec(code);
+  if (rows) {
+    const column = before.slice(rows.index + 1).split(/[,)]/)[String(rows[2]).split(',').length - 1];
+    trial = `${before.slice(0, rows.index)}${column} IN (${CLASHING}) AND ${before.slice(rows.index)}'0'${after}`;
+  } else if (operator) trial = `${before.slice(0, operator.index)} IN (${CLASHING})${after}`;
   else if (mirrored) trial = `${before}${operand} IN (${CLASHING})${after.slice(mirrored.length)}`;
   else if (!IN.test(code)) return undefined;
   if (JSON_OPERAND.test(code)) return undefined;
@@ -93,9 +100,12 @@ async function formBetween(db: Knex, before: string, after: string): Promise<For
     await select(db, `EXPLAIN ${trial}`);
     return 'number';
   } catch (error) {
-    if (typeof propertyOf(error, 'sqlState') !== 'string') throw error;
+    const errno = Number(propertyOf(error, 'errno'));
+    // Where the server will not say, text is the form that every plain column compares exactly.
+    if (CLASH.has(errno) || errno === VIEW_NOT_EXPLAINED) return 'text';
+    if (typeof propertyOf(error, 'sqlState') !== 'string' || errno === LOCK_TIMEOUT) throw error;
     // Any other refusal means that this is no comparison, as in a SET clause, or that the whole statement is refused.
-    return CLASH.has(Number(propertyOf(error, 'errno'))) ? 'text' : undefined;
+    return undefined;
   }
 }
 

@@ -29,10 +29,14 @@ const REFERENCE = new RegExp(
   'dgiu',
 );
 const OPTIONS = '(?:\\s+(?:LOW_PRIORITY|QUICK|IGNORE)\\b)*';
-const REST = '(?:\\bWHERE\\b(?<where>.*?))?(?<tail>\\b(?:ORDER\\s+BY|LIMIT)\\b.*?)?(?:\\bRETURNING\\b.*)?$';
+/** After a dot, a keyword is a column's name. */
+const WORD = '(?<![.\\w$])';
+const REST =
+  `(?:${WORD}WHERE\\b(?<where>.*?))?(?<tail>${WORD}(?:ORDER\\s+BY|LIMIT)\\b.*?)?` +
+  `(?:${WORD}RETURNING\\s+(?!IS\\b|IN\\b)[\\w*\`].*)?$`;
 const PRELUDE = '^(?<prelude>\\s*(?:WITH\\b.*?)?)';
 const SHAPES = [
-  `UPDATE${OPTIONS}(?<from>.*?)\\bSET\\b(?<set>.*?)`,
+  `UPDATE${OPTIONS}(?<from>.*?)${WORD}SET\\b(?<set>.*?)`,
   `DELETE${OPTIONS}\\s+FROM\\b(?<deleted>(?:(?!\\bJOIN\\b).)*?)\\bUSING\\b(?<from>.*?)`,
   `DELETE${OPTIONS}(?<deleted>.*?)\\bFROM\\b(?<from>.*?)`,
 ].map((shape) => new RegExp(`(?<head>${PRELUDE}\\b${shape})${REST}`, 'dis'));

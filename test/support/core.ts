@@ -1,0 +1,23 @@
+import { cancelGroup } from '../../src/cancel/group.ts';
+import { Pace } from '../../src/cancel/pace.ts';
+import { migrate } from '../../src/db/journal/migrate.ts';
+import { createRuntime } from '../../src/observe/runtime.ts';
+import type { Loose, startSandbox } from './sandbox.ts';
+
+type Sandbox = Pick<Awaited<ReturnType<typeof startSandbox>>, 'context'>;
+
+/** The cancellation itself, with no worker, timer or queue around it. */
+export async function openCore(sandbox: Sandbox, overrides: Loose = {}) {
+  const shop = await sandbox.context(overrides);
+  await migrate(shop.config.database);
+  const context = { ...shop, ...(await createRuntime(shop)), pace: new Pace() };
+  return {
+    ...context,
+    /** Runs one group, and gives the kind of each order's outcome. */
+    async cancel(ids: (string | number)[]) {
+      const group = ids.map((id) => ({ id: String(id), trigger: 'check' as const }));
+      const outcomes = await cancelGroup(context, group);
+      return group.map(({ id }) => outcomes.get(id)?.kind);
+    },
+  };
+}
