@@ -36,8 +36,7 @@ export async function cancelGroup(context: Context, group: Candidate[], waits?: 
     try {
       const committed = await cancelUnderLock(context, part, waits);
       for (const [id, outcome] of committed.outcomes) outcomes.set(id, outcome);
-      const met = [...committed.outcomes.values()].some((outcome) => outcome.kind === 'busy' && outcome.targets[0]);
-      context.pace.observe(report(context, part, outcomes), committed.heldMs, met);
+      context.pace.observe(report(context, part, outcomes), committed.heldMs, committed.met);
     } catch (error) {
       const failure = classifySql(error);
       if (failure instanceof Outage) throw failure;

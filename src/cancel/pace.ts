@@ -6,14 +6,15 @@ import { sleep } from '../lib/time/wait.ts';
 const HOLD_MS = { busy: 17, quiet: 150 };
 /** It has, when full groups have met no checkout for this long: from a burst's start, and from the last one met. */
 const QUIET_AFTER = { start: SECOND / 4, checkout: 5 * SECOND };
-/** Below the least, a group would be mostly overhead. */
-const SIZES = { least: 40, first: 120, most: 2000 };
+/** Below the least, a group would be mostly overhead. Above `busy`, too many would have their `cancel` undone. */
+const SIZES = { least: 40, first: 120, busy: 280, quiet: 2000 };
 
 export class Pace {
   private fitting = SIZES.first;
   private quietFrom = 0;
   private fullAt = Number.NEGATIVE_INFINITY;
   private nextAt = 0;
+  private undone = { inARow: 0, at: 0 };
 
   constructor(private readonly ordersPerSecond = Number.POSITIVE_INFINITY) {}
 
@@ -27,6 +28,15 @@ export class Pace {
     return this.fullAt > this.quietFrom;
   }
 
+  /** Whether a group of this many should run `cancel` before it has its targets. Beside hot rows that is mostly undone. */
+  writesAhead(orders: number, now = performance.now()): boolean {
+    return orders >= SIZES.first / 2 && (this.undone.inARow < 3 || now - this.undone.at > QUIET_AFTER.checkout);
+  }
+
+  wroteAhead(kept: boolean, now = performance.now()): void {
+    this.undone = { inARow: kept ? 0 : this.undone.inARow + 1, at: now };
+  }
+
   /** `met` is whether somebody else held one of the group's targets. */
   observe(cancelled: number, heldMs: number, met: boolean, now = performance.now()): void {
     if (now - this.fullAt > QUIET_AFTER.checkout) {
@@ -37,10 +47,11 @@ export class Pace {
     // A small group is mostly overhead, and says nothing about a full one.
     if (cancelled < this.fitting / 2) return;
     this.fullAt = now;
-    const measured = (cancelled * HOLD_MS[this.quiet ? 'quiet' : 'busy']) / heldMs;
+    const shop = this.quiet ? 'quiet' : 'busy';
+    const measured = (cancelled * HOLD_MS[shop]) / heldMs;
     // One slow commit, or one quick one, must not say too much.
     const size = Math.sqrt(this.fitting * Math.min(measured, 4 * this.fitting));
-    this.fitting = Math.min(Math.max(size, SIZES.least), SIZES.most);
+    this.fitting = Math.min(Math.max(size, SIZES.least), SIZES[shop]);
   }
 
   /** Counts orders against `limits.ordersPerSecond`. A negative number gives back those that were not cancelled. */

@@ -11,34 +11,38 @@ import { addEntries, entriesOfOrders, type NewEntry, placeAt, removeEntries } fr
 import type { Journal } from '../db/journal/journal.ts';
 import { pausesOver } from '../db/journal/pauses.ts';
 import { awaitTurn } from '../db/journal/turns.ts';
+import { execute } from '../db/query.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { Locks } from '../db/shop/targets.ts';
+import { asStep } from '../lib/failure.ts';
 import type { Candidate, Outcome } from './candidate.ts';
 import { decide } from './decide.ts';
+import type { Pace } from './pace.ts';
 import { noteGifts, readRecords } from './record.ts';
 import type { Shop } from './shop.ts';
 import type { Waits } from './waits.ts';
 import { readNeeds, targetsOf, writeShop } from './writes.ts';
 
-type Context = Shop & { config: Config; journal: Journal };
+type Context = Shop & { config: Config; journal: Journal; pace: Pace };
 type Outcomes = Map<string, Outcome>;
 /** `known` is whether the journal has an entry for this very cancellation already. */
 type Due = { candidate: Candidate; order: Order; deadline: number; known: boolean };
 
-/** Each candidate's outcome by id, and how long checkouts may have had to wait. */
-export type Committed = { outcomes: Outcomes; heldMs: number };
+/** Each candidate's outcome by id, how long checkouts may have had to wait, and whether any was `met`. */
+export type Committed = { outcomes: Outcomes; heldMs: number; met: boolean };
+type Hold = { since: number; met: boolean };
 
 const BUSY: Outcome = { kind: 'busy', targets: [] };
 
 export async function cancelUnderLock(context: Context, group: Candidate[], waits?: Waits): Promise<Committed> {
   const outcomes: Outcomes = new Map();
-  const heldSince = await context.journal.db.transaction(async (trx) => {
+  const { since, met } = await context.journal.db.transaction(async (trx) => {
     const inside = { ...context, journal: { ...context.journal, db: trx } };
     await waits?.waitForRows(trx);
     const due = await lockAndDecide(inside, trx, group, outcomes);
-    return due.length > 0 ? cancelDue(inside, trx, due, outcomes) : performance.now();
+    return due.length > 0 ? cancelDue(inside, trx, due, outcomes) : { since: performance.now(), met: false };
   });
-  return { outcomes, heldMs: performance.now() - heldSince };
+  return { outcomes, heldMs: performance.now() - since, met };
 }
 
 /** Returns the orders to cancel here and now. It gives all others their outcome. */
@@ -99,9 +103,9 @@ async function lockAndDecide(context: Context, trx: Knex, group: Candidate[], ou
   return due;
 }
 
-/** Cancels those that get all their targets. Returns the time since which it holds them. */
-async function cancelDue(context: Context, trx: Knex, due: Due[], outcomes: Outcomes): Promise<number> {
-  const { config, journal } = context;
+/** Cancels those that get all their targets. Returns since when it holds them. */
+async function cancelDue(context: Context, trx: Knex, due: Due[], outcomes: Outcomes): Promise<Hold> {
+  const { config, journal, orders, pace } = context;
   const needs = await readNeeds(trx, context, idsOf(due));
   const records = await readRecords(trx, context, idsOf(due));
   const locks = new Locks(trx);
@@ -127,11 +131,18 @@ async function cancelDue(context: Context, trx: Knex, due: Due[], outcomes: Outc
   // The journal is half of the work, so it is written before a checkout can be kept waiting, for all that should win.
   const early = new Set(due.filter(({ candidate, known }) => !known && !candidate.losses));
   await addEntries(journal, [...early].map(entryOf), 'fail');
+  // So is `cancel`, in a burst. It is undone if one of those orders should lose a row after all.
+  const ahead = pace.writesAhead(early.size) && !context.orderByOrder[0] ? idsOf([...early]) : [];
+  if (ahead.length > 0) {
+    await execute(trx, 'SAVEPOINT ahead');
+    await asStep(CANCEL_STEP, orders.cancel(trx, ahead));
+  }
 
   const targets = new Map(due.map((one) => [one, targetsOf(needs, one.order.id)]));
   if (needs.size > 0) await awaitTurn(journal);
-  const heldSince = performance.now();
+  const since = performance.now();
   await locks.take([...targets.values()].flat());
+  if (ahead.length > 0) await locks.insistOn([...early].flatMap((one) => targets.get(one) ?? []));
   const [won, lost, rewritten]: [Due[], Due[], Due[]] = [[], [], []];
   for (const [one, own] of targets) {
     const busy = locks.busyAmong(own);
@@ -145,10 +156,13 @@ async function cancelDue(context: Context, trx: Knex, due: Due[], outcomes: Outc
     if (!early.has(one) || own.some((target) => locks.stateOf(target) === 'missing')) rewritten.push(one);
   }
 
-  if (won.length > 0) await writeShop(trx, context, idsOf(won), needs, locks);
+  if (ahead.length > 0) pace.wroteAhead(lost.length === 0);
+  if (ahead.length > 0 && lost.length > 0) await execute(trx, 'ROLLBACK TO ahead');
+  const cancelled = new Set(lost.length > 0 ? [] : ahead);
+  if (won.length > 0) await writeShop(trx, context, idsOf(won), { needs, locks, cancelled });
   await addEntries(journal, rewritten.map(entryOf), 'restart');
   await removeEntries(journal, lost.map(entryOf));
-  return heldSince;
+  return { since, met: locks.metBusy };
 }
 
 /** The entry of an order that waits to be cancelled. */

@@ -9,6 +9,9 @@ import type { Shop, SqlStep } from './shop.ts';
 /** By step and order: what each `restore` gives back, and the rows that each statement names. */
 export type Needs = Map<SqlStep, Map<string, (Line | Target)[]>>;
 
+/** `cancelled` are the orders for which `cancel` has run already. */
+type Prepared = { needs: Needs; locks: Locks; cancelled: Set<string> };
+
 export async function readNeeds(db: Knex, { sqlSteps }: Shop, ids: string[]): Promise<Needs> {
   const needs: Needs = new Map();
   for (const step of sqlSteps) needs.set(step, await asStep<Map<string, Target[]>>(step.name, step.targetsOf(db, ids)));
@@ -22,10 +25,22 @@ export function targetsOf(needs: Needs, id: string): Target[] {
 }
 
 /** For orders that are locked, with all their targets that exist. */
-export async function writeShop(trx: Knex, shop: Shop, ids: string[], needs: Needs, locks: Locks): Promise<void> {
+export async function writeShop(
+  trx: Knex,
+  shop: Shop,
+  ids: string[],
+  { needs, locks, cancelled }: Prepared,
+): Promise<void> {
   const { orders, sqlSteps, orderByOrder, foreseen } = shop;
   const writes = [
-    (some: string[]) => asStep(CANCEL_STEP, orders.cancel(trx, some)),
+    (some: string[]) =>
+      asStep(
+        CANCEL_STEP,
+        orders.cancel(
+          trx,
+          some.filter((id) => !cancelled.has(id)),
+        ),
+      ),
     ...sqlSteps.map((step, index) => (some: string[]) => {
       if (step.kind === 'sql') {
         // Where it runs once an order, those for which it has found no row are left out.

@@ -56,6 +56,18 @@ test('nor may it read a view that a lock does not reach through', async (t) => {
   await expect(shop.context()).rejects.toThrow(/orders\.unpaid uses totals/);
 });
 
+test('a large group takes back what it wrote ahead for an order whose SKU stays busy', async (t) => {
+  const shop = await startShop(t);
+  const ids = await shop.addOrders(100, (index) => ({ lines: [[index === 7 ? 2 : 1, 1]] }));
+  await shop.hold('SELECT * FROM skus WHERE id = 2 FOR UPDATE');
+
+  const outcomes = await (await openCore(shop)).cancel(ids);
+
+  expect(outcomes).toEqual(ids.map((_, index) => (index === 7 ? 'busy' : 'cancelled')));
+  expect(await shop.count('CANCELLED')).toBe(99);
+  expect(await shop.faults()).toEqual([]);
+});
+
 const KEYED = 'id INT PRIMARY KEY, order_id BIGINT, used INT, KEY (order_id)';
 
 test.for([

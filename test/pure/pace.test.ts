@@ -47,3 +47,12 @@ test('a group waits for one row, then for pairs, and for all only in the directi
   expect(chosen.at(-1)).toBe('10,9,2');
   expect(waits.choose(rows, performance.now() + 60_000)).toHaveLength(1);
 });
+
+test('a large group writes ahead, until that has been undone three times in a row', () => {
+  const pace = new Pace();
+  for (const kept of [false, false, true, false, false]) pace.wroteAhead(kept, 0);
+  expect([pace.writesAhead(100, 0), pace.writesAhead(5, 0)]).toEqual([true, false]);
+
+  pace.wroteAhead(false, 0);
+  expect([pace.writesAhead(100, 0), pace.writesAhead(100, 6000)]).toEqual([false, true]);
+});

@@ -133,7 +133,7 @@ export class Orders {
 
   /** For orders that this transaction has locked. */
   async cancel(trx: Knex, ids: string[]): Promise<void> {
-    if ((await execute(trx, this.cancelStatement(ids))) <= ids.length) return;
+    if (ids.length === 0 || (await execute(trx, this.cancelStatement(ids))) <= ids.length) return;
     const message = 'Several rows have this id. orders.id must be unique.';
     throw new Failure('permanent', message, { reason: 'id is not unique' });
   }

@@ -3,6 +3,7 @@ import type { Knex } from 'knex';
 import { Failure } from '../../lib/failure.ts';
 import { chunksOf, groupBy } from '../../lib/lists.ts';
 import { identifier } from '../../lib/sql/literals.ts';
+import { sleep } from '../../lib/time/wait.ts';
 import { forShare } from '../connect.ts';
 import type { KeyType } from '../key-type.ts';
 import { select } from '../query.ts';
@@ -15,6 +16,7 @@ export type KeyColumn = { name: string; type: KeyType };
 
 /** Keeps each statement short, so that the time for many targets grows with their number and no faster. */
 export const KEYS_A_STATEMENT = 1000;
+const TRIES = 4;
 
 /** Somebody else holds these rows. */
 export class Busy extends Failure {
@@ -95,6 +97,7 @@ export function nameOf({ table, key }: Target): string {
 
 /** What one transaction knows about the targets that it has tried to lock. It never waits for one. */
 export class Locks {
+  metBusy = false;
   private readonly known = new Map<TargetTable, Map<string, 'held' | 'busy' | 'missing'>>();
 
   constructor(private readonly trx: Knex) {}
@@ -107,9 +110,21 @@ export class Locks {
       // To SKIP LOCKED, a missing row looks just like a busy one.
       const others = keys.filter((key) => !held.has(key));
       const busy = await table.find(this.trx, others);
+      this.metBusy ||= busy.size > 0;
       const states = this.known.get(table) ?? new Map();
       for (const key of keys) states.set(key, held.has(key) ? 'held' : busy.has(key) ? 'busy' : 'missing');
       this.known.set(table, states);
+    }
+  }
+
+  /** Asks a few times more for those that were busy, since a checkout lets go within milliseconds. It never queues. */
+  async insistOn(targets: Target[]): Promise<void> {
+    let busy = this.busyAmong(targets);
+    for (let tries = 0; tries < TRIES && busy.length > 0; tries++) {
+      await sleep(1);
+      for (const { table, key } of busy) this.known.get(table)?.delete(key);
+      await this.take(busy);
+      busy = this.busyAmong(busy);
     }
   }
 
