@@ -16,11 +16,9 @@ async function closeTrade(channel, trade) {
   try {
     let state = await channel.query(trade);
     if (state === 'open') {
-      // A close fails when the buyer has just paid, so only a second look can tell what it means.
-      state = await channel.close(trade).then(
-        () => 'closed',
-        () => channel.query(trade),
-      );
+      // Only a second look can tell what a close did. Some SDKs resolve although the channel refused, as for a paid trade.
+      await channel.close(trade).catch(() => {});
+      state = await channel.query(trade);
     }
     return ['closed', 'paid', 'not_found'].includes(state) ? state : 'processing';
   } catch {

@@ -3,18 +3,27 @@
  * worker's tables it reads the journal, for the dead letters and for work that never finished.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Redis } from 'ioredis';
 import type { Pool, RowDataPacket } from 'mysql2/promise';
 import type { Call, Services } from './services.ts';
 
 export type Finding = { rule: string; cases: string[] };
 export type Audit = { findings: Finding[]; exercised: Record<string, number> };
 /** `snapshots` has what each look during the run found wrong. */
-type Records = Pick<Services, 'calls' | 'trades'> & { snapshots: Finding[][]; deadlocks: number };
+type Records = Pick<Services, 'calls' | 'trades' | 'byHand'> & {
+  counters: Redis;
+  snapshots: Finding[][];
+  deadlocks: number;
+};
 
 const FOLLOW_UPS = ['warehouse', 'mailer'];
 const CANCELLATIONS = "changes WHERE became = 'CANCELLED'";
 const REOPENINGS = "changes WHERE was = 'CANCELLED' AND became = 'UNPAID'";
 const UNPAID = "orders WHERE status = 'UNPAID'";
+const UNNOTICED = `orders WHERE paid_late AND status = 'PAID'
+  AND id NOT IN (SELECT order_id + 0 FROM order_timeout_journal WHERE kind = 'late_payment')`;
+/** A call that was on its way as staff refunded is nobody's fault. */
+const ON_ITS_WAY_MS = 2500;
 const UNFINISHED = "order_timeout_journal WHERE state IN ('open', 'compensating')";
 
 /** Each query must find nothing, at any moment. One statement reads one snapshot. */
@@ -31,7 +40,9 @@ const ALWAYS = {
 const RULES = {
   ...ALWAYS,
   'a paid order was cancelled': `SELECT * FROM ${CANCELLATIONS} AND was = 'PAID'`,
-  'a cancelled order was paid for': "SELECT * FROM changes WHERE was = 'CANCELLED' AND became = 'PAID'",
+  'a cancelled order was paid for': `SELECT changes.* FROM changes JOIN orders ON orders.id = order_id
+    WHERE was = 'CANCELLED' AND became = 'PAID' AND NOT paid_late`,
+  'a late payment went unnoticed': `SELECT id FROM ${UNNOTICED}`,
   'an order was cancelled early': `SELECT * FROM ${CANCELLATIONS} AND changed_at < deadline`,
   'an order was cancelled twice': `SELECT * FROM ${CANCELLATIONS} AND was = 'CANCELLED'`,
   'an order was forgotten': `SELECT * FROM ${UNPAID}`,
@@ -41,12 +52,14 @@ const RULES = {
 
 /** The first fault waits for this, so that payments also race workers that are on time. */
 export async function inFullSwing(db: Pool): Promise<boolean> {
+  // With a brake on, it would wait for ever.
+  if ((await count(db, "order_timeout_pauses WHERE paused_by = 'brake'")) > 0) return true;
   return (await count(db, CANCELLATIONS)) >= 40 && (await count(db, REOPENINGS)) >= 5;
 }
 
 /** Unpaid orders and unfinished work. Once all is healed, it must fall to nothing. */
 export async function outstanding(db: Pool): Promise<number> {
-  return (await count(db, UNPAID)) + (await count(db, UNFINISHED));
+  return (await count(db, UNPAID)) + (await count(db, UNFINISHED)) + (await count(db, UNNOTICED));
 }
 
 /** Checks the books again and again until `stop`, whenever MySQL is there. */
@@ -63,7 +76,8 @@ export async function takeSnapshots(db: Pool, stop: AbortSignal): Promise<Findin
 export async function audit(db: Pool, records: Records, scanWindowMs: number): Promise<Audit> {
   const findings = [
     ...(await check(db, RULES)),
-    ...(await auditCalls(db, records.calls)),
+    ...(await auditCalls(db, records)),
+    ...(await auditRefunds(db, records)),
     {
       rule: 'stock and cancellations disagreed in a snapshot',
       cases: records.snapshots.flat().flatMap(({ cases }) => cases),
@@ -89,21 +103,26 @@ async function check(db: Pool, rules: Record<string, string>): Promise<Finding[]
   return findings;
 }
 
-async function auditCalls(db: Pool, calls: Call[]): Promise<Finding[]> {
+async function auditCalls(db: Pool, { calls, counters }: Records): Promise<Finding[]> {
   const orders = await select<{ id: number; status: string; cancellations: number }>(
     db,
     `SELECT id, status, (SELECT COUNT(*) FROM ${CANCELLATIONS} AND order_id = orders.id) AS cancellations FROM orders`,
   );
   const letters = await select<{ orderId: string; step: string }>(
     db,
-    "SELECT order_id AS orderId, step FROM order_timeout_journal WHERE state = 'dead'",
+    // A cancellation whose call had no answer waits for a person, with all its follow-ups.
+    `SELECT order_id AS orderId, IF(reason = 'cancelled by whom', 'count', step) AS step FROM order_timeout_journal
+     WHERE state = 'dead'`,
   );
-  const [lost, doubled, needless]: [string[], string[], string[]] = [[], [], []];
+  const [lost, doubled, needless, miscounted]: [string[], string[], string[], string[]] = [[], [], [], []];
 
   for (const { id, status, cancellations } of orders) {
     const own = calls.filter(({ orderId }) => orderId === id);
     // A dead letter answers for its own step and for those after it.
-    let parked = 0;
+    let parked = letters.filter((letter) => letter.orderId === String(id) && letter.step === 'count').length;
+    const counted = Number(await counters.get(`cancelled:${id}`));
+    if (counted > cancellations || counted + parked < cancellations)
+      miscounted.push(JSON.stringify({ id, counted, cancellations }));
     for (const step of FOLLOW_UPS) {
       const made = own.filter(({ service }) => service === step);
       const keys = keysOf(made);
@@ -114,7 +133,7 @@ async function auditCalls(db: Pool, calls: Call[]): Promise<Finding[]> {
       if (delivered + parked < cancellations) lost.push(story);
       if (keys > cancellations) doubled.push(story);
       // Each call was accepted, and none so slowly that it came again. An order reopened and paid is rightly held.
-      if (dead > 0 && made.length === delivered && status !== 'PAID') needless.push(story);
+      if (dead > 0 && made.length === delivered && status === 'CANCELLED') needless.push(story);
     }
   }
   const lastUse = new Map(calls.map((call) => [call.key, call]));
@@ -122,14 +141,32 @@ async function auditCalls(db: Pool, calls: Call[]): Promise<Finding[]> {
     const other = lastUse.get(key);
     return other?.orderId !== orderId || other.service !== service;
   });
-  // No payment here is late: the careful ones lose to a cancellation, and the channel refuses the rest.
-  const refunds = calls.filter(({ service }) => service === 'refund');
   return [
     { rule: 'a follow-up was neither delivered nor a dead letter', cases: lost },
     { rule: 'a follow-up went out under more keys than there were cancellations', cases: doubled },
     { rule: 'a follow-up that never failed is a dead letter', cases: needless },
     { rule: 'two calls share a key', cases: shared.map((call) => JSON.stringify(call)) },
-    { rule: 'a timely payment was refunded', cases: refunds.map((call) => JSON.stringify(call)) },
+    { rule: 'a redis step did not count once', cases: miscounted },
+  ];
+}
+
+async function auditRefunds(db: Pool, { calls, byHand }: Records): Promise<Finding[]> {
+  const late = (await select<{ id: number }>(db, 'SELECT id FROM orders WHERE paid_late')).map(({ id }) => id);
+  const dead = await select<{ id: number }>(
+    db,
+    "SELECT order_id + 0 AS id FROM order_timeout_journal WHERE state = 'dead' AND step = 'refund'",
+  );
+  const refunds = calls.filter(({ service }) => service === 'refund');
+  const of = (id: number): Call[] => refunds.filter(({ orderId }) => orderId === id);
+  const again = ({ orderId, at }: Call): boolean =>
+    keysOf(of(orderId)) > 1 || at > (byHand.get(orderId) ?? at) + ON_ITS_WAY_MS;
+  const settled = (id: number): boolean =>
+    byHand.has(id) || of(id).some(({ accepted }) => accepted) || dead.some((letter) => letter.id === id);
+  const shown = (some: Call[]): string[] => some.map((call) => JSON.stringify(call));
+  return [
+    { rule: 'a timely payment was refunded', cases: shown(refunds.filter(({ orderId }) => !late.includes(orderId))) },
+    { rule: 'a payment was refunded twice', cases: shown(refunds.filter(again)) },
+    { rule: 'a late payment was not refunded', cases: late.filter((id) => !settled(id)).map(String) },
   ];
 }
 
@@ -150,6 +187,8 @@ async function exercise(
     ['paid at the channel', [...trades.values()].filter((trade) => trade === 'paid').length, 5],
     ['extended', await count(db, "changes WHERE was = 'UNPAID' AND became = 'UNPAID'"), 5],
     ['reopened', await count(db, REOPENINGS), 3],
+    ['paid late', await count(db, 'orders WHERE paid_late'), 3],
+    ['refunded by hand', await count(db, "orders WHERE status = 'REFUNDED'"), 1],
     ['follow-ups delivered', keysOf(followUps.filter(({ accepted }) => accepted)), 100],
     ['calls repeated', followUps.length - keysOf(followUps), 5],
     ['hot checkouts', Number((await select<{ sold: number }>(db, 'SELECT sold FROM skus WHERE id = 1'))[0]?.sold), 300],

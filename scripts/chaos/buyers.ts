@@ -5,8 +5,21 @@ import type { Services } from './services.ts';
 import { type NewOrder, type NextDeadline, type Shop, SKUS } from './shop.ts';
 
 const ORDERS_A_SECOND = 20;
+const GIVE_UP_MS = 180_000;
 const HOT_HOLD_MS = 12;
-const PLANS = ['leave', 'leave', 'leave', 'pay', 'race', 'race', 'race', 'extend', 'reopen', 'reopen'] as const;
+const PLANS = [
+  'leave',
+  'leave',
+  'pay',
+  'race',
+  'race',
+  'race',
+  'extend',
+  'reopen',
+  'reopen',
+  'revive',
+  'late',
+] as const;
 
 type Visit = { order: NewOrder; random: Random; stop: AbortSignal };
 
@@ -15,8 +28,10 @@ export class Buyers {
 
   constructor(
     readonly shop: Shop,
-    private readonly trades: Services['trades'],
+    private readonly services: Services,
     private readonly random: Random,
+    /** Whether the shop's own code cancels. */
+    private readonly via: boolean,
   ) {}
 
   /** Buyers arrive until `stop`. Resolves when the last has finished. */
@@ -47,7 +62,7 @@ export class Buyers {
   private async visit(visit: Visit, firstDeadline: Date): Promise<void> {
     const { order, random, stop } = visit;
     let deadline: Date | undefined = firstDeadline;
-    if (order.byChannel) this.trades.set(order.id, 'open');
+    if (order.byChannel) this.services.trades.set(order.id, 'open');
     while (deadline) {
       if (random.chance(0.85)) await this.shop.arm(order.id, deadline);
       deadline = stop.aborted ? undefined : await this.act(visit, deadline.getTime());
@@ -72,28 +87,62 @@ export class Buyers {
         return this.shop.extend(order.id, random.between(0, 700), someTime(random));
       case 'reopen':
         await sleepUntil(deadline + random.between(50, 1000));
-        return this.reopen(visit);
+        // A worker that has only asked the shop cannot learn of a cancellation that is undone before it looks.
+        return !this.via || (await this.noted(visit, deadline, 'cancellation')) ? this.reopen(visit) : undefined;
+      case 'revive':
+        if (await this.noted(visit, deadline, 'cancellation')) await this.reviveAndPay(visit, deadline);
+        return undefined;
+      case 'late':
+        if (await this.noted(visit, deadline, 'cancellation')) await this.payLate(visit);
+        return undefined;
     }
   }
 
   private async pay({ order: { id, byChannel }, random }: Visit, takesMs: number): Promise<void> {
     if (!byChannel) {
       await this.shop.pay(id, takesMs);
-    } else if (this.trades.get(id) === 'open') {
-      this.trades.set(id, 'processing');
+    } else if (this.services.trades.get(id) === 'open') {
+      this.services.trades.set(id, 'processing');
       await sleep(takesMs);
-      this.trades.set(id, 'paid');
+      this.services.trades.set(id, 'paid');
       await sleep(random.between(0, 2000));
       await this.shop.confirmPayment(id);
     }
     if (random.chance(0.5)) await this.shop.disarm(id);
   }
 
+  /** Staff reopen the order with its old deadline, and the buyer pays once the worker has seen that. */
+  private async reviveAndPay(visit: Visit, deadline: number): Promise<void> {
+    await this.shop.reopen(visit.order, () => new Date(deadline));
+    await this.noted({ ...visit, stop: AbortSignal.timeout(GIVE_UP_MS) }, deadline, 'reopened');
+    await this.shop.pay(visit.order.id, 0);
+  }
+
+  private async payLate({ order, random, stop }: Visit): Promise<void> {
+    const { byHand, calls } = this.services;
+    if (random.chance(0.5)) byHand.set(order.id, Number.POSITIVE_INFINITY);
+    await this.shop.payLate(order);
+    if (!byHand.has(order.id)) return;
+    const tried = (): boolean => calls.some(({ service, orderId }) => service === 'refund' && orderId === order.id);
+    while (!tried() && !stop.aborted) await sleep(200);
+    await this.shop.refundByHand(order.id);
+    byHand.set(order.id, Date.now());
+  }
+
+  private async noted({ order, stop }: Visit, deadline: number, what: 'cancellation' | 'reopened'): Promise<boolean> {
+    await sleepUntil(deadline);
+    while (!stop.aborted) {
+      await sleep(1000);
+      if (await this.shop.hasNoted(order.id, deadline, what)) return true;
+    }
+    return false;
+  }
+
   private async reopen({ order, random, stop }: Visit): Promise<Date | undefined> {
     const next = someTime(random);
     while (!stop.aborted) {
       const deadline = await this.shop.reopen(order, next);
-      if (deadline && order.byChannel) this.trades.set(order.id, 'open');
+      if (deadline && order.byChannel) this.services.trades.set(order.id, 'open');
       if (deadline) return deadline;
       await sleep(2000);
     }

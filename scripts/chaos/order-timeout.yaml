@@ -19,10 +19,16 @@ steps:
       set: stock = stock + :amount
   - name: release-coupon
     sql: UPDATE coupons SET uses_left = uses_left + 1 WHERE order_id IN (:ids)
+  - name: count
+    redis:
+      command: incrby
+      from: SELECT id AS order_id, CONCAT('cancelled:', id) AS target, 1 AS amount FROM orders WHERE id IN (:ids)
+      url: ${COUNTERS_URL}
   - name: warehouse
     http: { url: "${SERVICES_URL}/warehouse", timeout: 2s }
   - name: mailer
-    http: { url: "${SERVICES_URL}/mailer", timeout: 2s }
+    run: ./mailer.mjs
+    timeout: 2s
 
 payment:
   channels:

@@ -21,7 +21,8 @@ export type RunOptions = { seed: number; seconds: number; entry: string };
 export type Report = Audit & { faults: number; log: string };
 type CleanUp = () => unknown;
 
-const CONFIG = fileURLToPath(new URL('order-timeout.yaml', import.meta.url));
+/** In every so-manyth seed, the shop's own code cancels. */
+const VIA_EVERY = 3;
 const WORKERS = 3;
 /** Longer than anything that a healthy worker waits for: a silent connection, a lease, a claim, a breaker's probe. */
 const PATIENCE_MS = 45_000;
@@ -37,7 +38,7 @@ export async function runSeed({ seed, seconds, entry }: RunOptions): Promise<Rep
   const cleanUps: CleanUp[] = [];
   try {
     const random = new Random(String(seed));
-    const { db, ...world } = await setUp(entry, random, cleanUps);
+    const { db, counters, ...world } = await setUp(entry, random, seed % VIA_EVERY === 0, cleanUps);
     const timeline: string[] = [];
     const healed = new AbortController();
     const storm = waitFor(() => inFullSwing(db))
@@ -48,8 +49,8 @@ export async function runSeed({ seed, seconds, entry }: RunOptions): Promise<Rep
     const [snapshots] = await Promise.all([takeSnapshots(db, healed.signal), storm, world.buyers.run(healed.signal)]);
     await settle(db, world.workers);
 
-    const { calls, trades } = world.services;
-    const records = { calls, trades, snapshots, deadlocks: world.buyers.shop.deadlocks };
+    const { calls, trades, byHand } = world.services;
+    const records = { calls, trades, byHand, counters, snapshots, deadlocks: world.buyers.shop.deadlocks };
     const { findings, exercised } = await audit(db, records, SCAN_WINDOW_MS);
     const complaints = world.workers.flatMap((worker) => [
       ...worker.complaints,
@@ -57,21 +58,33 @@ export async function runSeed({ seed, seconds, entry }: RunOptions): Promise<Rep
     ]);
     if (complaints.length > 0) findings.push({ rule: 'a worker misbehaved', cases: complaints });
     const output = world.workers.flatMap(({ processes }) => processes.map((worker) => worker.output));
+    const brakes = output.flatMap((text) => text.match(/.*paused by the brake.*/g) ?? []);
+    if (brakes.length > 0) findings.push({ rule: 'a brake tripped with no cause', cases: brakes });
     return { findings, exercised, faults: timeline.length, log: [...timeline, ...output].join('\n') };
   } finally {
     for (const cleanUp of cleanUps.toReversed()) await cleanUp();
   }
 }
 
-async function setUp(entry: string, random: Random, cleanUps: CleanUp[]): Promise<World & { db: Pool }> {
+async function setUp(
+  entry: string,
+  random: Random,
+  via: boolean,
+  cleanUps: CleanUp[],
+): Promise<World & { db: Pool; counters: Redis }> {
   const mysql = await startMysql({ durable: true, args: SMALL });
   cleanUps.push(() => mysql.remove());
   const redis = await startRedis({ args: ['--maxmemory', String(REDIS_MEMORY)] });
   cleanUps.push(() => redis.remove());
   const proxies = { mysql: await openProxy(mysql.port), redis: await openProxy(redis.port) };
   cleanUps.push(() => Promise.all([proxies.mysql.cut(), proxies.redis.cut()]));
-  const services = new Services(random.fork('services'));
-  cleanUps.push(() => services.close());
+  // The `redis` step has a Redis of its own, since the other one is emptied.
+  const countersServer = await startRedis();
+  const counters = new Redis(countersServer.url());
+  cleanUps.push(
+    () => countersServer.remove(),
+    () => counters.disconnect(),
+  );
 
   await createShop(mysql.url());
   const db = createPool({ uri: mysql.url('shop'), connectionLimit: 20, timezone: 'Z', allowPublicKeyRetrieval: true });
@@ -83,21 +96,27 @@ async function setUp(entry: string, random: Random, cleanUps: CleanUp[]): Promis
   }
   cleanUps.push(() => db.end().catch(() => {}));
 
+  const shop = new Shop(db, shopRedis);
+  const services = new Services(random.fork('services'), shop);
+  cleanUps.push(() => services.close());
+
   // Only the workers go through the proxies.
   const env = {
     DATABASE_URL: mysql.url('shop').replace(`:${mysql.port}/`, `:${proxies.mysql.port}/`),
     REDIS_URL: `redis://127.0.0.1:${proxies.redis.port}`,
+    COUNTERS_URL: countersServer.url(),
     SERVICES_URL: await services.listen(),
     SCAN_WINDOW: `${SCAN_WINDOW_MS}ms`,
   };
-  const spawn = (): WorkerProcess => new WorkerProcess(CONFIG, { entry, env });
+  const config = fileURLToPath(new URL(via ? 'cancel-via.yaml' : 'order-timeout.yaml', import.meta.url));
+  const spawn = (): WorkerProcess => new WorkerProcess(config, { entry, env });
   const workers = Array.from({ length: WORKERS }, () => new Supervisor(spawn));
   cleanUps.push(() => Promise.all(workers.map((worker) => worker.stop('SIGKILL'))));
   for (const worker of workers) worker.start();
   await Promise.all(workers.flatMap(({ processes }) => processes.map(({ ready }) => ready)));
 
-  const buyers = new Buyers(new Shop(db, shopRedis), services.trades, random.fork('buyers'));
-  return { db, mysql, redis, redisClient, proxies, workers, services, buyers };
+  const buyers = new Buyers(shop, services, random.fork('buyers'), via);
+  return { db, counters, mysql, redis, redisClient, proxies, workers, services, buyers };
 }
 
 /** Waits for as long as the workers make progress. Nothing is restarted to help them. */

@@ -2,23 +2,31 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
-/** Each takes one piece of text out of one built file. */
+/** Each takes pieces of text out of built files. */
 export const SABOTAGES = {
   // The worker decides on an unlocked read, and then cancels.
-  recheck: { file: 'src/db/shop/orders.js', remove: ' FOR UPDATE SKIP LOCKED' },
+  recheck: { 'src/db/shop/orders.js': ' FOR UPDATE SKIP LOCKED' },
   // After a start or a gap, the scan looks no further back than usual.
-  'reach-back': { file: 'src/schedule/scan.js', remove: 'reachBack ? 0 : ' },
+  'reach-back': { 'src/schedule/scan.js': 'reachBack ? 0 : ' },
+  // It refunds orders that it has seen reopened, and those that are no longer paid.
+  refunds: {
+    'src/cancel/late-payments.js': /\|\|\s+entries\.some\(.*?stamp === cancellation\.stamp\)\)/s,
+    'src/steps/follow-up.js': /if \(late && !paid.*?\};/s,
+  },
+  // It takes every transaction for one that is not atomic.
+  brake: { 'src/cancel/atomicity.js': '.some(({ Code }) => Number(Code) === NOT_ROLLED_BACK)' },
 };
 export type Sabotage = keyof typeof SABOTAGES;
 
 export async function applySabotage(dir: string, sabotage: Sabotage): Promise<void> {
-  const { file, remove } = SABOTAGES[sabotage];
-  const pieces = (await readFile(join(dir, 'dist', file), 'utf8')).split(remove);
-  if (pieces.length !== 2) {
-    throw new Error(
-      `The sabotage "${sabotage}" no longer applies: ${file} has "${remove}" ${pieces.length - 1} times, not once. ` +
-        'Update it in scripts/chaos/sabotage.ts.',
-    );
+  for (const [file, remove] of Object.entries<string | RegExp>(SABOTAGES[sabotage])) {
+    const pieces = (await readFile(join(dir, 'dist', file), 'utf8')).split(remove);
+    if (pieces.length !== 2) {
+      throw new Error(
+        `The sabotage "${sabotage}" no longer applies: ${file} has "${String(remove)}" ${pieces.length - 1} times, not once. ` +
+          'Update it in scripts/chaos/sabotage.ts.',
+      );
+    }
+    await writeFile(join(dir, 'dist', file), pieces.join(''));
   }
-  await writeFile(join(dir, 'dist', file), pieces.join(''));
 }

@@ -3,10 +3,11 @@ USE shop;
 
 CREATE TABLE orders (
   id INT PRIMARY KEY,
-  status ENUM('UNPAID', 'PAID', 'CANCELLED') NOT NULL DEFAULT 'UNPAID',
+  status ENUM('UNPAID', 'PAID', 'CANCELLED', 'REFUNDED') NOT NULL DEFAULT 'UNPAID',
   by_channel BOOLEAN NOT NULL,
   expires_at DATETIME(3) NOT NULL,
   paid_at DATETIME(3) NULL,
+  paid_late BOOLEAN NOT NULL DEFAULT FALSE,
   KEY (status, expires_at)
 );
 CREATE TABLE order_lines (

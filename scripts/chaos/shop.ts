@@ -85,13 +85,52 @@ export class Shop {
     });
   }
 
-  /** Returns the new deadline, unless the order is not cancelled. */
-  reopen({ id, lines }: NewOrder, next: NextDeadline): Promise<Date | undefined> {
+  /** What `cancelVia` calls. Returns whether it cancelled. */
+  cancel(id: number): Promise<boolean> {
+    return this.transactOnce(async (db) => {
+      const order = await read(db, id);
+      if (order?.status !== 'UNPAID' || order.deadline > new Date()) return false;
+      const [lines] = await db.query<RowDataPacket[]>('SELECT sku_id, quantity FROM order_lines WHERE order_id = ?', [
+        id,
+      ]);
+      await db.query('UPDATE coupons SET uses_left = uses_left + 1 WHERE order_id = ?', [id]);
+      await takeStock(
+        db,
+        lines.map((line) => [Number(line.sku_id), -line.quantity]),
+      );
+      await db.query("UPDATE orders SET status = 'CANCELLED' WHERE id = ?", [id]);
+      return true;
+    });
+  }
+
+  /** A careless callback, which overwrites a cancelled order. The stock is taken again, so that the books still add up. */
+  payLate(order: NewOrder): Promise<void> {
     return this.transact(async (db) => {
-      if ((await read(db, id))?.status !== 'CANCELLED') return undefined;
-      await db.query('UPDATE coupons SET uses_left = uses_left - 1 WHERE order_id = ?', [id]);
-      await takeStock(db, lines);
-      return makeUnpaid(db, id, next());
+      if ((await read(db, order.id))?.status !== 'CANCELLED') return;
+      await takeAgain(db, order);
+      await db.query("UPDATE orders SET status = 'PAID', paid_late = TRUE WHERE id = ?", [order.id]);
+    });
+  }
+
+  async refundByHand(id: number): Promise<void> {
+    await this.transact((db) => db.query("UPDATE orders SET status = 'REFUNDED' WHERE id = ?", [id]));
+  }
+
+  /** Whether the worker has written down that this deadline of the order ended in a cancellation, or in a reopening. */
+  hasNoted(id: number, deadline: number, what: 'cancellation' | 'reopened'): Promise<boolean> {
+    const sql = `SELECT 1 FROM order_timeout_journal WHERE name = 'orders' AND order_id = ? AND deadline_at = ? AND kind = ?
+      AND (cancelled_at IS NOT NULL OR kind = 'reopened')`;
+    return this.transact(
+      async (db) => (await db.query<RowDataPacket[]>(sql, [String(id), deadline, what]))[0].length > 0,
+    );
+  }
+
+  /** Returns the new deadline, unless the order is not cancelled. */
+  reopen(order: NewOrder, next: NextDeadline): Promise<Date | undefined> {
+    return this.transact(async (db) => {
+      if ((await read(db, order.id))?.status !== 'CANCELLED') return undefined;
+      await takeAgain(db, order);
+      return makeUnpaid(db, order.id, next());
     });
   }
 
@@ -107,20 +146,27 @@ export class Shop {
   private async transact<Result>(work: (db: PoolConnection) => Promise<Result>): Promise<Result> {
     const giveUpAt = Date.now() + GIVE_UP_AFTER;
     for (;;) {
-      let db: PoolConnection | undefined;
       try {
-        db = await this.pool.getConnection();
-        await db.beginTransaction();
-        const result = await work(db);
-        await db.commit();
-        db.release();
-        return result;
+        return await this.transactOnce(work);
       } catch (error) {
-        db?.destroy();
-        if ((error as { errno?: number }).errno === DEADLOCK) this.deadlocks++;
         if (Date.now() > giveUpAt) throw error;
         await sleep(1000);
       }
+    }
+  }
+
+  private async transactOnce<Result>(work: (db: PoolConnection) => Promise<Result>): Promise<Result> {
+    const db = await this.pool.getConnection();
+    try {
+      await db.beginTransaction();
+      const result = await work(db);
+      await db.commit();
+      db.release();
+      return result;
+    } catch (error) {
+      db.destroy();
+      if ((error as { errno?: number }).errno === DEADLOCK) this.deadlocks++;
+      throw error;
     }
   }
 }
@@ -138,6 +184,11 @@ async function takeStock(db: PoolConnection, lines: NewOrder['lines']): Promise<
   for (const [sku, quantity] of lines.toSorted(([a], [b]) => b - a)) {
     await db.query('UPDATE skus SET stock = stock - ? WHERE id = ?', [quantity, sku]);
   }
+}
+
+async function takeAgain(db: PoolConnection, { id, lines }: NewOrder): Promise<void> {
+  await db.query('UPDATE coupons SET uses_left = uses_left - 1 WHERE order_id = ?', [id]);
+  await takeStock(db, lines);
 }
 
 async function markPaid(db: PoolConnection, id: number): Promise<void> {

@@ -2,10 +2,10 @@
 import { setMaxListeners } from 'node:events';
 import type { Knex } from 'knex';
 import { cancelWork } from '../cancel/attempt.ts';
-import { openShop, type Shop } from '../cancel/shop.ts';
+import { lookUpIndexes, openShop, type Shop } from '../cancel/shop.ts';
 import type { Config } from '../config/config.ts';
 import { connectDatabase } from '../db/connect.ts';
-import { adopt } from '../db/journal/mapping-state.ts';
+import { adopt, readState } from '../db/journal/mapping-state.ts';
 import { migrate, requireMigrated } from '../db/journal/migrate.ts';
 import { connectRedis, firstAttempt, ping, type RedisClient } from '../lib/redis/connect.ts';
 import { MINUTE, SECOND } from '../lib/time/units.ts';
@@ -15,12 +15,14 @@ import { healthOf } from '../observe/health.ts';
 import { createRuntime } from '../observe/runtime.ts';
 import { verifyShop } from '../ops/verify.ts';
 import { Dispatcher, GROUPS_AT_ONCE } from '../schedule/dispatcher.ts';
+import { reviewHome } from '../schedule/home.ts';
 import { CancelQueue } from '../schedule/queue.ts';
 import { Triggers } from '../schedule/triggers.ts';
 import { followUpWork } from '../steps/follow-up.ts';
 import { Runner } from '../steps/runner.ts';
 import { startConsole } from './console/server.ts';
 import { Heartbeat, SLOW_BEAT } from './heartbeat.ts';
+import { reportStrays } from './strays.ts';
 import { startUpkeep } from './upkeep.ts';
 import type { Worker } from './worker-type.ts';
 
@@ -28,7 +30,10 @@ import type { Worker } from './worker-type.ts';
 const PATIENCE = 10 * SECOND;
 const CLEAN_UP = 2 * SECOND;
 
-export async function runWorker(config: Config, options = { migrate: true }): Promise<Worker> {
+/** Only the command passes `strays`. In a shop's own process, they are the shop's to handle. */
+type Options = { migrate: boolean; strays?: AsyncIterable<unknown[]> };
+
+export async function runWorker(config: Config, options: Options = { migrate: true }): Promise<Worker> {
   const sockets = controller();
   const pool = { ...config.limits, timezone: config.orders.timezone, abandon: sockets.signal };
   const db = await connectDatabase(config.database, pool);
@@ -40,16 +45,23 @@ export async function runWorker(config: Config, options = { migrate: true }): Pr
     const shop = await openShop(db, config);
     await verifyShop(db, config, shop);
     await (options.migrate ? migrate(config.database) : requireMigrated(db));
-    return await start(config, db, shop, closeDatabase);
+    return await start(config, db, shop, closeDatabase, options);
   } catch (error) {
     await closeDatabase();
     throw error;
   }
 }
 
-async function start(config: Config, db: Knex, shop: Shop, closeDatabase: () => Promise<void>): Promise<Worker> {
+async function start(
+  config: Config,
+  db: Knex,
+  shop: Shop,
+  closeDatabase: () => Promise<void>,
+  { strays }: Options,
+): Promise<Worker> {
   const journal = { db, name: config.name };
-  await adopt(journal, config.scan.window);
+  await adopt(journal, config);
+  await reviewHome({ config, journal }, await readState(journal));
   const redis = connectRedis(config.redis);
   const runtime = await createRuntime({ config, journal, redis }).catch((error: unknown) => {
     redis.disconnect();
@@ -63,7 +75,7 @@ async function start(config: Config, db: Knex, shop: Shop, closeDatabase: () => 
   const queue = new CancelQueue(runtime);
   const runners = new Map<string, Runner>();
   const dispatcher = new Dispatcher(context, runners, queue);
-  const works = [cancelWork({ ...context, cancel: (candidate) => dispatcher.cancel(candidate) })];
+  const works = cancelWork({ ...context, cancel: (candidate) => dispatcher.cancel(candidate) });
   for (const step of [...config.followUps, ...config.onLatePayment]) {
     if (step.kind === 'redis' && step.address !== config.redis) stepClients.set(step.name, connectRedis(step.address));
     works.push(followUpWork({ ...context, redis: stepClients.get(step.name) ?? redis }, step));
@@ -83,6 +95,8 @@ async function start(config: Config, db: Knex, shop: Shop, closeDatabase: () => 
     alerts.troubled = heartbeat.leading && (pulse?.troubled ?? false);
     for (const step of pulse?.due ?? []) runners.get(step)?.wake();
     if (pulse?.back) lease?.triggers.afterGap();
+    if (pulse && outages.current().some(({ server }) => server === 'mysql'))
+      await lookUpIndexes(db, shop).catch(() => {});
     if (!pulse || !heartbeat.leading || pulse.troubled || pulse.due[0] || outages.current()[0])
       activeAt = performance.now();
     if (heartbeat.leading === (lease !== undefined) || stop.aborted) return;
@@ -107,6 +121,7 @@ async function start(config: Config, db: Knex, shop: Shop, closeDatabase: () => 
   const dispatching = dispatcher.run(halting.signal);
   const running = Promise.all([...runners.values()].map((runner) => runner.run(stop, halting.signal)));
   void alerts.deliver(stop);
+  if (strays) void reportStrays(runtime, alerts, strays);
   void repeat(SECOND, stop, () => outages.guard('Redis', () => ping(redis), 'redis'));
   void repeat(SECOND, stop, () => outages.guard('counting', () => meter.write(journal)));
   await beat();

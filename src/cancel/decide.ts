@@ -29,7 +29,7 @@ export type Decision =
   /** A person must look first. */
   | (Due & { kind: 'suspect'; failure: Failure; reopened: boolean })
   | (Due & { kind: 'paused' })
-  | (Due & { kind: 'askChannel'; channel: number })
+  | (Due & { kind: 'askChannel'; channel: number | null })
   | (Due & { kind: 'cancel' });
 
 export const MOVED: Settled = { kind: 'settled', why: 'its deadline has moved' };
@@ -62,7 +62,8 @@ export function decide({ order, entries, own, closedAt, keyLeft = -1, paused }: 
   if (reopened || order.paid)
     return { kind: 'suspect', order, deadline, reopened, failure: reopened ? REOPENED : BOTH };
   if (paused) return { kind: 'paused', order, deadline };
-  if (channel !== null && channel !== closedAt) return { kind: 'askChannel', order, deadline, channel };
+  if ((channel !== null && channel !== closedAt) || (!own && paidIn(entries)))
+    return { kind: 'askChannel', order, deadline, channel };
   return { kind: 'cancel', order, deadline };
 }
 
@@ -72,4 +73,10 @@ export function parkedIn(entries: Entry[], stamp: string): Entry | undefined {
     (entry) =>
       entry.stamp === stamp && entry.kind !== 'late_payment' && entry.cancelledAt === null && entry.state !== 'dropped',
   );
+}
+
+/** The entry for which a channel has answered `paid`. That stands for the order, whatever else changes about it. */
+export function paidIn(entries: Entry[]): Entry | undefined {
+  const last = entries.findLast(({ payment, cancelledAt }) => payment === 'paid' || cancelledAt !== null);
+  return last?.cancelledAt === null ? last : undefined;
 }

@@ -5,6 +5,7 @@ import { Busy } from '../db/shop/targets.ts';
 import { classifySql, type Failure, isLockConflict, Outage } from '../lib/failure.ts';
 import { chunksOf } from '../lib/lists.ts';
 import type { Runtime } from '../observe/runtime.ts';
+import type { Atomicity } from './atomicity.ts';
 import type { Candidate, Outcome } from './candidate.ts';
 import { keysLeft } from './key-check.ts';
 import type { Pace } from './pace.ts';
@@ -12,7 +13,7 @@ import type { Shop } from './shop.ts';
 import { cancelUnderLock, waitingEntry } from './transaction.ts';
 import { WaitFailed, type Waits } from './waits.ts';
 
-type Context = Runtime & Shop & { pace: Pace };
+type Context = Runtime & Shop & { pace: Pace; atomicity: Atomicity };
 
 /** A group that fails is tried in this many parts, and so on, until the order at fault stands alone. */
 const PARTS = 8;
@@ -34,7 +35,8 @@ export async function cancelGroup(context: Context, group: Candidate[], waits?: 
   const parts = [...chunksOf(clear, context.oneAtATime ? 1 : clear.length)];
   for (let part = parts.shift(); part; part = parts.shift()) {
     try {
-      const committed = await cancelUnderLock(context, part, waits);
+      const committed = await cancelUnderLock(context, part, waits).finally(() => context.atomicity.brakeOnSigns());
+      for (const step of committed.missing) context.meter.missed(step);
       for (const [id, outcome] of committed.outcomes) outcomes.set(id, outcome);
       context.pace.observe(report(context, part, outcomes), committed.heldMs, committed.met);
     } catch (error) {

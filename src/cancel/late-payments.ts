@@ -1,21 +1,31 @@
 /**
- * Most shops' payment callbacks overwrite a cancelled order, and no worker can stop that. This watch finds such orders.
+ * Most shops' payment callbacks overwrite a cancelled order, and no worker can stop that. This watch finds such orders,
+ * and notes those that the shop has reopened, whose payment is no late one.
  * It keeps no state per order: each run looks at the fresh cancellations, and at those whose age has crossed one of a
  * few marks since the run before.
  */
 
 import type { Config } from '../config/config.ts';
 import { cancelledIn, WATCHED_FOR } from '../db/journal/cancellations.ts';
+import { giveCause, QUESTIONS } from '../db/journal/dead-letters.ts';
 import { addEntries, type Entry, entriesOfOrders, type NewEntry, placeAt, recordOf } from '../db/journal/entries.ts';
 import { inTransaction, type Journal } from '../db/journal/journal.ts';
 import { readState, saveState } from '../db/journal/mapping-state.ts';
+import { readSparing } from '../db/query.ts';
 import type { Order, Orders } from '../db/shop/orders.ts';
+import { Failure } from '../lib/failure.ts';
 import { MINUTE } from '../lib/time/units.ts';
 import type { Alerts } from '../observe/alerts/alerts.ts';
 import { latePaymentAlert } from '../observe/alerts/texts.ts';
 
 type Context = { config: Config; journal: Journal; orders: Orders; alerts: Alerts };
 
+const UNSURE = new Failure(
+  'unknown',
+  'The order was cancelled and is paid now, and its time cannot show whether the shop reopened it in between. If it ' +
+    'did, ignore this letter. If the payment came late, replay it.',
+  { reason: QUESTIONS.lateOrReopened },
+);
 const FRESH = 10 * MINUTE;
 /** From 15 minutes, each half as much again as the one before. */
 const MARKS = Array.from({ length: 15 }, (_, index) => Math.min(Math.round(FRESH * 1.5 ** (index + 1)), WATCHED_FOR));
@@ -25,8 +35,8 @@ export async function watchLatePayments(context: Context, stop: AbortSignal): Pr
   const { now, watchedAt } = await readState(journal);
   for await (const ids of cancelledIn(journal, spansToWatch(watchedAt ?? now - WATCHED_FOR, now))) {
     if (stop.aborted) return;
-    const paid = await orders.readPaid(journal.db, ids);
-    if (paid.size > 0) await report(context, [...paid.values()], now);
+    const alive = await readSparing(ids, async (some) => (await orders.readAlive(journal.db, some)).keys());
+    if (alive.length > 0) await report(context, alive, now);
   }
   await saveState(journal, { watchedAt: now });
 }
@@ -41,51 +51,53 @@ export function spansToWatch(lastRun: number, now: number): [from: number, to: n
   return spans.filter(([from, to]) => from < to);
 }
 
-async function report({ config, journal, orders, alerts }: Context, paid: Order[], now: number): Promise<void> {
-  const ids = paid.map(({ id }) => id);
-  const lateOnes = async (db: Journal): Promise<Entry[]> => {
+type Finding = { kind: 'reopened' | 'late' | 'unsure'; cancellation: Entry };
+
+async function report({ config, journal, orders, alerts }: Context, ids: string[], now: number): Promise<void> {
+  async function find(db: Journal): Promise<Finding[]> {
+    // The entries first, or an order that is being cancelled just now would look reopened.
     const entries = await entriesOfOrders(db, ids);
-    return paid.flatMap((order) => paidLate(order, entries.get(order.id) ?? [], orders.timeMoves) ?? []);
-  };
-  if ((await lateOnes(journal)).length === 0) return;
+    const found = [...(await orders.read(db.db, ids)).values()];
+    return found.flatMap((order) => findingOf(order, entries.get(order.id) ?? [], orders.timeMoves) ?? []);
+  }
+  if ((await find(journal)).length === 0) return;
 
   await inTransaction(journal, async (trx) => {
     // Locks the mapping's row, since a worker that lost the lease while frozen may be here too.
     await saveState(trx, { watchedAt: (await readState(trx)).watchedAt });
-    const late = await lateOnes(trx);
-    if (late.length === 0) return;
+    const findings = await find(trx);
     const steps = config.onLatePayment.map(({ name }) => name);
-    const entries = late.map((cancellation): NewEntry => {
+    const entries = findings.map(({ kind, cancellation }): NewEntry => {
       const { orderId, stamp, deadlineAt } = cancellation;
+      const entry = { orderId, stamp, deadlineAt, createdAt: now, foundBy: 'scan' } as const;
+      if (kind === 'reopened')
+        return { ...entry, kind, state: 'dropped', waitsAt: '', note: 'the shop has reopened it' };
       const record = JSON.stringify({ ...recordOf(cancellation), gave: undefined, steps });
-      return {
-        orderId,
-        stamp,
-        deadlineAt,
-        record,
-        kind: 'late_payment',
-        createdAt: now,
-        foundBy: 'scan',
-        ...placeAt(steps[0]),
-      };
+      const held = kind === 'unsure' && steps.length > 0 && ({ state: 'dead' } as const);
+      return { ...entry, record, kind: 'late_payment', ...placeAt(steps[0]), ...held };
     });
-    await addEntries(trx, entries, 'fail');
-    await alerts.notify(
-      trx,
-      latePaymentAlert(
-        config,
-        late.map(({ orderId }) => orderId),
-      ),
-    );
+    await addEntries(trx, entries, 'keep');
+    const idsOf = (which: Finding['kind']): string[] =>
+      findings.flatMap(({ kind, cancellation }) => (kind === which ? cancellation.orderId : []));
+    await giveCause(trx, idsOf('unsure'), UNSURE);
+    for (const kind of ['late', 'unsure'] as const)
+      if (idsOf(kind).length > 0) await alerts.notify(trx, latePaymentAlert(config, idsOf(kind), kind === 'unsure'));
   });
 }
 
-/** The cancellation that this payment came after, unless it has been reported. */
-function paidLate(order: Order, entries: Entry[], timeMoves: boolean): Entry | undefined {
+/** What is new about an order that this worker has cancelled, and that is unpaid or paid now. */
+function findingOf(order: Order, entries: Entry[], timeMoves: boolean): Finding | undefined {
   const cancellation = entries.findLast(({ cancelledAt }) => cancelledAt !== null);
-  if (!cancellation || entries.some(({ kind, stamp }) => kind === 'late_payment' && stamp === cancellation.stamp))
+  // Any later entry has reported the payment already, or has found the order unpaid again.
+  if (
+    !cancellation ||
+    entries.some(
+      ({ id, kind, stamp }) => id > cancellation.id || (kind !== 'cancellation' && stamp === cancellation.stamp),
+    )
+  )
     return undefined;
-  // With a new time the shop reopened the order, and the buyer paid as invited. That must not be refunded.
-  const reopened = !timeMoves && order.deadline !== null && order.stamp !== cancellation.stamp;
-  return reopened ? undefined : cancellation;
+  if (!order.paid) return order.unpaid ? { kind: 'reopened', cancellation } : undefined;
+  if (order.stamp === cancellation.stamp) return { kind: 'late', cancellation };
+  // With a new time the shop has reopened it, and the buyer paid as invited. A time that is gone, or moves anyway, hides that.
+  return timeMoves || order.deadline === null ? { kind: 'unsure', cancellation } : undefined;
 }

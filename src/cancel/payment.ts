@@ -1,42 +1,70 @@
 /** Closes an order's trades at its payment channel, so that nobody can pay for it once it is cancelled. */
 import { type Channel, PAYMENT_STEP } from '../config/config.ts';
 import { PAYMENT_STATES, type PaymentState } from '../config/functions.ts';
+import { changeClaimed } from '../db/journal/claims.ts';
+import { type Entry, recordOf } from '../db/journal/entries.ts';
 import { propertyOf } from '../lib/errors.ts';
 import { Failure } from '../lib/failure.ts';
 import { type HttpClient, parseJson } from '../lib/http.ts';
+import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from '../steps/attempt.ts';
 import type { Event } from '../steps/call.ts';
 import { httpCall } from '../steps/http.ts';
 import { runCall } from '../steps/run.ts';
+import { paidIn } from './decide.ts';
 
-export type Released = { kind: 'released'; payment: 'closed' | 'not_found' };
+type Released = { kind: 'released'; payment: 'closed' | 'not_found' | null };
 
 const PAID = new Failure('transient', 'The channel says that the order is paid', { reason: 'paid at the channel' });
 const PROCESSING = new Failure('transient', 'The channel says that a payment is in progress', {
   reason: 'payment in progress',
 });
+const CHANNEL_GONE = new Failure(
+  'unknown',
+  'A channel has said that the order is paid, and the configuration no longer has a channel with its `when`. Put that ' +
+    'back and replay this letter, or settle the order in the shop.',
+  { reason: 'paid at a channel that is gone' },
+);
 
+/**
+ * Asks the order's channel, if it has one. The answer `paid` stands until that same channel takes it back, and it is
+ * asked again only after a replay: the trade could read as closed after a refund.
+ */
 export async function closeTrades(
-  http: HttpClient,
-  channel: Channel,
+  { config, journal, workerId, http }: Runtime,
   attempt: Attempt,
   event: Event,
+  channel: number | null,
+  entries: Entry[],
 ): Promise<Released | Result> {
-  try {
-    const payment = await ask(http, channel, attempt, event);
-    attempt.succeed(payment);
-    if (payment === 'closed' || payment === 'not_found') return { kind: 'released', payment };
-    return { kind: 'unsettled', payment, failure: payment === 'paid' ? PAID : PROCESSING };
-  } catch (error) {
-    if (error instanceof Failure) return { kind: 'unsettled', payment: null, failure: error };
-    throw error;
+  const { entry } = attempt;
+  const { channels } = config.payment;
+  const paid = paidIn(entries);
+  const { paidAt } = paid ? recordOf(paid) : {};
+  // An entry of format 1 does not say which channel it was.
+  const witnesses = paid ? channels.filter(({ when = '' }) => (paidAt ?? when) === when) : [];
+  if (paid && witnesses.length === 0) return { kind: 'held', failure: CHANNEL_GONE };
+  if (entry.payment === 'paid' && entry.askedAt !== null) {
+    attempt.begin(PAYMENT_STEP);
+    return { kind: 'unsettled', payment: 'paid', failure: PAID };
   }
-}
 
-/** The answer `paid` is final. Later the trade could read as closed after a refund, or the order match no channel. */
-export function stillPaid(attempt: Attempt): Result {
-  attempt.begin(PAYMENT_STEP);
-  return { kind: 'unsettled', payment: 'paid', failure: PAID };
+  let released: Released['payment'] = null;
+  for (const asked of new Set([...witnesses, ...channels.filter((_, index) => index === channel)])) {
+    const payment = await ask(http, asked, attempt, event).catch((error: unknown) =>
+      error instanceof Failure ? error : Promise.reject(error),
+    );
+    if (payment instanceof Failure) return { kind: 'unsettled', payment: null, failure: payment };
+    attempt.succeed(payment);
+    if (payment === 'paid') {
+      const record = JSON.stringify({ paidAt: asked.when ?? '' });
+      await changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], { payment, record });
+    }
+    if (payment === 'paid' || payment === 'processing')
+      return { kind: 'unsettled', payment, failure: payment === 'paid' ? PAID : PROCESSING };
+    released = payment;
+  }
+  return { kind: 'released', payment: released };
 }
 
 async function ask(http: HttpClient, channel: Channel, attempt: Attempt, event: Event): Promise<PaymentState> {

@@ -2,15 +2,13 @@
 import type { Knex } from 'knex';
 import type { Config } from '../config/config.ts';
 import type { CancellationRecord } from '../db/journal/entries.ts';
-import { jsonRow } from '../db/query.ts';
+import { jsonRow, MAX_BYTES, readSparing } from '../db/query.ts';
 import type { Locks } from '../db/shop/targets.ts';
+import { classifySql, Outage } from '../lib/failure.ts';
 import { formatAmount } from '../steps/amounts.ts';
 import type { Line } from '../steps/restore.ts';
 import type { Shop } from './shop.ts';
 import type { Needs } from './writes.ts';
-
-/** Of one order at one step. Larger `items` are not kept. */
-const MAX_ITEMS_BYTES = 2 ** 20;
 
 /** By order, as things are before `cancel`. */
 export async function readRecords(
@@ -23,13 +21,22 @@ export async function readRecords(
   const records = new Map(ids.map((id): [string, CancellationRecord] => [id, { fields: fields.get(id), steps }]));
   for (const { kind, name } of [...config.followUps, ...config.onLatePayment]) {
     const query = kind === 'redis' ? undefined : queries.get(name);
-    for (const [id, rows] of (await query?.rowsOfEach(db, ids)) ?? []) {
+    // A query that fails is its step's trouble, and must not keep an order from being cancelled.
+    const found = await readSparing(query ? ids : [], (some) => query!.rowsByOrder(db, some, true)).catch(unlessEnded);
+    for (const [id, rows] of found) {
       const record = records.get(id);
       const items = rows.map(jsonRow);
-      if (record && JSON.stringify(items).length <= MAX_ITEMS_BYTES) record.items = { ...record.items, [name]: items };
+      if (record && JSON.stringify(items).length <= MAX_BYTES) record.items = { ...record.items, [name]: items };
     }
   }
   return records;
+}
+
+/** A lost connection or a deadlock has ended the transaction. */
+function unlessEnded(error: unknown): [] {
+  const failure = classifySql(error);
+  if (failure instanceof Outage && !failure.cause) return [];
+  throw error;
 }
 
 /** Puts into the record what each `restore` gives. Returns a note on the targets that `locks` has found to have no row. */

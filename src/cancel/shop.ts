@@ -4,11 +4,12 @@ import { type Config, queryOf } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
 import { OrderSql } from '../db/shop/order-sql.ts';
 import { type Orders, openOrders } from '../db/shop/orders.ts';
-import { storedCode } from '../db/tables.ts';
+import { indexesOf, storedCode } from '../db/tables.ts';
 import { namesIn } from '../lib/sql/assignments.ts';
 import { hasSubquery } from '../lib/sql/statement.ts';
 import { Restore } from '../steps/restore.ts';
 import { SqlStatement } from '../steps/sql.ts';
+import { callsProcedure, refuseBrokenTransactions } from './atomicity.ts';
 import { assigning, interleaved, reads, readsAlike } from './sequence.ts';
 
 export type SqlStep = Restore | SqlStatement;
@@ -22,7 +23,7 @@ export type Shop = {
   orderByOrder: boolean[];
   /** Likewise, whether no write before it can change which rows it finds. */
   foreseen: boolean[];
-  /** Whether each order needs a transaction of its own, since a `from` reads what another order's steps change. */
+  /** Whether each order needs a transaction of its own: a `from` depends on other orders, or a procedure might commit. */
   oneAtATime: boolean;
 };
 
@@ -61,12 +62,21 @@ export async function openShop(db: Knex, config: Config): Promise<Shop> {
       one.kind === 'sql' ? { sql: one.step.sql, written: one.written } : assigning(one.table.table, one.step.set),
     ),
   ];
+  if (mapping.cancel.kind === 'sql') refuseBrokenTransactions(writes, code, source);
   return {
     orders,
     sqlSteps,
     queries,
     orderByOrder: interleaved(writes, mapping, code).map((bound, index) => bound || hasSubquery(sets[index] ?? '')),
-    oneAtATime: sqlSteps.some(({ step }) => step.kind === 'restore' && !readsAlike(step.from, writes, mapping, code)),
+    oneAtATime:
+      callsProcedure(config) ||
+      sqlSteps.some(({ step }) => step.kind === 'restore' && !readsAlike(step.from, writes, mapping, code)),
     foreseen: writes.map(({ sql }, index) => !writes.slice(0, index).some((earlier) => reads(sql, earlier))),
   };
+}
+
+/** Statements name the index that they lock through, and a DBA may rename it. */
+export async function lookUpIndexes(db: Knex, { orders, sqlSteps }: Shop): Promise<void> {
+  const targets = sqlSteps.flatMap((step) => (step.kind === 'sql' ? step.joined : [step]).map(({ table }) => table));
+  for (const { table } of [orders.keyed, ...targets]) table.indexes = await indexesOf(db, table.name);
 }

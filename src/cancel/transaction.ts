@@ -6,7 +6,7 @@
  * order, and skips what is busy: its orders, then their targets. It waits for a row of the shop's only before all that.
  */
 import type { Knex } from 'knex';
-import { CANCEL_STEP, type Config, cancellingSteps } from '../config/config.ts';
+import { CANCEL_STEP, type Config, cancelLane, cancellingSteps } from '../config/config.ts';
 import { addEntries, entriesOfOrders, type NewEntry, placeAt, removeEntries } from '../db/journal/entries.ts';
 import type { Journal } from '../db/journal/journal.ts';
 import { pausesOver } from '../db/journal/pauses.ts';
@@ -15,6 +15,7 @@ import { execute } from '../db/query.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { Locks } from '../db/shop/targets.ts';
 import { asStep } from '../lib/failure.ts';
+import type { Atomicity } from './atomicity.ts';
 import type { Candidate, Outcome } from './candidate.ts';
 import { decide } from './decide.ts';
 import type { Pace } from './pace.ts';
@@ -23,26 +24,33 @@ import type { Shop } from './shop.ts';
 import type { Waits } from './waits.ts';
 import { readNeeds, targetsOf, writeShop } from './writes.ts';
 
-type Context = Shop & { config: Config; journal: Journal; pace: Pace };
+type Context = Shop & { config: Config; journal: Journal; pace: Pace; atomicity: Atomicity };
 type Outcomes = Map<string, Outcome>;
 /** `known` is whether the journal has an entry for this very cancellation already. */
 type Due = { candidate: Candidate; order: Order; deadline: number; known: boolean };
 
 /** Each candidate's outcome by id, how long checkouts may have had to wait, and whether any was `met`. */
-export type Committed = { outcomes: Outcomes; heldMs: number; met: boolean };
-type Hold = { since: number; met: boolean };
+export type Committed = { outcomes: Outcomes; heldMs: number; met: boolean; missing: Missing };
+type Hold = { since: number; met: boolean; missing?: Missing };
+/** The step of each target that had no row. */
+type Missing = string[];
 
 const BUSY: Outcome = { kind: 'busy', targets: [] };
 
 export async function cancelUnderLock(context: Context, group: Candidate[], waits?: Waits): Promise<Committed> {
   const outcomes: Outcomes = new Map();
-  const { since, met } = await context.journal.db.transaction(async (trx) => {
+  const {
+    since,
+    met,
+    missing = [],
+  }: Hold = await context.journal.db.transaction(async (trx) => {
     const inside = { ...context, journal: { ...context.journal, db: trx } };
     await waits?.waitForRows(trx);
     const due = await lockAndDecide(inside, trx, group, outcomes);
-    return due.length > 0 ? cancelDue(inside, trx, due, outcomes) : { since: performance.now(), met: false };
+    if (due.length === 0) return { since: performance.now(), met: false };
+    return context.atomicity.watch(trx, idsOf(due), () => cancelDue(inside, trx, due, outcomes));
   });
-  return { outcomes, heldMs: performance.now() - since, met };
+  return { outcomes, heldMs: performance.now() - since, met, missing };
 }
 
 /** Returns the orders to cancel here and now. It gives all others their outcome. */
@@ -162,13 +170,26 @@ async function cancelDue(context: Context, trx: Knex, due: Due[], outcomes: Outc
   if (won.length > 0) await writeShop(trx, context, idsOf(won), { needs, locks, cancelled });
   await addEntries(journal, rewritten.map(entryOf), 'restart');
   await removeEntries(journal, lost.map(entryOf));
-  return { since, met: locks.metBusy };
+  const missing = [...needs].flatMap(([{ kind, name }, byOrder]) =>
+    (kind === 'restore' ? rewritten : [])
+      .flatMap(({ order }) => byOrder.get(order.id) ?? [])
+      .flatMap((target) => (locks.stateOf(target) === 'missing' ? name : [])),
+  );
+  return { since, met: locks.metBusy, missing };
 }
 
 /** The entry of an order that waits to be cancelled. */
 export function waitingEntry({ trigger }: Candidate, order: Order, deadline: number, kind: NewEntry['kind']): NewEntry {
   const { id: orderId, stamp, readAt } = order;
-  return { orderId, stamp, kind, deadlineAt: deadline, createdAt: readAt, foundBy: trigger, ...placeAt(CANCEL_STEP) };
+  return {
+    orderId,
+    stamp,
+    kind,
+    deadlineAt: deadline,
+    createdAt: readAt,
+    foundBy: trigger,
+    ...placeAt(cancelLane(order.channel)),
+  };
 }
 
 function outcomeOf(decision: Exclude<ReturnType<typeof decide>, { order: Order }>): Outcome {

@@ -13,8 +13,8 @@ import { classifySql, Failure, isLockConflict } from '../lib/failure.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
 
-/** After this many misses it waits for two rows, and after this many for all. */
-const MISSES = { pair: 8, all: 24 };
+/** After so many misses it waits for two rows, and then for all: sooner, if a death has shown it the direction. */
+const MISSES = { pair: 6, all: 20, allUntaught: 38 };
 /** On its first row. A checkout that locks the other way runs into it meanwhile, and in a tie the last to wait dies. */
 const LINGER_MS = 5;
 /** What it has learnt holds while a sale lasts, and is forgotten after this long without a wait. */
@@ -29,6 +29,7 @@ export class Waits {
   private misses = 0;
   private turn = 0;
   private descending = false;
+  private allFrom = MISSES.allUntaught;
   private lastAt = 0;
 
   /** Chooses what the next group waits for, out of the rows that its leading order has found busy. */
@@ -36,7 +37,7 @@ export class Waits {
     if (now - this.lastAt > MEMORY) this.misses = 0;
     this.lastAt = now;
     this.busy = busy.toSorted((a, b) => nameOf(a).localeCompare(nameOf(b), 'en', { numeric: true }));
-    const count = this.misses < MISSES.pair ? 1 : this.misses < MISSES.all ? 2 : busy.length;
+    const count = this.misses < MISSES.pair ? 1 : this.misses < this.allFrom ? 2 : busy.length;
     // Each row has its turn, since the one that checkouts lock first opens the way to all the others.
     const first = this.turn++ % busy.length;
     this.waitFor = this.busy.filter((_, index) => (index - first + busy.length) % busy.length < count);
@@ -66,8 +67,8 @@ export class Waits {
   }
 
   observe(result: 'won' | 'missed' | 'died'): void {
-    if (result === 'died') this.descending = !this.descending;
+    if (result === 'died') [this.descending, this.allFrom] = [!this.descending, MISSES.all];
     if (result !== 'won') this.misses++;
-    else this.misses = this.misses < MISSES.pair ? 0 : this.misses < MISSES.all ? MISSES.pair : this.misses;
+    else this.misses = this.misses < MISSES.pair ? 0 : this.misses < this.allFrom ? MISSES.pair : this.misses;
   }
 }

@@ -49,7 +49,7 @@ export type Mapping = {
   id: string;
   unpaid: string;
   paid?: string;
-  cancel: { kind: 'sql'; set: string } | { kind: 'via'; endpoint: Endpoint; cancelled: string };
+  cancel: { kind: 'sql'; set: string } | { kind: 'via'; endpoint: Endpoint; concurrency: number; cancelled: string };
   /** `deadline` or `timeoutFrom`. A `deadline` has the one rule `{ after: 0 }`. */
   time: { key: 'deadline' | 'timeoutFrom'; column: string };
   rules: TimeoutRule[];
@@ -106,4 +106,13 @@ export function stepNames(config: Config): string[] {
 
 export function queryOf(step: FollowUp): string | undefined {
   return step.kind === 'redis' ? step.from : step.items;
+}
+
+/** Where an order waits to be cancelled. Each payment channel has a lane of its own, so that none holds up another. */
+export function cancelLane(channel: number | null): string {
+  return channel === null ? CANCEL_STEP : `${CANCEL_STEP}#${channel}`;
+}
+
+export function stepAt(lane: string): string {
+  return lane.startsWith(`${CANCEL_STEP}#`) ? CANCEL_STEP : lane;
 }

@@ -30,10 +30,14 @@ export function* conflictsIn(input: unknown): Generator<Problem> {
   for (const alert of itemsOf(input.alerts, ['alerts'])) yield* oneOf(alert, ROBOT_KINDS);
 
   const { host, password } = isSection(input.console) ? input.console : ({} as Section);
-  if (typeof host === 'string' && !isLoopback(host) && !password) {
-    const message = 'is missing, and other machines can reach console.host. Set a password, or listen on 127.0.0.1.';
+  if (typeof host === 'string' && !isLoopback(host) && !isStrong(password)) {
+    const message = `is ${password ? 'easy to guess' : 'missing'}, and other machines can reach console.host. Set a password of 12 or more varied characters, or listen on 127.0.0.1.`;
     yield { path: ['console', 'password'], message };
   }
+}
+
+function isStrong(password: unknown): boolean {
+  return typeof password === 'string' && password.length >= 12 && new Set(password).size >= 6;
 }
 
 function* inOrders(orders: Item): Generator<Problem> {

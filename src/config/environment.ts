@@ -8,19 +8,27 @@ import { isGarbled, readTextFile } from './text-file.ts';
 const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^{}]*))?\}|\$\{/g;
 const HASH_STAND_IN = '\ue000';
 
-/** Adds each folder's `.env` to `process.env`. What is set already wins, so an earlier folder beats a later one. */
-export async function loadEnvFiles(directories: string[]): Promise<void> {
+/** Adds each folder's `.env` to `process.env`. What is set already wins, so an earlier folder beats a later one. Returns the names. */
+export async function loadEnvFiles(directories: string[]): Promise<string[]> {
+  const names: string[] = [];
   for (const file of new Set(directories.map((directory) => resolve(directory, '.env')))) {
     // dotenv would cut the password ab#cd short. As in a shell, only a # after a space starts a comment.
     const text = (await readTextFile(file))?.replace(/(?<=\S)#/g, HASH_STAND_IN) ?? '';
     for (const [name, value] of Object.entries(parse(text))) {
       process.env[name] ??= value.replaceAll(HASH_STAND_IN, '#');
+      names.push(name);
     }
   }
+  return names;
 }
 
-/** Fills `${VAR}` and `${VAR:-default}` in every value. `$${` stands for `${`. */
-export function fillVariables(input: unknown): { filled: unknown; problems: Problem[] } {
+/** Fills `${VAR}` and `${VAR:-default}` in every value. `$${` stands for `${`. `used` has each variable with a key that takes it. */
+export function fillVariables(input: unknown): {
+  filled: unknown;
+  problems: Problem[];
+  used: [name: string, key: unknown][];
+} {
+  const used: [string, unknown][] = [];
   const problems: Problem[] = [];
 
   const fill = (value: unknown, path: Path): unknown => {
@@ -32,11 +40,12 @@ export function fillVariables(input: unknown): { filled: unknown; problems: Prob
     return value.replace(REFERENCE, (reference, name?: string, fallback?: string) => {
       if (reference === '$${') return '${';
       const message = faultOf(name, fallback);
+      if (name) used.push([name, path.at(-1)]);
       if (message) problems.push({ path, message });
       return process.env[name ?? ''] || (fallback ?? reference);
     });
   };
-  return { filled: fill(input, []), problems };
+  return { filled: fill(input, []), problems, used };
 }
 
 function faultOf(name: string | undefined, fallback: string | undefined): string | undefined {

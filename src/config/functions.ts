@@ -11,6 +11,8 @@ export type Call = {
   fields: Record<string, unknown>;
   /** This order's rows of the step's `items` query. */
   items: Record<string, unknown>[];
+  /** After a cancellation: `fields` and `items` as they were just before it. */
+  before?: Pick<Call, 'fields' | 'items'>;
   /** The same on every attempt of this step for this cancellation. */
   idempotencyKey: string;
   /** Aborts at the time-out and when the worker stops. */

@@ -14,11 +14,11 @@ export async function loadConfig(file = 'order-timeout.yaml'): Promise<Config> {
     throw new ConfigError(`${file}: no such file. Write one with \`order-timeout init\`, or name it with --config.`);
   }
   const directory = dirname(resolve(file));
-  await loadEnvFiles([directory, process.cwd()]);
+  const inFiles = await loadEnvFiles([directory, process.cwd()]);
 
   const { value, lineOf } = parseYaml(file, text);
-  const { filled, problems } = fillVariables(value);
-  return checkConfig(filled, { source: file, directory, lineOf, problems });
+  const { filled, problems, used } = fillVariables(value);
+  return checkConfig(filled, { source: file, directory, lineOf, problems, variables: { inFiles, used } });
 }
 
 /** The database alone, before there is a configuration: from `url`, else DATABASE_URL in the environment or `.env`. */

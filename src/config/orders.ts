@@ -2,10 +2,10 @@
 import { z } from 'zod';
 import type { Mapping, TimeoutRule } from './config.ts';
 import { UNITS } from './duration.ts';
-import { endpoint } from './endpoint.ts';
+import { endpointKeys, toEndpoint } from './endpoint.ts';
 import { cancelAssignments, predicate, settingQuery } from './sql.ts';
 import { parseTimezone } from './timezone.ts';
-import { column, duration, durationText, list, parsePositiveDuration, reading, table } from './values.ts';
+import { column, duration, durationText, integer, list, parsePositiveDuration, reading, table } from './values.ts';
 
 const fixed = durationText.transform(
   reading((text: string) => (/^never$/i.test(text) ? ('never' as const) : parsePositiveDuration(text))),
@@ -30,13 +30,17 @@ const timeout = z.union([fixed, setting, z.array(rule).min(1, 'is empty. List a 
   error: "must be a duration with its unit, such as '15m', or { sql, unit }, or a list of rules.",
 });
 
+const cancelVia = endpointKeys
+  .extend({ concurrency: integer(1, 1000).prefault(1).describe('Calls at one time, across all workers.') })
+  .transform(reading(({ concurrency, ...given }) => ({ endpoint: toEndpoint(given), concurrency })));
+
 export const orders = z.strictObject({
   table: table.describe('The table of orders, such as orders or shop.orders.'),
   id: column.describe('The column that identifies an order, such as id.'),
   unpaid: predicate.describe('A WHERE clause that matches unpaid orders, such as status = 0.'),
   paid: predicate.optional().describe('A WHERE clause that matches paid orders. It finds late payments.'),
   cancel: cancelAssignments.optional().describe('A SET clause that cancels an order, such as status = 4.'),
-  cancelVia: endpoint.optional().describe("In place of cancel: the endpoint where the shop's own code cancels."),
+  cancelVia: cancelVia.optional().describe("In place of cancel: the endpoint where the shop's own code cancels."),
   cancelled: predicate.optional().describe('With cancelVia: a WHERE clause that matches cancelled orders.'),
   deadline: column.optional().describe("The column that holds an order's deadline."),
   timeoutFrom: column.optional().describe('In place of deadline: the column that timeout counts from.'),
@@ -53,11 +57,11 @@ export const orders = z.strictObject({
 
 /** `conflictsIn` has seen to it that one key of each pair is there. */
 export function toMapping(given: z.output<typeof orders>): Mapping {
-  const { cancel, cancelVia, cancelled, deadline, timeoutFrom, timeout: after = 0, ...rest } = given;
+  const { cancel, cancelVia: via, cancelled, deadline, timeoutFrom, timeout: after = 0, ...rest } = given;
   const rules: TimeoutRule[] = Array.isArray(after) ? after : [{ after }];
   return {
     ...rest,
-    cancel: cancelVia ? { kind: 'via', endpoint: cancelVia, cancelled: cancelled! } : { kind: 'sql', set: cancel! },
+    cancel: via ? { kind: 'via', ...via, cancelled: cancelled! } : { kind: 'sql', set: cancel! },
     time: deadline ? { key: 'deadline', column: deadline } : { key: 'timeoutFrom', column: timeoutFrom! },
     rules,
   };

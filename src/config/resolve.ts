@@ -5,7 +5,7 @@ import { parseDuration } from './duration.ts';
 import { toMapping } from './orders.ts';
 import { defaultMessage, errorOf, type Path, type Problem, problemsOf } from './problems.ts';
 import { type ConfigInput, configSchema } from './schema.ts';
-import { secretsOf } from './secrets.ts';
+import { secretsOf, type Variables } from './secrets.ts';
 import { toChannel, toRetry, toStep } from './steps.ts';
 
 const DEFAULT_RETRY: Retry = {
@@ -24,6 +24,7 @@ type Origin = {
   lineOf?: (path: Path) => number | undefined;
   /** Found while reading. Nothing more is said about their keys. */
   problems?: Problem[];
+  variables?: Variables;
 };
 
 /** Checks a program's configuration. Throws a ConfigError that lists every problem. */
@@ -54,7 +55,7 @@ export async function checkConfig(given: unknown, origin: Origin): Promise<Confi
   if (!parsed.success || problems.length > 0) throw errorOf(source, problems);
 
   const config = assemble(source, parsed.data);
-  return { ...config, secrets: secretsOf(config) };
+  return { ...config, secrets: secretsOf(config, origin.variables) };
 }
 
 function assemble(source: string, parsed: z.output<ReturnType<typeof configSchema>>): Omit<Config, 'secrets'> {

@@ -2,9 +2,13 @@ import type { RedisAddress } from '../lib/redis/connect.ts';
 import type { Config, Endpoint, Robot } from './config.ts';
 
 type Secret = string | undefined;
+/** The names that `.env` sets, and those that the configuration uses, each with its key. */
+export type Variables = { inFiles: string[]; used: [name: string, key: unknown][] };
+
+const SECRET_NAME = /KEY|SECRET|TOKEN|PASS|_PWD|CREDENTIAL|PRIVATE/i;
 
 /** Everything that must never be shown, in every form. */
-export function secretsOf(config: Omit<Config, 'secrets'>): string[] {
+export function secretsOf(config: Omit<Config, 'secrets'>, variables: Variables = { inFiles: [], used: [] }): string[] {
   const { database, orders } = config;
   const callers = [...config.followUps, ...config.onLatePayment, ...config.payment.channels];
   const found: Secret[] = [
@@ -16,8 +20,25 @@ export function secretsOf(config: Omit<Config, 'secrets'>): string[] {
     ...callers.flatMap((caller) => (caller.kind === 'http' ? ofEndpoint(caller.endpoint) : [])),
     ...callers.flatMap((caller) => (caller.kind === 'redis' ? ofRedis(caller.address) : [])),
     ...config.alerts.flatMap(ofRobot),
+    ...ofVariables(variables),
   ];
   return [...new Set(found.flatMap((secret) => (secret ? formsOf(secret) : [])))];
+}
+
+/** A `run` module sees every variable, and may quote one in an error. A variable in a URL may be a token, however short. */
+function ofVariables({ inFiles, used }: Variables): Secret[] {
+  return Object.entries(process.env).flatMap(([name, value = '']) => {
+    const keys = used.flatMap(([other, key]) => (other === name ? [key] : []));
+    if (keys.includes('url')) {
+      const path = /^https?:/i.test(value) && URL.canParse(value) ? new URL(value).pathname : undefined;
+      return path === undefined ? [value] : path.split('/').filter((part) => /\d|[a-z][A-Z]/.test(part));
+    }
+    if (keys.length > 0 || /^(\d{1,5}|true|false)$/i.test(value)) return [];
+    // Of the others in `.env`, only a plain word such as `production` is taken to be harmless.
+    return SECRET_NAME.test(name) || (inFiles.includes(name) && value.length >= 8 && !/^[a-z]+$/.test(value))
+      ? [value]
+      : [];
+  });
 }
 
 /** The ways in which a service may echo it. PHP also escapes the slashes in JSON. */

@@ -1,7 +1,7 @@
 /** Steps, payment channels and their retries. `conflictsIn` sees to it that each has exactly one kind. */
 import { z } from 'zod';
 import type { RedisAddress } from '../lib/redis/connect.ts';
-import { CANCEL_STEP, type Channel, type FollowUp, PAYMENT_STEP, type Retry, type SqlStep } from './config.ts';
+import { CANCEL_STEP, type Channel, type FollowUp, PAYMENT_STEP, type Retry, type SqlStep, stepAt } from './config.ts';
 import { endpoint, endpointKeys, toEndpoint } from './endpoint.ts';
 import type { PaymentFunction, StepFunction } from './functions.ts';
 import { redisAddress } from './redis.ts';
@@ -24,7 +24,7 @@ const name = z
   .trim()
   .refine((given) => /^[^\p{Cc}\p{Cs}\p{Zl}\p{Zp}]{1,64}$/u.test(given), 'must be one line of 1 to 64 characters.')
   .refine(
-    (given) => ![CANCEL_STEP, PAYMENT_STEP, '*'].includes(given.toLowerCase()),
+    (given) => ![CANCEL_STEP, PAYMENT_STEP, '*'].includes(stepAt(given.toLowerCase())),
     `${CANCEL_STEP}, ${PAYMENT_STEP} and * are the worker's own names. Choose another.`,
   );
 

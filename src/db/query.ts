@@ -1,8 +1,9 @@
 /** Running finished statements, on the pool or in a transaction. */
 import type { Knex } from 'knex';
 import { isSafeNumber, parse } from 'lossless-json';
-import type { FieldPacket } from 'mysql2';
-import { Failure } from '../lib/failure.ts';
+import type { FieldPacket, TypeCast } from 'mysql2';
+import { classifySql, Failure, Outage } from '../lib/failure.ts';
+import { chunksOf } from '../lib/lists.ts';
 import { outlineOf } from '../lib/sql/fragments.ts';
 import { NOW_MS } from '../lib/time/clock.ts';
 import { counted } from '../lib/wording.ts';
@@ -11,16 +12,31 @@ import type { PooledConnection } from './connect.ts';
 export type Row = Record<string, unknown>;
 
 const JSON_TYPE = 245;
+/** Of one order's `fields`, and of its `items` at one step. */
+export const MAX_BYTES = 2 ** 20;
+
+export function tooLarge(): Failure {
+  return new Failure('permanent', "The order's fields or items are over 1 MB, which is the limit.", {
+    reason: 'too large',
+  });
+}
 
 /** Past the query builder, which has nothing to build here and would double the cost of a short statement. */
-async function send<Result>(db: Knex, sql: string, silenceMs?: number): Promise<[Result, FieldPacket[]?]> {
+async function send<Result>(
+  db: Knex,
+  sql: string,
+  silenceMs?: number,
+  maxBytes?: number,
+): Promise<[Result, FieldPacket[]?]> {
   const connection: PooledConnection = await db.client.acquireConnection();
   const usual = connection.stream.timeout ?? 0;
   if (silenceMs && silenceMs > usual) connection.stream.setTimeout(silenceMs);
   try {
     return await new Promise((resolve, reject) => {
-      connection.query({ sql, bigNumberStrings: true }, (error, result, fields) =>
-        error ? reject(error) : resolve([result as Result, fields]),
+      let excess: Failure | undefined;
+      const typeCast = maxBytes === undefined ? undefined : withinBytes(maxBytes, () => (excess ??= tooLarge()));
+      connection.query({ sql, bigNumberStrings: true, ...(typeCast && { typeCast }) }, (error, result, fields) =>
+        error || excess ? reject(error ?? excess) : resolve([result as Result, fields]),
       );
     });
   } finally {
@@ -29,12 +45,29 @@ async function send<Result>(db: Knex, sql: string, silenceMs?: number): Promise<
   }
 }
 
+/** Keeps no more than the limit. The rest of the answer is read and dropped. */
+function withinBytes(limit: number, onExcess: () => void): TypeCast {
+  let bytes = 0;
+  return (_field, read) => {
+    const value = read();
+    bytes += typeof value === 'string' || Buffer.isBuffer(value) ? value.length : 8;
+    if (bytes <= limit) return value;
+    onExcess();
+    return null;
+  };
+}
+
 /**
  * Nothing is rounded: a BIGINT comes back as a string, and so does a number in JSON that a double cannot hold.
  * `silenceMs` gives a slow query longer than usual before its connection is taken for dead.
  */
-export async function select<Result = Row>(db: Knex, sql: string, silenceMs?: number): Promise<Result[]> {
-  const [rows, fields = []] = await send<Row[]>(db, sql, silenceMs);
+export async function select<Result = Row>(
+  db: Knex,
+  sql: string,
+  silenceMs?: number,
+  maxBytes?: number,
+): Promise<Result[]> {
+  const [rows, fields = []] = await send<Row[]>(db, sql, silenceMs, maxBytes);
   for (const { name, columnType, extendedFormat } of fields) {
     if (columnType !== JSON_TYPE && extendedFormat !== 'json') continue;
     for (const row of rows) if (typeof row[name] === 'string') row[name] = parse(row[name], null, EXACTLY);
@@ -51,11 +84,37 @@ const EXACTLY = {
 export const MAX_ROWS = 50_000;
 
 /** For a query over the shop's data, of which any amount could match. It never fetches more than the limit. */
-export async function selectBounded(db: Knex, sql: string): Promise<Row[]> {
-  const rows = await select(db, /\b(LIMIT|FOR|LOCK)\b/i.test(outlineOf(sql)) ? sql : `${sql}\nLIMIT ${MAX_ROWS + 1}`);
+export async function selectBounded(db: Knex, sql: string, maxBytes?: number): Promise<Row[]> {
+  const bounded = /\b(LIMIT|FOR|LOCK)\b/i.test(outlineOf(sql)) ? sql : `${sql}\nLIMIT ${MAX_ROWS + 1}`;
+  const rows = await select(db, bounded, undefined, maxBytes);
   if (rows.length <= MAX_ROWS) return rows;
   const message = `The order has over ${counted(MAX_ROWS, 'row')} at this step, which is the limit.`;
   throw new Failure('permanent', message, { reason: 'too many rows' });
+}
+
+/** For these orders' `fields` or `items`. A group that is refused for its size is asked for again in parts. */
+export function selectToSend(db: Knex, ids: string[], sql: string): Promise<Row[]> {
+  return selectBounded(db, sql, Math.min(ids.length, 8) * MAX_BYTES);
+}
+
+/** Reads for all the ids. Where one order's data breaks the query, it halves them until that order stands alone. */
+export async function readSparing<Item>(
+  ids: string[],
+  read: (some: string[]) => Promise<Iterable<Item>>,
+  onBad?: (id: string, failure: Failure) => void,
+): Promise<Item[]> {
+  if (ids.length === 0) return [];
+  try {
+    return [...(await read(ids))];
+  } catch (error) {
+    const failure = classifySql(error);
+    if (failure instanceof Outage || failure.class === 'transient') throw error;
+    if (ids.length === 1) onBad?.(String(ids[0]), failure);
+    const items: Item[] = [];
+    for (const half of ids.length > 1 ? chunksOf(ids, Math.ceil(ids.length / 2)) : [])
+      items.push(...(await readSparing(half, read, onBad)));
+    return items;
+  }
 }
 
 /** Returns how many rows matched, changed or not. */

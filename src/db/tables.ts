@@ -90,6 +90,9 @@ export type StoredCode = {
   routines: string[];
   /** The routines that read tables, and the views that a locking read does not see through. */
   readers: string[];
+  /** The routines, and the triggers with their tables, whose text this user can see. */
+  programs: { name: string; table: string | null; body: string }[];
+  untransactional: string[];
 };
 
 /** `schemas` are those besides the connection's own. */
@@ -103,6 +106,16 @@ export async function storedCode(db: Knex, schemas: string[]): Promise<StoredCod
   const opaque = "(is_updatable = 'NO' OR view_definition LIKE '%(select %')";
   return {
     triggered: await names('event_object_table', `triggers WHERE trigger_schema ${among}`),
+    programs: await select(
+      db,
+      `SELECT LOWER(trigger_name) AS name, LOWER(event_object_table) AS \`table\`, COALESCE(action_statement, '') AS body
+       FROM information_schema.triggers WHERE trigger_schema ${among} UNION ALL
+       SELECT LOWER(routine_name), NULL, COALESCE(routine_definition, '') FROM information_schema.routines WHERE routine_schema ${among}`,
+    ),
+    untransactional: await names(
+      'table_name',
+      `tables JOIN information_schema.engines USING (engine) WHERE table_schema ${among} AND transactions <> 'YES'`,
+    ),
     views: await names('table_name', `views WHERE table_schema ${among}`),
     routines: await names('routine_name', `routines WHERE routine_schema ${among}`),
     readers: [

@@ -42,6 +42,7 @@ export class Outage extends Error {
 // By number, since the driver lacks or misnames some of MariaDB's codes.
 const DEADLOCK = 1213;
 export const LOCK_TIMEOUT = 1205;
+export const NO_SUCH_COLUMN = 1054;
 export const DENIED = 1142;
 export const NO_SUCH_TABLE = 1146;
 const NOT_WAITING = 3572;

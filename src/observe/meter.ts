@@ -20,6 +20,7 @@ export class Meter {
     'step',
     'result',
   ]);
+  private readonly missing = this.counter('missing_targets_total', 'Targets of a restore that had no row', ['step']);
   private readonly events = this.counter('events_total', 'Expired timeout keys heard, by Redis node', ['node']);
   private readonly scanTime = this.counter('scan_seconds_total', "Time that scans spent reading the shop's orders", []);
   private readonly lateness = new Histogram({
@@ -54,6 +55,11 @@ export class Meter {
 
   failed(step: string, failureClass: FailureClass): void {
     this.attempts.inc({ step, result: failureClass });
+  }
+
+  missed(step: string): void {
+    this.missing.inc({ step });
+    this.add('missing', step, '', 1);
   }
 
   heard(node: string): void {

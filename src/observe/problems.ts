@@ -6,7 +6,7 @@ import { type Cause, letterCauses } from '../db/journal/dead-letters.ts';
 import type { Journal } from '../db/journal/journal.ts';
 import { findState, type MappingState } from '../db/journal/mapping-state.ts';
 import { EVERYTHING, type Pause, readPauses } from '../db/journal/pauses.ts';
-import { type Compensation, compensations, countWaitingAt } from '../db/journal/totals.ts';
+import { type Compensation, compensations, waitingWork } from '../db/journal/totals.ts';
 import { type LiveWorker, liveWorkers, type OutageReport } from '../db/journal/workers.ts';
 import * as texts from './alerts/texts.ts';
 
@@ -33,11 +33,12 @@ export type Problem = Alert & { trouble: Trouble };
 
 /** A worker passes its `own` outages: one that MySQL lets read but not write could not have reported them. */
 export async function readFacts(journal: Journal, config: Config, own: OutageReport[] = []): Promise<Facts> {
-  const pauses = [];
-  for (const pause of await readPauses(journal)) {
-    const step = [EVERYTHING, ...cancellingSteps(config)].includes(pause.step) ? CANCEL_STEP : pause.step;
-    pauses.push({ ...pause, waiting: await countWaitingAt(journal, step) });
-  }
+  const standing = await readPauses(journal);
+  const work = standing.length > 0 ? await waitingWork(journal) : [];
+  const pauses = standing.map((pause) => {
+    const at = [EVERYTHING, ...cancellingSteps(config)].includes(pause.step) ? CANCEL_STEP : pause.step;
+    return { ...pause, waiting: work.reduce((sum, { step, count }) => sum + (step === at ? count : 0), 0) };
+  });
   const workers = await liveWorkers(journal);
   return {
     state: await findState(journal),

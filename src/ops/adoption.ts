@@ -1,9 +1,9 @@
 /** Where the worker's care begins, read by SELECT alone and also before its first start. */
 
-import { findState, type MappingState } from '../db/journal/mapping-state.ts';
+import { findState, type MappingState, requireOwnName } from '../db/journal/mapping-state.ts';
 import { readNow } from '../db/query.ts';
 import { propertyOf } from '../lib/errors.ts';
-import { DENIED, NO_SUCH_TABLE } from '../lib/failure.ts';
+import { DENIED, NO_SUCH_COLUMN, NO_SUCH_TABLE } from '../lib/failure.ts';
 import type { JournalContext } from './context.ts';
 
 export type Adoption = {
@@ -11,15 +11,16 @@ export type Adoption = {
   now: number;
   /** The stored time, or the one that a first start now would store. */
   adoptedAt: number;
-  /** `undefined` before the first start, and for a user who may not read the worker's own tables. */
+  /** `undefined` before the first start of this release, and for a user who may not read the worker's own tables. */
   state?: MappingState;
 };
 
 export async function readAdoption({ config, journal }: JournalContext): Promise<Adoption> {
   const state = await findState(journal).catch((error: unknown) => {
-    if ([NO_SUCH_TABLE, DENIED].includes(Number(propertyOf(error, 'errno')))) return undefined;
+    if ([NO_SUCH_TABLE, NO_SUCH_COLUMN, DENIED].includes(Number(propertyOf(error, 'errno')))) return undefined;
     throw error;
   });
+  if (state) await requireOwnName(journal, config);
   if (state) return { now: state.now, adoptedAt: state.adoptedAt, state };
   const now = await readNow(journal.db);
   return { now, adoptedAt: now - config.scan.window };

@@ -8,7 +8,7 @@ import { cancellingSteps } from '../config/config.ts';
 import { recordAction } from '../db/journal/actions.ts';
 import { adopt } from '../db/journal/mapping-state.ts';
 import { migrate } from '../db/journal/migrate.ts';
-import { EVERYTHING, readPauses } from '../db/journal/pauses.ts';
+import { pausesOver, readPauses } from '../db/journal/pauses.ts';
 import { waitingWork } from '../db/journal/totals.ts';
 import { liveWorkers } from '../db/journal/workers.ts';
 import { type Range, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
@@ -83,7 +83,7 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
   await rangeOf(context, options.since);
   await verifyShop(journal.db, config, context);
   await migrate(config.database);
-  await adopt(journal, config.scan.window);
+  await adopt(journal, config);
   const range = await rangeOf(context, options.since);
   const backlog = await backlogIn(context, range);
   // Recorded first, so that a run which is killed has left its mark too.
@@ -151,7 +151,7 @@ async function obstacleTo({ config, journal, redis }: ShopContext, stop: AbortSi
   for (;;) {
     if (stop.aborted) return 'It was interrupted.';
     const paused = (await readPauses(journal)).map(({ step }) => step);
-    if (paused.some((step) => [EVERYTHING, ...cancellingSteps(config)].includes(step))) {
+    if ((await pausesOver(journal, cancellingSteps(config))).length > 0) {
       return 'Cancelling is paused. See `order-timeout status`.';
     }
     const waiting = (await liveWorkers(journal)).length > 0 ? await waitingWork(journal) : [];

@@ -1,7 +1,14 @@
 import { recordAction } from '../db/journal/actions.ts';
 import { exchangesOf } from '../db/journal/attempts.ts';
 import { idsOf } from '../db/journal/claims.ts';
-import { findEntry, ignoreLetters, type LetterFilter, listLetters, reviveLetters } from '../db/journal/dead-letters.ts';
+import {
+  findEntry,
+  ignoreLetters,
+  type LetterFilter,
+  listLetters,
+  QUESTIONS,
+  reviveLetters,
+} from '../db/journal/dead-letters.ts';
 import { type Entry, traceId } from '../db/journal/entries.ts';
 import type { Journal } from '../db/journal/journal.ts';
 import { readState } from '../db/journal/mapping-state.ts';
@@ -66,21 +73,26 @@ export async function historyOf(journal: Journal, entry: Entry): Promise<Pick<Le
   };
 }
 
-/** Makes letters due, oldest first, and returns. Workers recheck each order like at any attempt. */
+/** Makes letters due, oldest first, and returns. Workers recheck each order like at any attempt. `questions` were left. */
 export async function replay(
   { journal }: JournalContext,
   filter: LetterFilter,
   source: string,
-): Promise<{ replayed: number }> {
+): Promise<{ replayed: number; questions?: number }> {
   let replayed = 0;
   let from: number | undefined;
-  for await (const ids of pagesOf(journal, filter)) {
+  const named = (filter.ids ?? filter.orderId ?? filter.reason) !== undefined;
+  let questions = 0;
+  for await (const letters of pagesOf(journal, filter)) {
+    const ids = idsOf(letters.filter(({ reason }) => named || !Object.values(QUESTIONS).includes(String(reason))));
+    questions += letters.length - ids.length;
+    if (ids.length === 0) continue;
     from ??= (await readState(journal)).now;
     replayed += await reviveLetters(journal, ids, from + replayed * REPLAY_SPACING_MS, REPLAY_SPACING_MS);
   }
   await moveProbe(journal, filter.step === undefined ? {} : { step: filter.step }, 0);
   await recordAction(journal, { source, action: 'replay', detail: describe(filter, replayed) });
-  return { replayed };
+  return { replayed, ...(questions > 0 && { questions }) };
 }
 
 /** Closes letters for good. An order whose cancellation is ignored stays unpaid, and is not picked up again. */
@@ -90,17 +102,17 @@ export async function ignore(
   source: string,
 ): Promise<{ ignored: number }> {
   let ignored = 0;
-  for await (const ids of pagesOf(journal, filter)) ignored += await ignoreLetters(journal, ids);
+  for await (const letters of pagesOf(journal, filter)) ignored += await ignoreLetters(journal, idsOf(letters));
   await recordAction(journal, { source, action: 'ignore', detail: describe(filter, ignored) });
   return { ignored };
 }
 
-async function* pagesOf(journal: Journal, filter: LetterFilter): AsyncGenerator<number[]> {
+async function* pagesOf(journal: Journal, filter: LetterFilter): AsyncGenerator<Entry[]> {
   let after: number | undefined = 0;
   while (after !== undefined) {
-    const ids = idsOf(await listLetters(journal, filter, after, MAX_PAGE));
-    if (ids.length > 0) yield ids;
-    after = ids[MAX_PAGE - 1];
+    const letters: Entry[] = await listLetters(journal, filter, after, MAX_PAGE);
+    if (letters.length > 0) yield letters;
+    after = letters[MAX_PAGE - 1]?.id;
   }
 }
 

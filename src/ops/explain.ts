@@ -1,5 +1,6 @@
 /** One order's story, or why it is not cancelled. */
 
+import { stepAt } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import { type Entry, traceId } from '../db/journal/entries.ts';
 import { liveWorkers } from '../db/journal/workers.ts';
@@ -95,7 +96,7 @@ async function viewOf({ journal }: ShopContext, entry: Entry): Promise<EntryView
     attempts,
     error,
     note,
-    step: entry.waitsAt === '' ? null : (entry.step ?? entry.waitsAt),
+    step: entry.waitsAt === '' ? null : (entry.step ?? stepAt(entry.waitsAt)),
     deadline: iso(entry.deadlineAt),
     createdAt: iso(entry.createdAt),
     cancelledAt: iso(entry.cancelledAt),

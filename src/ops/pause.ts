@@ -14,6 +14,7 @@ export async function pause(
   return inTransaction(journal, async (trx) => {
     await pauseStep(trx, {
       step: step ?? EVERYTHING,
+      cause: '',
       by: 'operator',
       reason: `Paused from the ${source}.`,
       probeAt: 0,

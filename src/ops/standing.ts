@@ -2,7 +2,7 @@
 
 import { decide } from '../cancel/decide.ts';
 import { keysLeft } from '../cancel/key-check.ts';
-import { cancellingSteps } from '../config/config.ts';
+import { cancellingSteps, stepAt } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import { type Entry, entriesOfOrders } from '../db/journal/entries.ts';
 import { pausesOver } from '../db/journal/pauses.ts';
@@ -75,7 +75,7 @@ export function describeStanding(
         return ['dead-letter', `It is dead letter ${letter}, at ${step}, and still holds its stock: ${error}`];
       if (state === 'ignored') return ['ignored', 'Its cancellation was ignored by an operator, so it stays unpaid.'];
       if (held) return ['paused', `It is due, and waits. ${held}`];
-      return ['waiting', `It is due, and waits at ${step ?? waitsAt}.${error ? ` ${error}` : ''}`];
+      return ['waiting', `It is due, and waits at ${step ?? stepAt(waitsAt)}.${error ? ` ${error}` : ''}`];
     }
     case 'keyLive':
       return [

@@ -34,7 +34,7 @@ export type Status = {
   adoptedAt: string | null;
   /** As the last scan found them. */
   scan: { at: string | null; overdue: number; oldestOverdueAt: string | null; beforeAdoption: number | null };
-  lastHour: Figures & { byTrigger: Record<string, number> };
+  lastHour: Figures & { byTrigger: Record<string, number>; missingTargets: Record<string, number> };
   steps: StepStatus[];
   deadLetters: {
     count: number;
@@ -55,6 +55,7 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
     letters === 0 ? null : now - ((await diedAt(journal, Math.ceil(letters * share) - 1)) ?? now);
   const lateness = await totals('lateness', HOUR);
   const cancelled = await totals('cancelled', HOUR);
+  const missing = await totals('missing', HOUR);
   const waiting = await waitingWork(journal);
   const successes = await totals('succeeded', 7 * DAY);
   const problems = problemsIn(facts, config);
@@ -81,7 +82,11 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
       oldestOverdueAt: iso(state?.oldestOverdueAt),
       beforeAdoption: state?.beforeAdoption ?? null,
     },
-    lastHour: { ...figures(cancelled, lateness), byTrigger: byLabel(cancelled) },
+    lastHour: {
+      ...figures(cancelled, lateness),
+      byTrigger: byLabel(cancelled),
+      missingTargets: Object.fromEntries(missing.map(({ step, count }) => [step, count])),
+    },
     steps: stepsOf(config, facts, waiting, successes),
     deadLetters: {
       count: letters,

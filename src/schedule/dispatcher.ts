@@ -1,10 +1,11 @@
 /** Takes groups from the due orders, has them cancelled, and puts back the orders that must be looked at again. */
+import { Atomicity } from '../cancel/atomicity.ts';
 import type { Candidate, Outcome } from '../cancel/candidate.ts';
 import { cancelGroup } from '../cancel/group.ts';
 import { Pace } from '../cancel/pace.ts';
 import type { Shop } from '../cancel/shop.ts';
 import { Waits } from '../cancel/waits.ts';
-import { CANCEL_STEP } from '../config/config.ts';
+import { CANCEL_STEP, stepAt } from '../config/config.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { settlesWithin, sleep } from '../lib/time/wait.ts';
 import type { Runtime } from '../observe/runtime.ts';
@@ -26,7 +27,7 @@ const BETWEEN_WAITS_MS = 100;
 
 export class Dispatcher {
   readonly due: DueOrders;
-  private readonly context: Runtime & Shop & { pace: Pace };
+  private readonly context: Runtime & Shop & { pace: Pace; atomicity: Atomicity };
   private readonly waits = new Waits();
   private readonly waiting = new Set<Reply>();
 
@@ -37,7 +38,11 @@ export class Dispatcher {
     private readonly queue?: CancelQueue,
   ) {
     this.due = new DueOrders(context.clock);
-    this.context = { ...context, pace: new Pace(context.config.limits.ordersPerSecond) };
+    this.context = {
+      ...context,
+      pace: new Pace(context.config.limits.ordersPerSecond),
+      atomicity: new Atomicity(context),
+    };
   }
 
   /** For a caller that needs the outcome. The order is not looked at again later. Rejects in an outage. */
@@ -87,7 +92,7 @@ export class Dispatcher {
       this.due.release(request);
       this.follow(request, outcome);
     }
-    if (tally.journalled) this.runners.get(CANCEL_STEP)?.wake();
+    for (const [lane, runner] of tally.journalled ? this.runners : []) if (stepAt(lane) === CANCEL_STEP) runner.wake();
     if (tally.cancelled) this.runners.get(config.followUps[0]?.name ?? '')?.wake();
     return tally;
   }

@@ -2,12 +2,11 @@
  * A wrong time zone can make every order look overdue at birth. The shop's keys do not depend on the zone, so when
  * most of them disagree with the deadlines, the mapping is at fault.
  */
-import { createHash } from 'node:crypto';
-import { CANCEL_STEP, type Config } from '../config/config.ts';
+import { basisOf, brakeCancelling } from '../cancel/brakes.ts';
 import { formatDuration } from '../config/duration.ts';
 import { entriesOfOrders } from '../db/journal/entries.ts';
 import { type MappingState, saveState } from '../db/journal/mapping-state.ts';
-import { brake, endBrake } from '../db/journal/pauses.ts';
+import { endBrake } from '../db/journal/pauses.ts';
 import type { NewestOrder } from '../db/shop/unpaid-orders.ts';
 import { timeLeft } from '../lib/redis/time-left.ts';
 import { MINUTE } from '../lib/time/units.ts';
@@ -83,7 +82,7 @@ export async function reviewKeys(
   state: MappingState & { now: number },
 ): Promise<void> {
   const { config, journal } = context;
-  const keyGapMapping = mappingFingerprint(config);
+  const keyGapMapping = basisOf(config, 'key-gap');
   const measured = await measureKeyGap(context, newest, state.now).catch(() => undefined);
   if (state.keyGap !== null && (measured?.gap === null || state.keyGapMapping !== keyGapMapping)) {
     await endBrake(journal, 'key-gap');
@@ -91,18 +90,10 @@ export async function reviewKeys(
   }
   if (!measured?.gap || !(measured.gap < 0 || (await keysContradict(journal, newest, measured)))) return;
   await saveState(journal, { keyGap: measured.gap, keyGapKeys: measured.keys, keyGapMapping });
-  if (measured.gap > 0) await brake(journal, CANCEL_STEP, 'key-gap', describeGap(measured.gap, measured.keys));
+  if (measured.gap > 0) await brakeCancelling(context, 'key-gap', describeGap(measured.gap, measured.keys));
 }
 
 export function describeGap(gap: number, keys: number): string {
   const size = formatDuration(Math.round(Math.abs(gap) / MINUTE) * MINUTE);
   return `Timeout keys end ${size} ${gap > 0 ? 'after' : 'before'} their orders' deadlines, seen on ${counted(keys, 'recent order')}.`;
-}
-
-/** Changes whenever the way that deadlines are worked out does. */
-function mappingFingerprint({ orders }: Config): string {
-  const { table, time, rules, grace, timezone, timeUnit } = orders;
-  return createHash('sha256')
-    .update(JSON.stringify([table, time, rules, grace, timezone, timeUnit]))
-    .digest('hex');
 }

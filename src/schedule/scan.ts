@@ -6,19 +6,21 @@
  * is seen gone.
  */
 import { parkedIn } from '../cancel/decide.ts';
+import type { Shop } from '../cancel/shop.ts';
 import { CANCEL_STEP } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
+import { WATCHED_FOR } from '../db/journal/cancellations.ts';
 import { entriesOfOrders, mayWaitAt } from '../db/journal/entries.ts';
 import { readState, saveState } from '../db/journal/mapping-state.ts';
 import type { Timeouts } from '../db/shop/deadlines.ts';
-import type { Orders } from '../db/shop/orders.ts';
 import { scanIndexStatement } from '../db/shop/scan-index.ts';
 import { type UnpaidOrder, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
+import { Outage } from '../lib/failure.ts';
 import { HOUR, SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { DueOrders } from './due-orders.ts';
-import { reviewKeys } from './key-gap.ts';
+import { Evidence } from './evidence.ts';
 import { ScanLoop } from './scan-loop.ts';
 
 /** The unpaid orders that a pass has found past their deadlines. Ignored ones are left out. */
@@ -26,19 +28,22 @@ type Found = { overdue: number; longOverdue: number; oldest: number | null };
 
 /** With this many orders waiting, the scan reads on only as they go. The rest of a backlog stays in MySQL. */
 const ENOUGH = 20_000;
+const UNREADABLE = 'reading some orders';
 
 export class Scan {
   readonly loop: ScanLoop;
   private readonly unpaid: UnpaidOrders;
+  private readonly evidence: Evidence;
   private reachBackAt = 0;
   private countAt = 0;
   private last: { at?: number; found?: Found; timeouts?: string } = {};
 
   constructor(
-    private readonly context: Runtime & { orders: Orders },
+    private readonly context: Runtime & Shop,
     private readonly due: DueOrders,
   ) {
     this.unpaid = new UnpaidOrders(context.journal.db, context.orders);
+    this.evidence = new Evidence(context);
     this.loop = new ScanLoop(context, 'scan', this.unpaid.reader);
   }
 
@@ -58,13 +63,16 @@ export class Scan {
     const timeouts = await unpaid.timeouts();
     const state = await readState(journal);
     const { adoptedAt, now } = state;
-    await reviewKeys(this.context, await unpaid.newest(timeouts), state);
+    await unpaid.recheckUnreadable();
+    await this.evidence.review(await unpaid.newest(timeouts), state);
 
     // A shorter timeout moves deadlines into the past, perhaps beyond the window.
     const reachBack = now >= this.reachBackAt || String(timeouts) !== last.timeouts;
     if (reachBack) this.reachBackAt = now + HOUR;
     // Counted from the last pass, since a rest, a sparse cron or a freeze can be longer than the window.
-    const windowStart = (last.at ?? now) - config.scan.window;
+    // Where late payments are acted on, an order must be seen if it is reopened at any time while it is watched.
+    const window = Math.max(config.scan.window, config.onLatePayment.length > 0 ? WATCHED_FOR : 0);
+    const windowStart = (last.at ?? now) - window;
     const from = Math.max(adoptedAt, reachBack ? 0 : Math.min(windowStart, last.found?.oldest ?? windowStart));
     // A pass that fails halfway leaves this unset, so the next one reaches back.
     this.last = {};
@@ -87,6 +95,7 @@ export class Scan {
     }
     await publish();
     meter.overdue(found.overdue);
+    this.nameUnreadable();
     this.last = { at: now, found, timeouts: String(timeouts) };
     this.loop.by(this.reachBackAt || now + HOUR);
     if (now >= this.countAt) await this.takeStock(adoptedAt, timeouts);
@@ -100,13 +109,24 @@ export class Scan {
     for (const { id, stamp, deadline } of page) {
       const parked = parkedIn(entries.get(id) ?? [], stamp);
       if (parked?.state === 'ignored') continue;
+      found.oldest = Math.min(deadline, found.oldest ?? deadline);
+      if (this.evidence.suspects(deadline, now)) continue;
       if (deadline > now) this.due.addAt({ id, trigger: 'wheel' }, deadline);
       else if (!parked) this.due.addNow({ id, trigger: 'scan' });
-      found.oldest = Math.min(deadline, found.oldest ?? deadline);
       // One that has only just fallen due is being cancelled, not overdue.
       if (now - deadline > SECOND) found.overdue++;
       if (now - deadline >= config.overdueAlert) found.longOverdue++;
     }
+  }
+
+  private nameUnreadable(): void {
+    const { outages } = this.context;
+    const named = [...this.unpaid.unreadable].map(([id, reason]) => `${id} (${reason})`).join(', ');
+    if (!named) return outages.clear(UNREADABLE);
+    outages.report(
+      UNREADABLE,
+      new Outage('mysql', `orders.unpaid or a rule fails on these orders, and only on them: ${named}`),
+    );
   }
 
   /** Hourly: counts the orders that are left to `backfill`, and says so if an index would help. */

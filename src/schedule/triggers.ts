@@ -1,5 +1,5 @@
 /** Every way in which an order comes to be looked at. None of them decides anything. Only the lease holder runs them. */
-import type { Orders } from '../db/shop/orders.ts';
+import type { Shop } from '../cancel/shop.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { repeat, settlesWithin } from '../lib/time/wait.ts';
 import type { Runtime } from '../observe/runtime.ts';
@@ -13,7 +13,7 @@ export class Triggers {
   private readonly lookAhead: LookAhead;
 
   constructor(
-    private readonly context: Runtime & { orders: Orders },
+    private readonly context: Runtime & Shop,
     private readonly due: DueOrders,
   ) {
     this.scan = new Scan(context, due);

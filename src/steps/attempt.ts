@@ -1,4 +1,4 @@
-import { CANCEL_STEP, PAYMENT_STEP } from '../config/config.ts';
+import { CANCEL_STEP, PAYMENT_STEP, stepAt } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import type { PaymentState } from '../config/functions.ts';
 import type { Exchange } from '../db/journal/attempts.ts';
@@ -43,6 +43,8 @@ export class Attempt {
   interrupted = false;
   /** Follows `performance.now()`, to tell which of two attempts began first. */
   readonly began = performance.now();
+  /** Runs once its step's success has been committed. */
+  tidyUp?: () => Promise<unknown>;
   private startedAt: number;
   private describe?: () => string;
   private abort?: (reason: Error) => void;
@@ -51,7 +53,7 @@ export class Attempt {
     readonly entry: Entry,
     private readonly runtime: Pick<Runtime, 'clock' | 'redact'>,
   ) {
-    this.step = entry.waitsAt;
+    this.step = stepAt(entry.waitsAt);
     this.startedAt = runtime.clock.now();
   }
 
@@ -111,7 +113,7 @@ export class Attempt {
   /** How many attempts at this step came before this one. The cancel and its SQL steps run together, and count as one. */
   earlierAttempts(step: string): number {
     const { waitsAt, step: last, attempts } = this.entry;
-    const together = waitsAt === CANCEL_STEP && last !== PAYMENT_STEP && step !== PAYMENT_STEP;
+    const together = stepAt(waitsAt) === CANCEL_STEP && last !== PAYMENT_STEP && step !== PAYMENT_STEP;
     return together || last === step ? attempts : 0;
   }
 

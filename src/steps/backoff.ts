@@ -1,5 +1,5 @@
 /** What becomes of an entry after an attempt. Pure: the caller brings the time, the jitter and the delays. */
-import { CANCEL_STEP, type Config, PAYMENT_STEP } from '../config/config.ts';
+import { CANCEL_STEP, type Config, PAYMENT_STEP, stepAt } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import type { Change } from '../db/journal/claims.ts';
 import { type Entry, placeAt, recordOf } from '../db/journal/entries.ts';
@@ -46,7 +46,7 @@ function advance(entry: Entry, { config, now }: Circumstances): Change {
   const configured = (entry.kind === 'late_payment' ? config.onLatePayment : config.followUps).map(({ name }) => name);
   const owed = entry.record === null ? configured : (recordOf(entry).steps ?? []);
   const fresh = { dueAt: now, step: null, attempts: 0, class: null, reason: null, error: null };
-  if (entry.waitsAt === CANCEL_STEP) return { ...fresh, ...placeAt(owed[0]), cancelledAt: now };
+  if (stepAt(entry.waitsAt) === CANCEL_STEP) return { ...fresh, ...placeAt(owed[0]), cancelledAt: now };
   const done = [...(JSON.parse(entry.doneSteps ?? '[]') as string[]), entry.waitsAt];
   const next = owed.find((name) => !done.includes(name));
   // A finished entry needs no list, and a row that grows is slow to write.
@@ -69,10 +69,11 @@ function retry(attempt: Attempt, failure: Failure, at: Circumstances): Change {
 
 function askAgain(
   attempt: Attempt,
-  { payment, failure }: Extract<Result, { kind: 'unsettled' }>,
+  { payment: answer, failure }: Extract<Result, { kind: 'unsettled' }>,
   at: Circumstances,
 ): Change {
-  if (at.probe && payment === null) return toBackOfLine(at);
+  if (at.probe && answer === null) return toBackOfLine(at);
+  const payment = attempt.entry.payment === 'paid' ? 'paid' : answer;
   const { maxWait } = at.config.payment;
   const askedAt = attempt.entry.askedAt ?? at.now;
   if (at.now >= askedAt + maxWait) {

@@ -42,8 +42,8 @@ export class Breaker {
 
   /** Of all workers, one at a time may probe a paused step. */
   async mayProbe(journal: Journal, pauses: Pause[], now: number): Promise<boolean> {
-    for (const { step, probeAt } of pauses) {
-      if (!(await moveProbe(journal, { step, probe_at: probeAt }, now + CLAIM_MS))) return false;
+    for (const { step, cause, probeAt } of pauses) {
+      if (!(await moveProbe(journal, { step, cause, probe_at: probeAt }, now + CLAIM_MS))) return false;
     }
     return true;
   }
@@ -58,12 +58,17 @@ export class Breaker {
       const why = await this.reasonToOpen(journal, step, died);
       if (why)
         await pauseStep(journal, {
-          step,
+          ...this.scopeOf(step),
           by: 'breaker',
-          reason: `${why}. The last: ${change?.error}`,
+          reason: `${why}. The last: ${change?.reason}`,
           probeAt: now + FIRST_PROBE,
         });
     }
+  }
+
+  /** A payment channel that fails stops only its own lane. */
+  private scopeOf(step: string): { step: string; cause: string } {
+    return { step, cause: step === PAYMENT_STEP ? this.waitsAt : '' };
   }
 
   private async reasonToOpen(journal: Journal, step: string, died: boolean): Promise<string | undefined> {
@@ -71,25 +76,27 @@ export class Breaker {
       this.failures.delete(step);
       return `It failed for ${ORDERS_IN_A_ROW} orders in a row`;
     }
-    const letters = died ? await countLettersSince(journal, this.waitsAt, step, await resumedAt(journal, step)) : 0;
+    const letters = died
+      ? await countLettersSince(journal, this.waitsAt, step, await resumedAt(journal, this.scopeOf(step)))
+      : 0;
     return letters >= this.pauseAt ? `It has ${letters} new dead letters` : undefined;
   }
 
   private async judgeProbe(
     journal: Journal,
     { attempt, result }: Finished,
-    { step, pausedAt }: Pause,
+    { step, cause, pausedAt }: Pause,
     now: number,
   ): Promise<void> {
     if (passed(step, attempt, result)) {
       this.failures.delete(step);
-      await resumeSteps(journal, { step, paused_by: 'breaker' });
+      await resumeSteps(journal, { step, cause, paused_by: 'breaker' });
       return;
     }
     // A probe whose order never got as far as the step has shown nothing, and the next may go at once.
     const failed = ['failed', 'unsettled', 'outage'].includes(result.kind);
     const wait = Math.min(Math.max((now - pausedAt) / 2, FIRST_PROBE), LONGEST_BETWEEN_PROBES);
-    await moveProbe(journal, { step }, failed ? now + Math.round(wait) : now);
+    await moveProbe(journal, { step, cause }, failed ? now + Math.round(wait) : now);
   }
 }
 

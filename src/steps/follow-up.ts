@@ -1,7 +1,8 @@
 /** The work at one follow-up step. */
 import type { FollowUp } from '../config/config.ts';
-import type { Entry } from '../db/journal/entries.ts';
-import { jsonRow, type Row } from '../db/query.ts';
+import { changeClaimed } from '../db/journal/claims.ts';
+import { type Entry, recordOf } from '../db/journal/entries.ts';
+import { jsonRow, MAX_BYTES, type Row, tooLarge } from '../db/query.ts';
 import type { OrderSql } from '../db/shop/order-sql.ts';
 import type { Orders } from '../db/shop/orders.ts';
 import { Failure } from '../lib/failure.ts';
@@ -30,15 +31,40 @@ export function followUpWork(context: Context, step: FollowUp): Work {
     const [paid, fields, rows] = await Promise.all([
       orders.readPaid(journal.db, orders.mapping.paid ? ids : []),
       orders.fields(journal.db, step.kind === 'redis' ? [] : ids),
-      queries.get(step.name)?.rowsByOrder(journal.db, ids),
+      queries.get(step.name)?.rowsByOrder(journal.db, ids, step.kind !== 'redis'),
     ]);
     return async (attempt) => {
       const { entry } = attempt;
-      if (entry.kind === 'cancellation' && paid.has(entry.orderId)) return { kind: 'held', failure: PAID_SINCE };
-      const own = rows?.get(entry.orderId) ?? [];
-      const type = entry.kind === 'late_payment' ? 'order.paid_late' : 'order.cancelled';
-      const data = { fields: fields.get(entry.orderId) ?? {}, items: own.map(jsonRow) };
-      attempt.succeed(await send(context, step, attempt, eventOf(type, config.name, step.name, entry, data), own));
+      const { orderId } = entry;
+      const late = entry.kind === 'late_payment';
+      const record = recordOf(entry);
+      if (!late && paid.has(orderId)) return { kind: 'held', failure: PAID_SINCE };
+      // It got this far before, and its worker died.
+      if (record.refundedAt === step.name) return { kind: 'done' };
+      if (late && !paid.has(orderId) && !record.refundedAt) return { kind: 'settled', why: 'it is no longer paid' };
+
+      const own = rows?.get(orderId) ?? [];
+      const data = { fields: fields.get(orderId) ?? {}, items: step.kind === 'redis' ? [] : own.map(jsonRow) };
+      if (JSON.stringify(data.items).length > MAX_BYTES) throw tooLarge();
+      const before =
+        entry.record === null ? undefined : { fields: record.fields ?? {}, items: record.items?.[step.name] ?? [] };
+      const event = {
+        ...eventOf(late ? 'order.paid_late' : 'order.cancelled', config.name, step.name, entry, data),
+        before,
+      };
+      attempt.succeed(await send(context, step, attempt, event, own));
+
+      // A refund of its own must not cancel the steps that follow it.
+      if (late && !record.refundedAt && (await orders.readPaid(journal.db, [orderId])).size === 0) {
+        const holder = { workerId: context.workerId, step: step.name };
+        await changeClaimed(journal, holder, [entry.id], {
+          record: JSON.stringify({
+            steps: config.onLatePayment.map(({ name }) => name),
+            ...record,
+            refundedAt: step.name,
+          }),
+        });
+      }
       return { kind: 'done' };
     };
   }
@@ -57,8 +83,12 @@ async function send(
   switch (step.kind) {
     case 'http':
       return `HTTP ${(await attempt.call(step.name, httpCall(http, step.endpoint, event))).status}`;
-    case 'redis':
-      return attempt.call(step.name, redisCall(redis, step, rows, event.idempotencyKey));
+    case 'redis': {
+      const call = redisCall(redis, step, rows, event.idempotencyKey);
+      const answer = await attempt.call(step.name, call);
+      attempt.tidyUp = call.expireMarkers;
+      return answer;
+    }
     case 'run':
       await attempt.call(step.name, runCall(step, event));
       return 'returned';

@@ -13,20 +13,23 @@ import type { Outgoing } from './attempt.ts';
 const INCRBY_ONCE = `
 if redis.call('EXISTS', KEYS[2]) == 1 then return 0 end
 redis.call('INCRBY', KEYS[1], ARGV[1])
-redis.call('SET', KEYS[2], 1, 'PX', ARGV[2])
+redis.call('SET', KEYS[2], 1)
 return 1`;
-/** Far beyond the last retry, yet bounded. */
+/** A marker stays while its step is unfinished. Then it gets this long, for a thawed worker or a MySQL that lost a commit. */
 const MARKER_LIFE = 7 * DAY;
 
-export function redisCall(redis: RedisClient, step: RedisStep, rows: Row[], idempotencyKey: string): Outgoing {
+export function redisCall(
+  redis: RedisClient,
+  step: RedisStep,
+  rows: Row[],
+  idempotencyKey: string,
+): Outgoing & { expireMarkers: () => Promise<unknown> } {
   const lines = rows
     .filter((row) => columnOf(row, 'target') !== null && (step.command === 'del' || columnOf(row, 'amount') !== null))
     .map((row) => ({ key: String(row.target), amount: step.command === 'del' ? 0n : parseAmount(row.amount) }));
   const commands = sumByKey(lines).map(({ key, amount }) => ({ key, amount: formatAmount(amount) }));
   const run = ({ key, amount }: { key: string; amount: string }): Promise<unknown> =>
-    step.command === 'del'
-      ? redis.del(key)
-      : redis.eval(INCRBY_ONCE, 2, key, markerOf(key, idempotencyKey), amount, MARKER_LIFE);
+    step.command === 'del' ? redis.del(key) : redis.eval(INCRBY_ONCE, 2, key, markerOf(key, idempotencyKey), amount);
   const describe = (): string =>
     commands.map(({ key, amount }) => (step.command === 'del' ? `DEL ${key}` : `INCRBY ${key} ${amount}`)).join('\n');
 
@@ -41,7 +44,10 @@ export function redisCall(redis: RedisClient, step: RedisStep, rows: Row[], idem
     return `${step.command} on ${counted(commands.length, 'key')}`;
   }
 
-  return { describe, timeout: 10 * SECOND, send: runAll };
+  const markers = step.command === 'incrby' ? commands.map(({ key }) => markerOf(key, idempotencyKey)) : [];
+  const expireMarkers = (): Promise<unknown> =>
+    Promise.all(markers.map((marker) => redis.pexpire(marker, MARKER_LIFE)));
+  return { describe, timeout: 10 * SECOND, send: runAll, expireMarkers };
 }
 
 /** In a cluster a script's keys must share a slot, so the marker takes the hash tag of its key. */

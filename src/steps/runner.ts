@@ -2,6 +2,7 @@
  * Works off the journal's entries that wait at one step. Each step has a runner of its own, with its own share of
  * calls, so a service that hangs holds up no other. An entry that waits for a retry is only a row: it holds nothing.
  */
+import { stepAt } from '../config/config.ts';
 import { addExchanges } from '../db/journal/attempts.ts';
 import { CLAIM_MS, changeClaimed, claim, type Holder, idsOf, lockDue } from '../db/journal/claims.ts';
 import { type Entry, traceId, WAITING_STATES } from '../db/journal/entries.ts';
@@ -20,6 +21,7 @@ import { Breaker, type Finished } from './breaker.ts';
 import { RetryDelays } from './delays.ts';
 
 export type Work = {
+  /** A step's name, or a payment channel's lane. */
   step: string;
   /** The steps that an attempt passes through. Pausing any of them pauses the runner. */
   passes: string[];
@@ -118,7 +120,7 @@ export class Runner {
     running: Set<number>,
   ): Promise<{ entries: Entry[]; probeOf: Pause[] }> {
     this.mayBeDue = false;
-    const probeOf = await pausesOver(trx, this.work.passes);
+    const probeOf = await pausesOver(trx, this.work.passes, this.work.step);
     const limit = probeOf.length > 0 ? 1 : room;
     const entries: Entry[] = [];
     if (probeOf.some(({ by, probeAt }) => by !== 'breaker' || probeAt > now)) return { entries, probeOf };
@@ -158,10 +160,10 @@ export class Runner {
     const { outages, clock } = this.runtime;
     const result: Result = attempt.interrupted && 'failure' in outcome ? { kind: 'postponed' } : outcome;
     if (result.kind === 'outage') {
-      outages.report(this.work.step, result.error);
+      outages.report(stepAt(this.work.step), result.error);
       this.restUntil = clock.now() + SECOND;
     } else if (result.kind === 'done' || result.kind === 'committed') {
-      outages.clear(this.work.step);
+      outages.clear(stepAt(this.work.step));
     } else if ('failure' in result && !(result.kind === 'unsettled' && result.payment)) {
       attempt.fail(result.failure);
     }
@@ -182,13 +184,15 @@ export class Runner {
         if (!failureClass) this.delays.observe(step, durationMs);
       }
       if (probeOf.length > 0) this.wake();
+      void attempt.tidyUp?.().catch(() => {});
       if (!change?.error) continue;
       const { entry, step } = attempt;
       const about = {
         orderId: entry.orderId,
         step,
         attempt: change.attempts,
-        error: change.error,
+        // The error itself may quote a buyer's details, and stays in the letter.
+        reason: change.reason,
         traceId: traceId(config.name, entry),
       };
       if (change.state === 'dead') log.warn({ ...about, letter: entry.id, class: change.class }, 'dead letter');

@@ -52,7 +52,8 @@ test('with two workers each robot gets an alert once, as plain text, and then th
     ...['wecom', 'feishu', 'slack'].map((kind) => ({ [kind]: { url: `${chat.url}/${kind}` } })),
     { http: { url: `${chat.url}/http`, secret } },
   ];
-  const run = () => Promise.reject(Object.assign(new Error('<!everyone> & <at user_id="all">'), { permanent: true }));
+  const run = () =>
+    Promise.reject(Object.assign(new Error('no'), { code: '<!everyone> & <at user_id="all">', permanent: true }));
   const shop = await startShop(t, { config: { alerts, steps: [{ name: 'tell', run }] } });
   await shop.worker();
   await shop.worker();
@@ -63,8 +64,8 @@ test('with two workers each robot gets an alert once, as plain text, and then th
   await until('five all-clears', () => chat.calls.filter(({ raw }) => raw.includes('All clear')).length === 5);
 
   const to = (kind: string) => chat.calls.filter(({ url }) => url.startsWith(`/${kind}`));
-  const text = (error: string) =>
-    `[order-timeout orders] CRITICAL: tell has dead letters: Error\nNext: order-timeout dead-letters list --step tell\n1 order so far. ${error}`;
+  const text = (reason: string) =>
+    `[order-timeout orders] CRITICAL: tell has dead letters: ${reason}\nNext: order-timeout dead-letters list --step tell\n1 order so far.`;
   expect(chat.calls).toHaveLength(10);
   expect(to('dingtalk')[0].body).toEqual({
     msgtype: 'text',

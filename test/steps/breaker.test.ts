@@ -19,7 +19,7 @@ test('when a service refuses 3,000 orders, none is retried, most are spared, and
   await shop.cancelledCount(3000);
   const paused = await until('the pause', () => alerts.raised('paused:stock-service')[0]);
   await until('the pile', () => alerts.raised('many-letters:stock-service')[0]);
-  expect(paused.detail).toContain('HTTP 400 unknown field sku_id');
+  expect(paused.detail).toMatch(/HTTP 400$/);
   expect(service.calls.length).toBeLessThan(700);
   expect(new Set(service.calls.map(({ orderId }) => orderId)).size).toBe(service.calls.length);
 

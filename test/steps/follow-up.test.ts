@@ -29,17 +29,15 @@ test('a call is a Standard Webhook with the fields and items of its own order', 
   await shop.entriesIn('done', 2);
 
   const [{ raw, headers }] = service.callsFor(id);
+  const items = [
+    { order_id: id, sku_id: 1, quantity: 2 },
+    { order_id: id, sku_id: 3, quantity: 1 },
+  ];
+  const own = { fields: { kind: '订单 "0"' }, items };
   expect(new Webhook(secret).verify(raw, headers as never)).toEqual({
     type: 'order.cancelled',
     timestamp: expect.stringMatching(/^\d{4}-.*Z$/),
-    data: {
-      orderId: id,
-      fields: { kind: '订单 "0"' },
-      items: [
-        { order_id: id, sku_id: 1, quantity: 2 },
-        { order_id: id, sku_id: 3, quantity: 1 },
-      ],
-    },
+    data: { orderId: id, ...own, before: own },
   });
   expect(headers).toMatchObject({
     'x-shop': 'one',

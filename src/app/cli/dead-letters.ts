@@ -68,10 +68,12 @@ export function addDeadLetterCommands(program: Command): void {
     async (ids: number[], options: Selection, command: Command) => {
       const filter = filterOf(ids, options);
       const result = await withJournal(command, (context) => replay(context, filter, commandSource()));
-      report(command, result, ({ replayed }) => [
+      report(command, result, ({ replayed, questions }) => [
         replayed > 0
           ? `${counted(replayed, 'letter')} due again. Workers take about 100 a second.`
-          : 'No dead letter matches.',
+          : !questions && 'No dead letter matches.',
+        !!questions &&
+          `Left for a person to decide: ${counted(questions, 'letter')}. Look at each, and replay it by its id.`,
       ]);
       if (result.replayed < ids.length) process.exitCode = 1;
     },

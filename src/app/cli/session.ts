@@ -4,6 +4,7 @@ import type { Command } from 'commander';
 import type { Config } from '../../config/config.ts';
 import { loadConfig } from '../../config/load.ts';
 import { connectDatabase } from '../../db/connect.ts';
+import { requireOwnName } from '../../db/journal/mapping-state.ts';
 import { requireMigrated } from '../../db/journal/migrate.ts';
 import { redactor } from '../../lib/secrets.ts';
 import { MINUTE } from '../../lib/time/units.ts';
@@ -41,8 +42,9 @@ export async function withJournal<Result>(
     silenceMs: 30 * MINUTE,
   });
   try {
-    if (migrated) await requireMigrated(db);
-    return await work({ config, journal: { db, name: config.name } });
+    const journal = { db, name: config.name };
+    if (migrated) await requireMigrated(db).then(() => requireOwnName(journal, config));
+    return await work({ config, journal });
   } finally {
     await db.destroy();
   }

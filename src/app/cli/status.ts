@@ -45,6 +45,10 @@ function figures({ now, workers, scan, lastHour, actions }: Status): string {
       'Last hour',
       `${counted(cancelled, 'order')} cancelled${triggers.length > 0 ? `, found by ${triggers.join(', ')}` : ''}`,
     ],
+    ...Object.entries(lastHour.missingTargets).map(([step, count]) => [
+      'No row',
+      `for ${counted(count, 'target')} of ${step} in the last hour`,
+    ]),
     p50 !== null &&
       p99 !== null && ['Lateness', `p50 within ${formatDuration(p50)}, p99 within ${formatDuration(p99)}`],
     ['Last scan', scan.at ? `${ago(scan.at, now)}, ${counted(scan.overdue, 'order')} overdue` : 'none yet'],

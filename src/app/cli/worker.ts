@@ -1,3 +1,4 @@
+import { on } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { configOf } from './session.ts';
@@ -22,7 +23,13 @@ export function addWorkerCommand(program: Command): void {
       });
       for (const flag of V8_FLAGS) setFlagsFromString(flag);
       const { runWorker } = await import('../worker.ts');
-      const starting = configOf(command).then((config) => runWorker(config, options));
+      const { runsModules } = await import('../strays.ts');
+      // From before the modules are loaded. Node raises an unhandled rejection as this event too.
+      const strays = on(process, 'uncaughtException');
+      const starting = configOf(command).then(async (config) => {
+        if (!runsModules(config)) await strays.return?.();
+        return runWorker(config, { ...options, strays });
+      });
       // A start that hangs on a server must not outlast the signal. Nothing in it minds being cut off.
       const worker = await Promise.race([starting, signalled]);
       await signalled;

@@ -1,8 +1,10 @@
 /** Who may ask. These hooks run before every route, Bull Board's too, and before a body is read. */
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import basicAuth from '@fastify/basic-auth';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { isLoopback } from '../../config/conflicts.ts';
+import type { Log } from '../../observe/log.ts';
+import { Guesses } from './guesses.ts';
 
 const HEADERS = {
   'content-security-policy':
@@ -24,13 +26,20 @@ export class Refusal extends Error {
   }
 }
 
-export async function guardAccess(app: FastifyInstance, password: string | undefined): Promise<void> {
+export async function guardAccess(app: FastifyInstance, password: string | undefined, log: Log): Promise<void> {
   if (password !== undefined) {
+    const guesses = new Guesses(log);
+    // A browser that has logged in never waits, although a proxy may give it the address of somebody who guesses.
+    const known = `order_timeout_${randomBytes(2).toString('hex')}=${randomBytes(16).toString('hex')}`;
     await app.register(basicAuth, {
       authenticate: { realm: 'order-timeout' },
-      async validate(user, given) {
-        if (!sameText(`${user}:${given}`, `admin:${password}`))
-          throw new Refusal(401, 'Log in as admin, with console.password.');
+      async validate(user, given, request, reply) {
+        const right = sameText(`${user}:${given}`, `admin:${password}`);
+        const returning = request.headers.cookie?.split('; ').some((cookie) => sameText(cookie, known));
+        if (!(returning && right) && !(await guesses.awaitTurn(request.ip, right)))
+          throw new Refusal(429, 'Too many wrong passwords have come from this address. Try again in a moment.');
+        if (!right) throw new Refusal(401, 'Log in as admin, with console.password.');
+        if (!returning) void reply.header('set-cookie', `${known}; Path=/; HttpOnly; SameSite=Strict`);
       },
     });
   }
@@ -44,6 +53,7 @@ export async function guardAccess(app: FastifyInstance, password: string | undef
     else if (isFetchedByOtherSite(request))
       done(new Refusal(403, 'Another site may link here, but not load from here.'));
     else if (password !== undefined) app.basicAuth(request, reply, done);
+    else if (isForwarded(request)) done(new Refusal(403, 'Behind a proxy, the console needs console.password.'));
     else if (namesLoopback(request)) done();
     else done(new Refusal(403, 'Open the console as localhost or 127.0.0.1, or set console.password.'));
   });
@@ -52,6 +62,14 @@ export async function guardAccess(app: FastifyInstance, password: string | undef
 /** It could not read the answer, but it could keep the worker's connections busy. */
 function isFetchedByOtherSite({ headers }: FastifyRequest): boolean {
   return headers['sec-fetch-site'] === 'cross-site' && headers['sec-fetch-dest'] !== 'document';
+}
+
+/** nginx adds no header unless it is told to, but it then speaks HTTP/1.0, as no browser does. */
+function isForwarded({ headers, raw }: FastifyRequest): boolean {
+  return (
+    raw.httpVersion === '1.0' ||
+    Object.keys(headers).some((name) => /^(x-)?forwarded|^via$|(real|client|connecting)-ip$/.test(name))
+  );
 }
 
 export function isWrite({ method }: FastifyRequest): boolean {

@@ -18,7 +18,7 @@ export async function createApp(context: ConsoleContext, password: string | unde
   const { config, meter, log, redact, outages } = context;
   const app = fastify({ bodyLimit: MAX_BODY_BYTES });
   const reads = new SharedReads();
-  await guardAccess(app, password);
+  await guardAccess(app, password, log);
 
   app.setErrorHandler((error, request, reply) => {
     const code = error instanceof UsageError ? 400 : Number(propertyOf(error, 'statusCode') ?? 500);

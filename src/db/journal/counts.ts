@@ -3,11 +3,12 @@
  *
  *   cancelled   by trigger                      succeeded   by step and attempt number
  *   lateness    by bucket, in milliseconds      overdue     the highest backlog that a scan saw
+ *   missing     targets without a row, by step
  */
 import { HOUR, MINUTE } from '../../lib/time/units.ts';
 import { type Journal, rowsOf, table } from './journal.ts';
 
-export const METRICS = ['cancelled', 'lateness', 'succeeded', 'overdue'] as const;
+export const METRICS = ['cancelled', 'lateness', 'succeeded', 'overdue', 'missing'] as const;
 export type Metric = (typeof METRICS)[number];
 export type Count = { at: number; step: string; label: string; count: number };
 

@@ -1,11 +1,15 @@
 /** Entries that cannot finish without a person. */
 import type { Knex } from 'knex';
-import type { FailureClass } from '../../lib/failure.ts';
+import { CANCEL_STEP } from '../../config/config.ts';
+import type { Failure, FailureClass } from '../../lib/failure.ts';
 import { COLUMNS, type Entry, entriesBy, WAITING_STATES } from './entries.ts';
 import { countOf, type Journal, now, rowsOf, table } from './journal.ts';
 
 /** Every part that is given must match. An empty filter matches all. */
 export type LetterFilter = { ids?: number[]; orderId?: string; step?: string; reason?: string; class?: FailureClass };
+/** The reasons of letters that ask a question. Replaying one answers yes, so that is never done in bulk. */
+export const QUESTIONS = { lateOrReopened: 'reopened or paid late', whose: 'cancelled by whom' };
+
 export type Cause = {
   step: string;
   reason: string;
@@ -74,7 +78,15 @@ export async function diedAt(journal: Journal, place: number): Promise<number | 
 /** Makes letters due one after another, `spacing` apart from `from` on, with all their attempts to use again. */
 export async function reviveLetters(journal: Journal, ids: number[], from: number, spacing: number): Promise<number> {
   const dueAt = journal.db.raw('? + (FIELD(id, ?) - 1) * ?', [from, ids, spacing]);
-  return letters(journal, { ids }).update({ state: 'open', due_at: dueAt, attempts: 0, payment: null, asked_at: null });
+  return letters(journal, { ids }).update({ state: 'open', due_at: dueAt, attempts: 0, asked_at: null });
+}
+
+/** Gives their cause to these orders' entries that were added as dead letters. */
+export async function giveCause(journal: Journal, orderIds: string[], failure: Failure): Promise<void> {
+  await entriesBy(journal, 'by_order')
+    .whereIn('order_id', orderIds)
+    .where({ state: 'dead', reason: null })
+    .update({ step: journal.db.ref('lane'), class: failure.class, reason: failure.reason, error: failure.message });
 }
 
 export async function ignoreLetters(journal: Journal, ids: number[]): Promise<number> {
@@ -89,17 +101,17 @@ export async function buryOrphans(journal: Journal, steps: string[]): Promise<vo
     .limit(1000)
     .pluck('id');
   if (ids.length === 0) return;
-  await table(journal, 'journal')
-    .whereIn('id', ids)
-    .whereIn('state', WAITING_STATES)
-    .whereNotIn('lane', steps)
-    .update({
-      state: 'dead',
-      due_at: now(journal),
-      claimed_by: '',
-      step: journal.db.ref('lane'),
-      class: 'permanent',
-      reason: 'step is not configured',
-      error: 'No running worker has a step of this name. Put the step back and replay, or ignore the letter.',
-    });
+  const orphans = (): Knex.QueryBuilder =>
+    table(journal, 'journal').whereIn('id', ids).whereIn('state', WAITING_STATES).whereNotIn('lane', steps);
+  // An order that waited for a channel which is gone is simply looked at again.
+  await orphans().where('lane', 'like', `${CANCEL_STEP}#%`).update({ lane: CANCEL_STEP });
+  await orphans().update({
+    state: 'dead',
+    due_at: now(journal),
+    claimed_by: '',
+    step: journal.db.ref('lane'),
+    class: 'permanent',
+    reason: 'step is not configured',
+    error: 'No running worker has a step of this name. Put the step back and replay, or ignore the letter.',
+  });
 }

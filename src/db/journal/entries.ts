@@ -28,7 +28,7 @@ export type Entry = {
   /** `reopened` is the dead letter of an order that came back unpaid with the time of an earlier cancellation. */
   kind: 'cancellation' | 'reopened' | 'late_payment';
   state: WaitingState | 'dead' | 'done' | 'dropped' | 'ignored';
-  /** Where it waits: `cancel` until the order is cancelled, then a follow-up's name, and empty at the end. */
+  /** Its lane: one of `cancel` until the order is cancelled, then a follow-up's name, and empty at the end. */
   waitsAt: string;
   /** While it waits, when it is to be taken up next. Once it rests, since when. */
   dueAt: number;
@@ -63,6 +63,10 @@ export type CancellationRecord = {
   gave?: [step: string, target: string, amount: string][];
   /** The follow-ups that it is owed. */
   steps?: string[];
+  /** The `when` of the channel that has answered `paid`. */
+  paidAt?: string;
+  /** The step of a late payment that has ended the order's being paid. */
+  refundedAt?: string;
 };
 
 export function recordOf({ record }: Pick<Entry, 'record'>): CancellationRecord {
@@ -120,7 +124,7 @@ export async function mayWaitAt(journal: Journal, step: string, orderIds: string
   if (orderIds.length === 0) return [];
   const waiting: string[] = await entriesBy(journal, 'by_due')
     .whereIn('state', [...WAITING_STATES, 'dead', 'ignored'])
-    .where({ lane: step })
+    .where('lane', 'like', `${step}%`)
     .limit(orderIds.length)
     .pluck('order_id');
   const known = new Set(waiting);
@@ -138,13 +142,19 @@ export function placeAt(step: string | undefined): Pick<Entry, 'state' | 'waitsA
   return step === undefined ? { state: 'done', waitsAt: '' } : { state: 'open', waitsAt: step };
 }
 
-/** The state comes last, since each assignment sees those before it. */
+/** The state comes last, since each assignment sees those before it. What a channel has said is never forgotten. */
 const RESTARTED = `lane due_at cancelled_at deadline_at payment note record asked_at intent_at claimed_by step attempts
-  class reason error state`.split(/\s+/);
+  class reason error state`
+  .split(/\s+/)
+  .map((column) => [
+    column,
+    /payment|record/.test(column) ? `COALESCE(VALUES(${column}), ${column})` : `VALUES(${column})`,
+  ]);
 const IF_THERE = {
   fail: [],
-  restart: RESTARTED.map((column) => `${column} = VALUES(${column})`),
-  restartDropped: RESTARTED.map((column) => `${column} = IF(state = 'dropped', VALUES(${column}), ${column})`),
+  keep: ['name = name'],
+  restart: RESTARTED.map(([column, value]) => `${column} = ${value}`),
+  restartDropped: RESTARTED.map(([column, value]) => `${column} = IF(state = 'dropped', ${value}, ${column})`),
 };
 
 /** Well under the packet that any server takes by default. */

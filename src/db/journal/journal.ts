@@ -5,7 +5,17 @@ import { NOW_MS } from '../../lib/time/clock.ts';
 export type Journal = { db: Knex; name: string };
 
 type TableName =
-  'journal' | 'attempts' | 'mappings' | 'pauses' | 'turns' | 'workers' | 'alerts' | 'outbox' | 'actions' | 'counts';
+  | 'journal'
+  | 'attempts'
+  | 'calls'
+  | 'mappings'
+  | 'pauses'
+  | 'turns'
+  | 'workers'
+  | 'alerts'
+  | 'outbox'
+  | 'actions'
+  | 'counts';
 
 export function table({ db }: Journal, name: TableName): Knex.QueryBuilder {
   return db(`order_timeout_${name}`);

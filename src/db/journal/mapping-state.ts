@@ -1,4 +1,6 @@
 /** The one row per mapping: when it was adopted, who runs its triggers, and what its scans last found. */
+import type { Config } from '../../config/config.ts';
+import { ConfigError } from '../../config/error.ts';
 import { type Journal, now, rowsOf, table } from './journal.ts';
 
 export type MappingState = {
@@ -17,6 +19,10 @@ export type MappingState = {
   beforeAdoption: number | null;
   /** The last look for late payments. */
   watchedAt: number | null;
+  /** The table and id column that this name belongs to. */
+  ordersTable: string | null;
+  /** Where the database lives, as JSON. */
+  home: string | null;
 };
 
 const COLUMNS = {
@@ -32,14 +38,33 @@ const COLUMNS = {
   oldestOverdueAt: 'oldest_overdue_at',
   beforeAdoption: 'before_adoption',
   watchedAt: 'watched_at',
+  ordersTable: 'orders_table',
+  home: 'home',
 } as const satisfies Record<keyof MappingState, string>;
 
-/** Only the first call has an effect. */
-export async function adopt(journal: Journal, window: number): Promise<void> {
+/** Only the first call has an effect. Throws if the name belongs to another table. */
+export async function adopt(journal: Journal, config: Config): Promise<void> {
   await table(journal, 'mappings')
-    .insert({ name: journal.name, adopted_at: now(journal, -window) })
+    .insert({ name: journal.name, adopted_at: now(journal, -config.scan.window), orders_table: tableOf(config) })
     .onConflict()
-    .merge(['name']);
+    .merge({ orders_table: journal.db.raw('COALESCE(orders_table, VALUES(orders_table))') });
+  await requireOwnName(journal, config);
+}
+
+/** The journal knows orders only by their ids, so under one name another table's orders would pass for these. */
+export async function requireOwnName(journal: Journal, config: Config): Promise<void> {
+  const [owner, own] = [(await findState(journal))?.ordersTable, tableOf(config)];
+  if (!owner || owner === own) return;
+  const claim = rowsOf(journal, 'mappings').update({ orders_table: own }).toQuery();
+  throw new ConfigError(
+    `${config.source}: the name "${config.name}" belongs to ${owner}, and this file maps ${own}. Give it a name of its ` +
+      `own, with the key \`name\`. If that table or column has only been renamed, run: ${claim};`,
+  );
+}
+
+export function tableOf({ database, orders }: Config): string {
+  const [name, schema = database.database] = orders.table.split('.').toReversed();
+  return `${schema === database.database ? '' : `${schema}.`}${name}.${orders.id.toLowerCase()}`;
 }
 
 /** With the database's time. `undefined` until a worker has run. */

@@ -7,11 +7,12 @@ import { type Journal, now, rowsOf, table } from './journal.ts';
 /** The step name under which everything is paused. */
 export const EVERYTHING = '*';
 
-export type BrakeCause = 'key-gap';
+export type BrakeCause = 'key-gap' | 'born-overdue' | 'missing-targets' | 'not-atomic' | 'copy';
 export type Pause = {
   step: string;
   by: 'operator' | 'breaker' | 'brake';
-  cause: BrakeCause | '';
+  /** A brake's cause, or the lane of the one payment channel whose breaker has opened. */
+  cause: string;
   reason: string;
   pausedAt: number;
   probeAt: number;
@@ -23,27 +24,42 @@ export async function readPauses(journal: Journal): Promise<Pause[]> {
     .select('step', 'cause', 'reason', { by: 'paused_by', pausedAt: 'paused_at', probeAt: 'probe_at' });
 }
 
-/** The pauses that stop work which passes through these steps. */
-export async function pausesOver(journal: Journal, steps: string[]): Promise<Pause[]> {
-  return (await readPauses(journal)).filter(({ step }) => step === EVERYTHING || steps.includes(step));
+/** The pauses that stop work which passes through these steps, in this lane. */
+export async function pausesOver(journal: Journal, steps: string[], lane?: string): Promise<Pause[]> {
+  return (await readPauses(journal)).filter(
+    ({ step, by, cause }) =>
+      (step === EVERYTHING || steps.includes(step)) && (by !== 'breaker' || !cause || cause === lane),
+  );
 }
 
 /** An operator's pause replaces a breaker's, and never the other way round. */
-export async function pauseStep(journal: Journal, pause: Omit<Pause, 'pausedAt' | 'cause'>): Promise<void> {
-  const { step, by, reason, probeAt } = pause;
-  await table(journal, 'pauses').insert({ name: journal.name, step }).onConflict().merge(['step']);
+export async function pauseStep(journal: Journal, pause: Omit<Pause, 'pausedAt'>): Promise<void> {
+  const { step, cause, by, reason, probeAt } = pause;
+  await table(journal, 'pauses').insert({ name: journal.name, step, cause }).onConflict().merge(['step']);
   await rowsOf(journal, 'pauses')
-    .where({ step, cause: '' })
+    .where({ step, cause })
     .whereRaw("(paused_by IS NULL OR paused_by = 'breaker' AND ? = 'operator')", [by])
     .update({ paused_by: by, reason, paused_at: now(journal), probe_at: probeAt });
 }
 
+/** `basis` stands for the part of the configuration that the evidence speaks against. */
+export type Brake = { step: string; cause: BrakeCause; reason: string; basis?: string };
+
 /** A brake that an operator has lifted keeps its row, and so stays off until its evidence has ended once. */
-export async function brake(journal: Journal, step: string, cause: BrakeCause, reason: string): Promise<void> {
+export async function brake(journal: Journal, applied: Brake): Promise<void> {
   await table(journal, 'pauses')
-    .insert({ name: journal.name, step, cause, reason, paused_by: 'brake', paused_at: now(journal) })
+    .insert({ name: journal.name, ...applied, paused_by: 'brake', paused_at: now(journal) })
     .onConflict()
     .merge(['reason']);
+}
+
+/** With whether each still holds, or has been lifted. */
+export async function readBrakes(
+  journal: Journal,
+): Promise<{ cause: BrakeCause; basis: string | null; holds: number }[]> {
+  return rowsOf(journal, 'pauses')
+    .where((brakes) => void brakes.whereNotNull('basis').orWhere({ cause: 'copy' }))
+    .select('cause', 'basis', { holds: journal.db.raw('paused_by IS NOT NULL') });
 }
 
 export async function endBrake(journal: Journal, cause: BrakeCause): Promise<void> {
@@ -51,22 +67,25 @@ export async function endBrake(journal: Journal, cause: BrakeCause): Promise<voi
 }
 
 /** Returns how many steps it resumed. */
-export async function resumeSteps(journal: Journal, which: { step?: string; paused_by?: 'breaker' }): Promise<number> {
+export async function resumeSteps(
+  journal: Journal,
+  which: { step?: string; cause?: string; paused_by?: 'breaker' },
+): Promise<number> {
   return rowsOf(journal, 'pauses')
     .where(which)
     .whereNotNull('paused_by')
     .update({ paused_by: null, reason: null, resumed_at: now(journal) });
 }
 
-export async function resumedAt(journal: Journal, step: string): Promise<number> {
-  const [at]: number[] = await rowsOf(journal, 'pauses').where({ step, cause: '' }).pluck('resumed_at');
+export async function resumedAt(journal: Journal, which: { step: string; cause: string }): Promise<number> {
+  const [at]: number[] = await rowsOf(journal, 'pauses').where(which).pluck('resumed_at');
   return at ?? 0;
 }
 
 /** Returns whether it moved. Of several workers that move it from the same time, one wins. */
 export async function moveProbe(
   journal: Journal,
-  which: { step?: string; probe_at?: number },
+  which: { step?: string; cause?: string; probe_at?: number },
   to: number,
 ): Promise<boolean> {
   return (await rowsOf(journal, 'pauses').where(which).where({ paused_by: 'breaker' }).update({ probe_at: to })) > 0;

@@ -40,6 +40,7 @@ export async function deleteOldBookkeeping(journal: Journal, retention: number, 
     rowsOf(journal, 'counts').whereIn('metric', METRICS).where('minute_at', '<', now(journal, -kept)),
     rowsOf(journal, 'actions').where('created_at', '<', now(journal, -kept)),
     rowsOf(journal, 'outbox').where('created_at', '<', now(journal, -DAY)),
+    table(journal, 'calls').where('ends_at', '<', now(journal, -DAY)),
     rowsOf(journal, 'workers').where('seen_at', '<', now(journal, -DAY)),
   ];
   for (const rows of old) while (!stop.aborted && (await rows.clone().limit(AT_ONCE).delete()) === AT_ONCE);

@@ -45,6 +45,13 @@ export class Deadlines {
     );
     return `(${ranges.join(' OR ') || 'FALSE'})`;
   }
+
+  /** The same without the rules' conditions, so that no fragment of the shop's is in it. */
+  around(from: number, to: number, timeouts: Timeouts): string {
+    return predicate(
+      timeouts.flatMap((ms) => (ms === null ? [] : this.time.between(from - ms, to - ms))).join(' OR ') || 'FALSE',
+    );
+  }
 }
 
 /** SQL for the position of the first entry that an order matches, or NULL. */

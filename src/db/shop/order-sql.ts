@@ -5,10 +5,10 @@
  */
 import type { Knex } from 'knex';
 import { propertyOf } from '../../lib/errors.ts';
-import { classifySql, Failure, isLockConflict, LOCK_TIMEOUT, Outage } from '../../lib/failure.ts';
+import { Failure, LOCK_TIMEOUT, Outage } from '../../lib/failure.ts';
 import { codeOf, splitAtPlaceholders } from '../../lib/sql/fragments.ts';
 import type { KeyType } from '../key-type.ts';
-import { type Row, select, selectBounded } from '../query.ts';
+import { type Row, select, selectBounded, selectToSend } from '../query.ts';
 
 /** Two collations clash only where the comparison is one of text. */
 const CLASHING = "_utf8mb4'0' COLLATE utf8mb4_bin, _utf8mb4'0' COLLATE utf8mb4_general_ci";
@@ -48,12 +48,12 @@ export class OrderSql {
     return this.pieces.reduce((sql, piece, index) => sql + this.idType.list(ids, this.forms[index - 1]) + piece);
   }
 
-  /** Runs a step's `from` or `items`, and sorts its rows by their `order_id`. */
-  async rowsByOrder(db: Knex, ids: string[]): Promise<Map<string, Row[]>> {
+  /** Runs a step's `from` or `items`, and sorts its rows by their `order_id`. `toSend` limits their size. */
+  async rowsByOrder(db: Knex, ids: string[], toSend = false): Promise<Map<string, Row[]>> {
     const byOrder = new Map(ids.map((id): [string, Row[]] => [id, []]));
     if (ids.length === 0) return byOrder;
     let folded: Map<string, Row[]> | undefined;
-    for (const row of await selectBounded(db, this.for(ids))) {
+    for (const row of await (toSend ? selectToSend(db, ids, this.for(ids)) : selectBounded(db, this.for(ids)))) {
       const id = this.idType.read(columnOf(row, 'order_id'));
       const rows =
         byOrder.get(id) ?? (folded ??= new Map([...byOrder].map(([own, list]) => [fold(own), list]))).get(fold(id));
@@ -66,20 +66,6 @@ export class OrderSql {
       rows.push(row);
     }
     return byOrder;
-  }
-
-  /** The same, but an order whose data breaks the query is left out, and spoils it for no other. */
-  async rowsOfEach(db: Knex, ids: string[]): Promise<Map<string, Row[]>> {
-    try {
-      return await this.rowsByOrder(db, ids);
-    } catch (error) {
-      const failure = classifySql(error);
-      // A lost connection or a deadlock has ended the transaction.
-      if (failure instanceof Outage ? failure.cause : isLockConflict(failure)) throw error;
-      if (ids.length === 1 || failure instanceof Outage) return new Map();
-      const halves = [ids.slice(0, ids.length >> 1), ids.slice(ids.length >> 1)] as const;
-      return new Map([...(await this.rowsOfEach(db, halves[0])), ...(await this.rowsOfEach(db, halves[1]))]);
-    }
   }
 }
 

@@ -10,7 +10,7 @@ import { hasSubquery, lockSubqueries } from '../../lib/sql/statement.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
 import { forShare } from '../connect.ts';
 import type { KeyType } from '../key-type.ts';
-import { execute, jsonRow, select } from '../query.ts';
+import { execute, jsonRow, select, selectToSend } from '../query.ts';
 import { type Column, indexStartingWith, type Table } from '../tables.ts';
 import { type DeadlineColumns, Deadlines, firstMatch } from './deadlines.ts';
 import { forcing, locateColumn, locateKey, locateTable } from './locate.ts';
@@ -39,7 +39,14 @@ export async function openOrders(db: Knex, config: Config): Promise<Orders> {
   const { source, orders: mapping } = config;
   const table = await locateTable(db, mapping.table, `${source}: orders.table`);
   const id = locateKey(table, mapping.id, `${source}: orders.id`);
-  const keyed = { table, ...id, from: forcing(table, id.name), key: identifier(`${table.name}.${id.name}`) };
+  const keyed = {
+    table,
+    ...id,
+    key: identifier(`${table.name}.${id.name}`),
+    get from() {
+      return forcing(table, id.name);
+    },
+  };
   if (!indexStartingWith(table, id.name)) {
     throw new ConfigError(
       `${source}: orders.id is "${mapping.id}", but no index starts with it. Name the primary key.`,
@@ -109,6 +116,11 @@ export class Orders {
     return this.fetch(db, ids, `AND ${predicate(this.mapping.paid ?? 'FALSE')}`);
   }
 
+  /** Those that match `orders.paid` or `orders.unpaid`. */
+  readAlive(db: Knex, ids: string[]): Promise<Map<string, Order>> {
+    return this.fetch(db, ids, `AND (${predicate(this.mapping.paid ?? 'FALSE')} OR ${predicate(this.mapping.unpaid)})`);
+  }
+
   /** Keyed by the id as stored, so an id that only matched through the collation finds nothing. */
   private async fetch(db: Knex, ids: string[], rest: string, columns = this.columns): Promise<Map<string, Order>> {
     const orders = new Map<string, Order>();
@@ -156,8 +168,9 @@ export class Orders {
       // The driver hands a BIT over as bytes.
       type === 'bit' ? `${identifier(name)} + 0 AS ${identifier(name)}` : identifier(name),
     );
-    const rows = await select<Record<string, unknown>>(
+    const rows = await selectToSend(
       db,
+      ids,
       `SELECT ${this.keyed.key} AS \`:id\`, ${columns.join(', ')} FROM ${this.keyed.from} ${this.where(ids)}`,
     );
     return new Map(rows.map(({ ':id': id, ...fields }) => [this.keyed.type.read(id), jsonRow(fields)]));

@@ -28,7 +28,6 @@ export class Busy extends Failure {
 export class TargetTable {
   /** The same for the same table and key, whichever step names them. */
   readonly id: string;
-  readonly from: string;
 
   /** Rows that are only read, and not `changed`, get a shared lock. */
   constructor(
@@ -37,7 +36,10 @@ export class TargetTable {
     readonly changed = true,
   ) {
     this.id = [table.name, ...columns.map(({ name }) => name), changed].join();
-    this.from = forcing(table, columns[0]?.name);
+  }
+
+  get from(): string {
+    return forcing(this.table, this.columns[0]?.name);
   }
 
   /** The key in the values that the driver returned for its columns. */

@@ -1,8 +1,9 @@
 /** Unpaid orders by deadline. Plain reads: nothing here takes a lock. */
 import type { Knex } from 'knex';
+import { classifySql, Outage } from '../../lib/failure.ts';
 import { predicate } from '../../lib/sql/fragments.ts';
 import { identifier } from '../../lib/sql/literals.ts';
-import { select } from '../query.ts';
+import { readSparing, select } from '../query.ts';
 import { SlowReader } from '../slow-reader.ts';
 import { indexesOf } from '../tables.ts';
 import type { DeadlineColumns, Timeouts } from './deadlines.ts';
@@ -14,16 +15,19 @@ export type NewestOrder = { id: string; unpaid: boolean; deadline: number | null
 /** Deadlines from `from` to `to`, both included. */
 export type Range = { from: number; to: number; timeouts: Timeouts };
 
-type DueRow = DeadlineColumns & { id: unknown; position: string | number };
+type DueRow = DeadlineColumns & { id: unknown; position: string | number; unpaid?: unknown };
 
 const PAGE_SIZE = 1000;
 /** How many of the latest rows `newest` looks at. */
 const NEWEST_ROWS = 200;
+const MAX_NAMED = 20;
 
 export class UnpaidOrders {
   readonly reader: SlowReader;
   /** Whether the latest pages came in the order of their time. */
   byTime = false;
+  /** The orders on which a predicate fails, with the server's reason. All others are read without them. */
+  readonly unreadable = new Map<string, string>();
   private readonly table: string;
   private readonly time: string;
   private readonly unpaid: string;
@@ -42,39 +46,85 @@ export class UnpaidOrders {
     return this.orders.deadlines.timeouts(this.db);
   }
 
-  /** Without an index, each page by time would walk the whole table. Pages by id walk it once in all. */
   async *pages(range: Range): AsyncGenerator<UnpaidOrder[]> {
+    const inRange = (rows: DueRow[]): UnpaidOrder[] =>
+      this.withDeadlines(rows, range.timeouts).filter(({ deadline }) => deadline >= range.from && deadline <= range.to);
+    // Without an index, each page by time would walk the whole table. Pages by id walk it once in all.
     const byTime = (this.byTime = await this.usesTimeIndex(range));
     let last: DueRow | undefined;
     do {
-      const rows = await this.reader.select<DueRow>(this.pageStatement(range, byTime, last));
-      yield this.withDeadlines(rows, range.timeouts).filter(
-        ({ deadline }) => deadline >= range.from && deadline <= range.to,
-      );
+      const rows = await this.reader.select<DueRow>(this.pageStatement(range, byTime, last)).catch(unlessBadRow);
+      if (!rows) {
+        this.byTime = false;
+        for await (const page of this.carefulPages(range)) yield inRange(page);
+        return;
+      }
+      yield inRange(rows);
       last = rows[PAGE_SIZE - 1];
     } while (last);
   }
 
   /** Near a clock change it may include up to an hour more at either end. */
   async count(range: Range): Promise<number> {
-    const [row] = await this.reader.select<{ n: string }>(
-      `SELECT COUNT(*) AS n FROM ${this.table} WHERE ${this.within(range)}`,
-    );
-    return Number(row?.n);
+    const sql = `SELECT COUNT(*) AS n FROM ${this.table} WHERE ${this.within(range)}`;
+    const rows = await this.reader.select<{ n: string }>(sql).catch(unlessBadRow);
+    let count = Number(rows?.[0]?.n ?? 0);
+    if (!rows) for await (const page of this.carefulPages(range)) count += page.length;
+    return count;
   }
 
   /** The latest orders, unpaid or not, newest first. */
   async newest(timeouts: Timeouts): Promise<NewestOrder[]> {
     const { keyed, deadlines } = this.orders;
-    const rows = await this.reader.select<DueRow & { unpaid: unknown }>(
-      `SELECT ${keyed.key} AS id, ${deadlines.columns}, ${this.unpaid} IS TRUE AS unpaid FROM ${this.table}
-       ORDER BY ${keyed.type.kind === 'integer' ? keyed.key : this.time} DESC LIMIT ${NEWEST_ROWS}`,
-    );
+    const latest = `FROM ${this.table} ORDER BY ${keyed.type.kind === 'integer' ? keyed.key : this.time} DESC LIMIT ${NEWEST_ROWS}`;
+    const rows =
+      (await this.reader.select<DueRow>(`SELECT ${this.columns} ${latest}`).catch(unlessBadRow)) ??
+      (await this.readEach(await this.idsIn(latest)));
     return rows.map((row) => ({
       id: keyed.type.read(row.id),
       unpaid: Number(row.unpaid) === 1,
       deadline: deadlines.of(row, timeouts),
     }));
+  }
+
+  /** Forgets the unreadable orders that have been mended. */
+  async recheckUnreadable(): Promise<void> {
+    const ids = [...this.unreadable.keys()];
+    this.unreadable.clear();
+    await this.readEach(ids);
+  }
+
+  /** For a range in which a predicate fails on some row: all orders of that time by id, and then those that can be read. */
+  private async *carefulPages({ from, to, timeouts }: Range): AsyncGenerator<DueRow[]> {
+    const { keyed, deadlines } = this.orders;
+    let ids: string[] = [];
+    do {
+      const after = ids.length > 0 ? `AND ${keyed.key} > ${keyed.type.list(ids.slice(-1))}` : '';
+      ids = await this.idsIn(
+        `FROM ${this.table} WHERE ${deadlines.around(from, to, timeouts)} AND LENGTH(${keyed.key}) > 0 ${after}
+         ORDER BY ${keyed.key} LIMIT ${PAGE_SIZE}`,
+      );
+      yield (await this.readEach(ids)).filter(({ unpaid }) => Number(unpaid) === 1);
+    } while (ids.length === PAGE_SIZE);
+  }
+
+  private async idsIn(rest: string): Promise<string[]> {
+    const { key, type } = this.orders.keyed;
+    return (await this.reader.select<{ id: unknown }>(`SELECT ${key} AS id ${rest}`)).map(({ id }) => type.read(id));
+  }
+
+  private async readEach(ids: string[]): Promise<DueRow[]> {
+    const { from, key, type } = this.orders.keyed;
+    const rows = await readSparing(
+      ids,
+      (some) => this.reader.select<DueRow>(`SELECT ${this.columns} FROM ${from} WHERE ${key} IN (${type.list(some)})`),
+      (id, { reason }) => this.unreadable.size < MAX_NAMED && this.unreadable.set(id, reason),
+    );
+    return rows.toSorted((a, b) => ids.indexOf(type.read(a.id)) - ids.indexOf(type.read(b.id)));
+  }
+
+  private get columns(): string {
+    return `${this.orders.keyed.key} AS id, ${this.orders.deadlines.columns}, ${this.unpaid} IS TRUE AS unpaid`;
   }
 
   /** Asked afresh each time, so that an index added to a running shop is used. */
@@ -119,4 +169,10 @@ export class UnpaidOrders {
     }
     return orders;
   }
+}
+
+/** `undefined` if some row's data has failed the statement. */
+function unlessBadRow(error: unknown): undefined {
+  const failure = classifySql(error);
+  if (failure instanceof Outage || failure.class === 'transient') throw error;
 }

@@ -58,13 +58,19 @@ function sign(key: string, message: string): string {
 }
 
 /** DingTalk, WeCom and Feishu report their failures under HTTP 200. */
-export function accepted(kind: Robot['kind'], { status, body }: Answer): boolean {
-  if (status < 200 || status > 299) return false;
-  if (kind === 'slack' || kind === 'http') return true;
+export function accepted(kind: Robot['kind'], answer: Answer): boolean {
+  return answer.status >= 200 && answer.status < 300 && (kind === 'slack' || kind === 'http' || codeIn(answer) === 0);
+}
+
+/** Whether it was the message that the robot would not have, and not the sender or the moment. */
+export function refusesContent(kind: Robot['kind'], answer: Answer): boolean {
+  const codes = { dingtalk: [430101, 430102, 430103, 430104], wecom: [40058], feishu: [9499], slack: [], http: [] }[
+    kind
+  ];
+  return [400, 413, 422].includes(answer.status) || codes.some((code) => code === codeIn(answer));
+}
+
+function codeIn({ body }: Answer): unknown {
   const answer = parseJson(body);
-  const code =
-    kind === 'feishu'
-      ? (propertyOf(answer, 'code') ?? propertyOf(answer, 'StatusCode'))
-      : propertyOf(answer, 'errcode');
-  return code === 0;
+  return propertyOf(answer, 'errcode') ?? propertyOf(answer, 'code') ?? propertyOf(answer, 'StatusCode');
 }

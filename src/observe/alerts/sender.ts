@@ -5,7 +5,8 @@ import { type Alert, type Message, messagesFor, removeMessages } from '../../db/
 import { type Post, webhookHeaders } from '../../lib/http.ts';
 import { MINUTE, SECOND } from '../../lib/time/units.ts';
 import type { Runtime } from '../runtime.ts';
-import { accepted, chatRequest, mergeTexts } from './robots.ts';
+import { accepted, chatRequest, mergeTexts, refusesContent } from './robots.ts';
+import { bareAlert } from './texts.ts';
 
 /** DingTalk and WeCom take 20 messages a minute, and DingTalk blocks for ten minutes after one more. */
 const CHAT_SPACING = 3.5 * SECOND;
@@ -21,6 +22,8 @@ export class Sender {
   private delivered: Message[] = [];
   private nextAt = 0;
   private failures = 0;
+  /** After a refusal the oldest message goes alone, and if its words are to blame, without them. */
+  private form: 'merged' | 'alone' | 'bare' = 'merged';
 
   constructor(
     private readonly runtime: Runtime,
@@ -68,10 +71,17 @@ export class Sender {
 
   /** Returns those of the messages that went. */
   private async send(messages: Message[]): Promise<Message[]> {
-    const { request, count } = this.compose(messages);
+    const chosen = messages.slice(0, this.form === 'merged' ? undefined : 1);
+    const { request, count } = this.compose(
+      this.form === 'bare' ? chosen.map((one) => ({ ...one, alert: bareAlert(one.alert) })) : chosen,
+    );
     const answer = await this.runtime.http.post(request, AbortSignal.timeout(10 * SECOND));
     this.nextAt = performance.now() + Math.max(this.robot.kind === 'http' ? 0 : CHAT_SPACING, answer.retryAfter ?? 0);
-    if (!accepted(this.robot.kind, answer)) throw new Error(`HTTP ${answer.status} ${answer.body}`);
+    if (!accepted(this.robot.kind, answer)) {
+      this.form = count === 1 && refusesContent(this.robot.kind, answer) ? 'bare' : 'alone';
+      throw new Error(`HTTP ${answer.status} ${this.robot.kind === 'http' ? '' : answer.body}`);
+    }
+    this.form = 'merged';
     return messages.slice(0, count);
   }
 

@@ -1,4 +1,7 @@
-/** Each alert says what happened, to how many orders, and the command to run next. */
+/**
+ * Each alert says what happened, to how many orders, and the command to run next. None quotes a failure's own words,
+ * which may hold a buyer's details.
+ */
 import type { Config } from '../../config/config.ts';
 import { formatDuration } from '../../config/duration.ts';
 import type { Alert } from '../../db/journal/alerts.ts';
@@ -23,12 +26,12 @@ export const NO_WORKER: Alert = {
   command: 'order-timeout worker',
 };
 
-export function deadLetterAlert({ step, reason, class: failureClass, count, error }: Cause): Alert {
+export function deadLetterAlert({ step, reason, class: failureClass, count }: Cause): Alert {
   return {
     key: `dead-letters:${step}:${failureClass}:${reason}`,
     level: failureClass === 'unknown' ? 'warning' : 'critical',
     title: `${step} has dead letters${failureClass === 'unknown' ? ' to review' : ''}: ${reason}`,
-    detail: `${counted(count, 'order')} so far. ${error}`,
+    detail: `${counted(count, 'order')} so far.`,
     orders: count,
     command: listLetters(step),
   };
@@ -45,12 +48,12 @@ export function manyLettersAlert(step: string, count: number): Alert {
   };
 }
 
-export function compensationAlert({ step, count, error }: Compensation): Alert {
+export function compensationAlert({ step, count, reason }: Compensation): Alert {
   return {
     key: `compensation:${step}`,
     level: 'warning',
     title: `${step} is still failing after its fast retries`,
-    detail: `${counted(count, 'order')} will be tried again, more slowly. ${error}`,
+    detail: `${counted(count, 'order')} will be tried again, more slowly. The last: ${reason}`,
     orders: count,
     command: STATUS,
   };
@@ -106,16 +109,35 @@ export function keyGapAlert({ gap, keys }: { gap: number; keys: number }): Alert
   };
 }
 
-export function latePaymentAlert({ onLatePayment }: Config, ids: string[]): Alert {
+/** `unsure` is for orders that the shop may have reopened instead. */
+export function latePaymentAlert({ onLatePayment }: Config, ids: string[], unsure: boolean): Alert {
   const steps = onLatePayment.map(({ name }) => name).join(', ');
+  const next = steps ? `Running ${steps}` : 'Refund, or take the stock again';
   return {
     key: 'late-payment',
     level: 'critical',
     title: `Late payment: ${counted(ids.length, 'order')} paid after being cancelled`,
-    detail: `${steps ? `Running ${steps}` : 'Refund, or take the stock again'}. Orders: ${ids.slice(0, 20).join(', ')}${ids.length > 20 ? ', …' : ''}`,
+    detail: `${unsure ? 'Unless the shop reopened them: you must decide' : next}. Orders: ${ids.slice(0, 20).join(', ')}${ids.length > 20 ? ', …' : ''}`,
     orders: ids.length,
     command: `order-timeout explain ${shellWord(ids[0] ?? '')}`,
   };
+}
+
+/** `where` is a line of its stack. */
+export function strayAlert(reason: string, where: string): Alert {
+  return {
+    key: 'stray-error',
+    level: 'warning',
+    title: `An error was not handled, most likely in a run module: ${reason}`,
+    detail: `Work goes on. Await or catch every promise there. ${where}`,
+    orders: null,
+    command: STATUS,
+  };
+}
+
+/** In place of an alert whose words a robot will not take. */
+export function bareAlert({ key, level, orders }: Alert): Alert {
+  return { key, level, orders, title: 'An alert that was refused here', detail: '', command: STATUS };
 }
 
 export function allClear({ key, title }: Alert): Alert {

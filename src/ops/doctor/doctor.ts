@@ -17,10 +17,10 @@ import { MINUTE } from '../../lib/time/units.ts';
 import { checkEvents } from './events.ts';
 import { type Finding, Findings, ok, warning } from './finding.ts';
 import { checkKeys } from './keys.ts';
-import { checkCancel, checkFragments, checkLocks, openMapping } from './mapping.ts';
+import { checkCancel, checkFragments, checkLocks, checkTargets, openMapping } from './mapping.ts';
 import { checkScanPlan, checkStepPlans } from './plans.ts';
 import { checkOwnTables } from './privileges.ts';
-import { checkBacklog, checkTimeouts } from './schedule.ts';
+import { checkBacklog, checkBrakes, checkTimeouts } from './schedule.ts';
 import { checkClocks, checkEviction, checkMysql, checkRedis } from './servers.ts';
 import { checkZone } from './zone.ts';
 
@@ -45,6 +45,7 @@ export async function doctor(config: Config): Promise<Diagnosis> {
     if (db) {
       await findings.check('clocks', () => checkClocks(db, redis));
       await findings.check('own tables', () => checkOwnTables(db, config));
+      await findings.check('brakes', () => checkBrakes({ config, journal: { db, name: config.name } }));
     }
     const shop = db && (await openMapping(findings, db, config));
     const complete = db && shop && (await checkShop(findings, { db, redis, config, shop }));
@@ -79,6 +80,7 @@ async function checkShop(findings: Findings, { db, redis, config, shop }: Parts)
   if (!latest) return false;
   const context = { config, journal: { db, name: config.name }, orders };
   if (sound) await findings.check('cancel', () => checkCancel(db, orders, latest));
+  if (sound) await findings.check('targets', () => checkTargets(db, shop, latest));
   await findings.check('timeout', () => checkTimeouts(db, config, orders));
   const placed = await findings.check('time zone', () => checkZone({ ...context, redis }, latest));
   if (redis) await findings.check('keys', () => checkKeys({ ...context, redis }, latest));

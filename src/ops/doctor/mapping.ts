@@ -1,5 +1,6 @@
 /** The mapping and its steps, held up against the shop's tables. */
 import type { Knex } from 'knex';
+import { missingTargets } from '../../cancel/missing-targets.ts';
 import { openShop, type Shop } from '../../cancel/shop.ts';
 import type { Config } from '../../config/config.ts';
 import { select } from '../../db/query.ts';
@@ -54,6 +55,12 @@ export async function checkLocks(db: Knex, config: Config, shop: Shop): Promise<
     });
   }
   return verdicts.length > 0 ? verdicts : [ok('This user may lock the rows that it changes.')];
+}
+
+export async function checkTargets(db: Knex, shop: Shop, latest: Order[]): Promise<Verdict[]> {
+  const ids = latest.flatMap(({ id, unpaid }) => (unpaid ? id : []));
+  const findings = await missingTargets(db, shop, ids.length > 0 ? ids : latest.map(({ id }) => id));
+  return findings.map(({ evidence }) => failed(evidence));
 }
 
 export async function checkCancel(db: Knex, orders: Orders, latest: Order[]): Promise<Verdict[]> {

@@ -1,7 +1,10 @@
 /** When orders would be cancelled: the timeouts against the scan's pace, and what is overdue already. */
+
 import type { Knex } from 'knex';
+import { basisOf } from '../../cancel/brakes.ts';
 import type { Config } from '../../config/config.ts';
 import { formatDuration } from '../../config/duration.ts';
+import { readBrakes, readPauses } from '../../db/journal/pauses.ts';
 import type { Orders } from '../../db/shop/orders.ts';
 import { UnpaidOrders } from '../../db/shop/unpaid-orders.ts';
 import { longestGap } from '../../lib/time/cron.ts';
@@ -43,5 +46,22 @@ export async function checkBacklog(context: JournalContext & { orders: Orders })
   return warning(
     `${counted(count, 'unpaid order')} fell due before ${iso(adoptedAt)}. ${state ? 'The worker leaves' : 'A first start now would leave'} such orders alone.`,
     'To cancel them: order-timeout backfill',
+  );
+}
+
+/** Also fails if the mapping's name belongs to another table. */
+export async function checkBrakes(context: JournalContext): Promise<Verdict[]> {
+  const { config, journal } = context;
+  if (!(await readAdoption(context)).state) return [];
+  // A brake on what has been changed since ends at the next start.
+  const standing = (await readBrakes(journal)).filter(
+    ({ cause, basis }) => basis === null || basis === basisOf(config, cause),
+  );
+  const pauses = (await readPauses(journal)).filter((pause) => standing.some(({ cause }) => cause === pause.cause));
+  return pauses.map(({ step, reason }) =>
+    failed(
+      `The brake has paused ${step}. ${reason}`,
+      'Put that right and restart. If you are sure that nothing is wrong, run `order-timeout resume`.',
+    ),
   );
 }

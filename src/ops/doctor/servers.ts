@@ -2,6 +2,7 @@
 
 import { Cluster } from 'ioredis';
 import type { Knex } from 'knex';
+import { tryKeyCheck } from '../../cancel/key-check.ts';
 import type { Config } from '../../config/config.ts';
 import { formatDuration } from '../../config/duration.ts';
 import { nameDatabase } from '../../db/connect.ts';
@@ -43,6 +44,12 @@ export async function checkRedis(redis: RedisClient, config: Config): Promise<Ve
   await redis.eval('return 1', 0).catch((error: unknown) => {
     const fix = 'Allow this user the @scripting commands.';
     verdicts.push(failed(`Redis refuses scripts, which the queue is made of: ${messageOf(error)}`, fix));
+  });
+  await tryKeyCheck(redis, config).catch((error: unknown) => {
+    const fix = 'Allow this user PTTL on the timeout keys. If this is a Cluster, name it as one, with redis.cluster.';
+    verdicts.push(
+      failed(`Redis refuses the key check, so a live key would protect no order: ${messageOf(error)}`, fix),
+    );
   });
   return verdicts;
 }

@@ -79,7 +79,10 @@ test.each([
   [{ limits: { calls: '1,000' } }, 'limits.calls: must be a whole number'],
   [{ console: { host: '0.0.0.0' } }, 'console.password: is missing'],
   [{ console: { host: '127.example.com' } }, 'console.password: is missing'],
-  [{ console: { host: 'localhost:80', password: 'pw' } }, 'console.host: must be a name or an address alone'],
+  [
+    { console: { host: 'localhost:80', password: 'long enough for it' } },
+    'console.host: must be a name or an address alone',
+  ],
   [{ console: { port: 65_536 } }, 'console.port: must be a whole number'],
   [{ console: true }, 'or false'],
   [{ retry: { fast: '1s' } }, 'retry.fast: must be a list of delays'],

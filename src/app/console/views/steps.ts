@@ -27,6 +27,7 @@ function row(view: View, step: StepStatus): Html {
   const { words } = view;
   const { name, paused } = step;
   const { columns } = words.steps;
+  const { missingTargets } = view.status.lastHour;
   const counts = (['waiting', 'compensating', 'deadLetters'] as const).map(
     (key) =>
       html`<td class="number ${step[key] === 0 && 'quiet'}" data-label="${columns[key]}">${words.number(step[key])}</td>`,
@@ -35,11 +36,12 @@ function row(view: View, step: StepStatus): Html {
     ([attempt, count]) =>
       html`<span class="success"><span class="quiet">${words.steps.attempt(attempt)}</span> ${words.number(count)}</span> `,
   );
+  const missing = Object.hasOwn(missingTargets, name) ? Number(missingTargets[name]) : 0;
   const toggle = paused
     ? resumeButton(view, name)
     : button({ action: 'pause', body: { step: name }, label: words.steps.pause, confirm: words.confirm.pause(name) });
   return html`<tr>
-    <th scope="row">${name}</th><td class="state">${stateOf(view, step)}</td>${counts}
+    <th scope="row">${name}</th><td class="state">${stateOf(view, step)} ${missing > 0 && tag('warning', words.steps.missing(words.number(missing)))}</td>${counts}
     <td class="successes" data-label="${columns.successes}">${successes.length > 0 ? successes : html`<span class="quiet">–</span>`}</td>
     <td class="toggle">${toggle}</td>
   </tr>`;

@@ -35,7 +35,7 @@ export function problem({ trouble }: Problem): { title: string; detail: string }
     case 'dead-letters':
       return {
         title: `${trouble.step} 有${trouble.class === 'unknown' ? '待核查的' : ''}死信：${trouble.reason}`,
-        detail: `目前共 ${orders(trouble.count)}。${trouble.error}`,
+        detail: `目前共 ${orders(trouble.count)}。`,
       };
     case 'many-letters':
       return { title: `${trouble.step} 的死信正在堆积`, detail: `目前共 ${orders(trouble.count)}。` };
@@ -47,7 +47,7 @@ export function problem({ trouble }: Problem): { title: string; detail: string }
     case 'compensation':
       return {
         title: `${trouble.step} 快速重试后仍然失败`,
-        detail: `${orders(trouble.count)}将放慢节奏继续重试。${trouble.error}`,
+        detail: `${orders(trouble.count)}将放慢节奏继续重试。最近一次：${trouble.reason}`,
       };
   }
 }

@@ -100,6 +100,7 @@ export const CHINESE: Words = {
       successes: '第几次尝试成功（7 天）',
     },
     states: { running: '运行中', operator: '已暂停', breaker: '已熔断', brake: '保护性暂停' },
+    missing: (count) => `近一小时有 ${count} 个目标找不到对应行`,
     attempt: (attempt) => `第 ${attempt} 次`,
     pause: '暂停',
     resume: '恢复',

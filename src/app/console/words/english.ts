@@ -113,6 +113,7 @@ export const ENGLISH = {
       successes: 'Successes by attempt, 7 days',
     },
     states: { running: 'running', operator: 'paused', breaker: 'breaker open', brake: 'braked' },
+    missing: (count: string): string => `targets without a row, last hour: ${count}`,
     attempt: (attempt: string): string => `#${attempt}`,
     pause: 'Pause',
     resume: 'Resume',

@@ -1,0 +1,30 @@
+/** A `run` module's stray error would end the process, and do so again after every restart. */
+import type { Config } from '../config/config.ts';
+import { classifyThrown, Failure } from '../lib/failure.ts';
+import { MINUTE } from '../lib/time/units.ts';
+import type { Alerts } from '../observe/alerts/alerts.ts';
+import { strayAlert } from '../observe/alerts/texts.ts';
+import type { Runtime } from '../observe/runtime.ts';
+
+export function runsModules({ followUps, onLatePayment, payment }: Config): boolean {
+  return [...followUps, ...onLatePayment, ...payment.channels].some(({ kind }) => kind === 'run');
+}
+
+/** `strays` are the arguments of the process's `uncaughtException` events. */
+export async function reportStrays(
+  { log, redact }: Runtime,
+  alerts: Alerts,
+  strays: AsyncIterable<unknown[]>,
+): Promise<void> {
+  let alertAt = 0;
+  for await (const [error] of strays) {
+    const failure = classifyThrown(error);
+    const reason = redact(failure instanceof Failure ? failure.reason : failure.name);
+    // Its message may quote anything.
+    const where = redact((error instanceof Error && /^ +(at .*:\d+\)?)$/m.exec(error.stack ?? '')?.[1]) || '');
+    log.error({ reason, where }, 'an error was not handled; work goes on');
+    if (performance.now() < alertAt) continue;
+    alertAt = performance.now() + 10 * MINUTE;
+    alerts.notifyWithoutMysql(strayAlert(reason, where));
+  }
+}

@@ -1,0 +1,103 @@
+/**
+ * A cancellation must commit or roll back as a whole. A procedure that commits breaks that, and so does a trigger that
+ * writes to a table without transactions. What the catalogue shows is refused at the start. For the rest, the
+ * transaction looks for signs.
+ */
+import type { Knex } from 'knex';
+import type { Config } from '../config/config.ts';
+import { ConfigError } from '../config/error.ts';
+import type { Journal } from '../db/journal/journal.ts';
+import { execute, select } from '../db/query.ts';
+import type { StoredCode } from '../db/tables.ts';
+import { propertyOf } from '../lib/errors.ts';
+import { classifySql, isLockConflict, Outage } from '../lib/failure.ts';
+import { namesIn } from '../lib/sql/assignments.ts';
+import { codeOf, codeWithNames } from '../lib/sql/fragments.ts';
+import { SECOND } from '../lib/time/units.ts';
+import { brakeCancelling } from './brakes.ts';
+import type { Footprint } from './sequence.ts';
+
+const COMMITS =
+  /\b(COMMIT|ROLLBACK(?!\s+(WORK\s+)?TO\b)|START\s+TRANSACTION|TRUNCATE(?!\s*\()|(CREATE|ALTER|DROP)\s+TABLE)\b/i;
+const WRITES =
+  /\b(?:UPDATE|INTO|INSERT|REPLACE|DELETE\s+FROM)\s+(?:(?:IGNORE|INTO)\s+)*(?:[\p{L}\p{N}_$]+\.)?([\p{L}\p{N}_$]+)/giu;
+const NO_SUCH_SAVEPOINT = 1305;
+const NOT_ROLLED_BACK = 1196;
+const BETWEEN_LOOKS = 10 * SECOND;
+
+/** Follows the writes into the routines that they call and the triggers that they fire, and those into theirs. */
+export function refuseBrokenTransactions(writes: Footprint[], code: StoredCode, source: string): void {
+  const reached = new Set<StoredCode['programs'][number]>();
+  function follow(sql: string, tables: string[]): void {
+    const names = namesIn(sql);
+    for (const one of code.programs)
+      if (one.table ? tables.includes(one.table) : names.includes(one.name)) reached.add(one);
+  }
+  for (const { sql, written } of writes)
+    follow(
+      sql,
+      written.flatMap(({ table }) => namesIn(table.name).slice(-1)),
+    );
+  for (const { name, body } of reached) {
+    const tables = [...codeWithNames(body).matchAll(WRITES)].map(([, table = '']) => table.toLowerCase());
+    const [commit] = COMMITS.exec(codeOf(body)) ?? [];
+    const plain = tables.find((table) => code.untransactional.includes(table));
+    const harm = commit
+      ? `ends the transaction with ${commit}. Take that out`
+      : plain && `writes to ${plain}, a table without transactions. Convert that to InnoDB`;
+    if (harm)
+      throw new ConfigError(
+        `${source}: a cancellation runs ${name}, which ${harm}, or a failure could leave half of one.`,
+      );
+    follow(body, tables);
+  }
+}
+
+export function callsProcedure({ sqlSteps }: Config): boolean {
+  return sqlSteps.some((step) => step.kind === 'sql' && /^\s*CALL\b/i.test(codeOf(step.sql)));
+}
+
+export class Atomicity {
+  private readonly calls: boolean;
+  private lookAt = 0;
+  private sign?: string;
+
+  constructor(private readonly context: { config: Config; journal: Journal }) {
+    this.calls = callsProcedure(context.config);
+  }
+
+  /** Looks for signs after `write`: always if it fails or calls a procedure, and otherwise now and then. */
+  async watch<Result>(trx: Knex, ids: string[], write: () => Promise<Result>): Promise<Result> {
+    if (this.calls) await execute(trx, 'SAVEPOINT whole');
+    const result = await write().catch(async (error: unknown) => {
+      const failure = classifySql(error);
+      // Either may have ended the transaction in the usual way.
+      if (!(failure instanceof Outage || isLockConflict(failure))) await this.look(trx, ids);
+      throw error;
+    });
+    if (this.calls || performance.now() >= this.lookAt) await this.look(trx, ids);
+    return result;
+  }
+
+  /** Call it once the transaction has ended, whose rollback would take the brake with it. */
+  async brakeOnSigns(): Promise<void> {
+    if (this.sign) await brakeCancelling(this.context, 'not-atomic', this.sign);
+    this.sign = undefined;
+  }
+
+  private async look(trx: Knex, [id]: string[]): Promise<void> {
+    this.lookAt = performance.now() + BETWEEN_LOOKS;
+    try {
+      if (this.calls) await execute(trx, 'RELEASE SAVEPOINT whole');
+      // This undoes nothing, but draws the warning that a real rollback would.
+      await execute(trx, 'SAVEPOINT nothing');
+      await execute(trx, 'ROLLBACK TO nothing');
+    } catch (error) {
+      if (propertyOf(error, 'errno') !== NO_SUCH_SAVEPOINT) throw error;
+      this.sign = `A procedure ended the transaction of order ${id} halfway. Check that order, take out the COMMIT or ROLLBACK, and resume.`;
+      return;
+    }
+    if ((await select(trx, 'SHOW WARNINGS')).some(({ Code }) => Number(Code) === NOT_ROLLED_BACK))
+      this.sign = `Cancelling order ${id} wrote to a table without transactions, through a trigger or a routine. Convert it to InnoDB, and resume.`;
+  }
+}

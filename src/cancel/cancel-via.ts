@@ -1,0 +1,143 @@
+/**
+ * Has the shop's own code cancel an order. The follow-ups are owed only if this call did it: an order that the buyer
+ * cancels has its stock given back by the shop.
+ */
+import { hash } from 'node:crypto';
+import { CANCEL_STEP, cancellingSteps, type Mapping } from '../config/config.ts';
+import type { PaymentState } from '../config/functions.ts';
+import { beginCall, endCall } from '../db/journal/calls.ts';
+import { type Change, changeClaimed } from '../db/journal/claims.ts';
+import { QUESTIONS } from '../db/journal/dead-letters.ts';
+import { recordOf } from '../db/journal/entries.ts';
+import type { Journal } from '../db/journal/journal.ts';
+import { tableOf } from '../db/journal/mapping-state.ts';
+import { pausesOver } from '../db/journal/pauses.ts';
+import { Failure } from '../lib/failure.ts';
+import { SECOND } from '../lib/time/units.ts';
+import { Wakeup } from '../lib/time/wakeup.ts';
+import type { Runtime } from '../observe/runtime.ts';
+import type { Attempt, Result } from '../steps/attempt.ts';
+import { eventOf } from '../steps/call.ts';
+import { httpCall } from '../steps/http.ts';
+import { decide, MOVED } from './decide.ts';
+import { keysLeft } from './key-check.ts';
+import { readRecords } from './record.ts';
+import type { Shop } from './shop.ts';
+import { obstacleIn, type Subject } from './subject.ts';
+
+const NOT_CANCELLED = new Failure(
+  'transient',
+  'The shop answered with success, but the order does not match orders.cancelled.',
+  { reason: 'still unpaid after the call' },
+);
+const WHOSE = new Failure(
+  'unknown',
+  'A call to the shop had no clear answer, and the order has been cancelled since. If that call did it, replay this ' +
+    'letter to run the follow-ups. If the buyer or staff did, ignore it.',
+  { reason: QUESTIONS.whose },
+);
+/** The reasons of failures after which the call cannot have cancelled anything. */
+const REFUSED = /^(HTTP 4\d\d|ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/;
+/** How long the shop may go on working at a call, after its answer or the time-out. */
+const A_MOMENT = 6 * SECOND;
+const BETWEEN_TRIES_MS = 50;
+
+export class CancelVia {
+  private readonly turns: Journal;
+  private readonly ended = new Wakeup();
+  /** Of this worker's attempts, only the first in line asks for a turn. */
+  private line: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly context: Runtime & Shop,
+    private readonly via: Extract<Mapping['cancel'], { kind: 'via' }>,
+  ) {
+    this.turns = { db: context.journal.db, name: `:${hash('md5', tableOf(context.config))}` };
+  }
+
+  /** The result, if an earlier attempt's call may have settled the matter. */
+  afterEarlierCall(attempt: Attempt, { order, entries }: Subject): Result | undefined {
+    const { entry } = attempt;
+    if (entry.intentAt === null) return undefined;
+    // Once a later entry has asked the shop, the cancellation and its follow-ups are that one's.
+    if (entries.some((other) => other.id > entry.id && (other.intentAt ?? other.cancelledAt) !== null)) return MOVED;
+    if (!order?.cancelled) return undefined;
+    // The shop has accepted the call and cancelled a moment later, or a person has said so by a replay.
+    const own =
+      entry.reason === WHOSE.reason ||
+      (entry.reason === NOT_CANCELLED.reason && this.context.clock.now() - entry.intentAt < A_MOMENT);
+    const owed = entry.record === null ? this.context.config.followUps : (recordOf(entry).steps ?? []);
+    return own || owed.length === 0 ? this.cancelled(attempt) : { kind: 'held', failure: WHOSE };
+  }
+
+  async ask(attempt: Attempt, subject: Subject, payment: PaymentState | null): Promise<Result> {
+    const turn = this.line.then(() => this.awaitTurn(attempt));
+    this.line = turn.catch(() => {});
+    if (!(await turn)) return { kind: 'postponed' };
+    const call = { cutOff: false };
+    try {
+      return await this.call(attempt, subject, payment, call);
+    } finally {
+      // The shop may still be at a call that was cut off, so that turn is left to run out.
+      if (!call.cutOff) await endCall(this.turns, attempt.entry.orderId).catch(() => {});
+      this.ended.ring();
+    }
+  }
+
+  private async awaitTurn(attempt: Attempt): Promise<boolean> {
+    const { endpoint, concurrency } = this.via;
+    while (!attempt.interrupted) {
+      if (await beginCall(this.turns, attempt.entry.orderId, concurrency, endpoint.timeout + A_MOMENT)) return true;
+      await this.ended.wait(BETWEEN_TRIES_MS);
+    }
+    return false;
+  }
+
+  private async call(
+    attempt: Attempt,
+    subject: Subject,
+    payment: PaymentState | null,
+    call: { cutOff: boolean },
+  ): Promise<Result> {
+    const { context } = this;
+    const { config, journal, workerId, clock, orders, http } = context;
+    const { entry } = attempt;
+    const ids = [entry.orderId];
+    const note = (change: Change): Promise<void> =>
+      changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], change);
+    const reread = async (): Promise<Subject> => ({
+      ...subject,
+      order: (await orders.read(journal.db, ids)).get(entry.orderId),
+    });
+
+    // The channel and the turn have taken their time.
+    const paused = (await pausesOver(journal, cancellingSteps(config))).some(({ by }) => by !== 'breaker');
+    const [keyLeft] = await keysLeft(context, ids);
+    const before = await reread();
+    const obstacle =
+      this.afterEarlierCall(attempt, before) ?? obstacleIn(decide({ ...before, keyLeft, paused, own: entry }));
+    if (obstacle) return obstacle;
+    entry.record = JSON.stringify((await readRecords(journal.db, context, ids)).get(entry.orderId));
+    await note({ intentAt: clock.now(), payment, record: entry.record });
+    const event = eventOf('order.expired', config.name, CANCEL_STEP, entry, subject);
+    const error: unknown = await attempt.call(CANCEL_STEP, httpCall(http, this.via.endpoint, event)).then(
+      () => NOT_CANCELLED,
+      (failure: unknown) => failure,
+    );
+
+    call.cutOff = error instanceof Failure && ['time-out', 'stopping'].includes(error.reason);
+    const refused = error instanceof Failure && REFUSED.test(error.reason);
+    if (refused) await note({ intentAt: entry.intentAt });
+    const after = await reread();
+    if (after.order?.cancelled && !refused) return this.cancelled(attempt);
+    return (
+      this.afterEarlierCall(attempt, after) ?? obstacleIn(decide({ ...after, own: entry })) ?? Promise.reject(error)
+    );
+  }
+
+  private cancelled(attempt: Attempt): Result {
+    attempt.succeed('cancelled by the shop');
+    this.context.meter.cancelled(attempt.entry.foundBy, attempt.entry.deadlineAt);
+    return { kind: 'done' };
+  }
+}
