@@ -103,7 +103,7 @@ export class CancelVia {
     const { config, journal, workerId, clock, orders, http } = context;
     const { entry } = attempt;
     const ids = [entry.orderId];
-    const note = (change: Change): Promise<void> =>
+    const note = (change: Change): Promise<number> =>
       changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], change);
     const reread = async (): Promise<Subject> => ({
       ...subject,
@@ -118,7 +118,8 @@ export class CancelVia {
       this.afterEarlierCall(attempt, before) ?? obstacleIn(decide({ ...before, keyLeft, paused, own: entry }));
     if (obstacle) return obstacle;
     entry.record = JSON.stringify((await readRecords(journal.db, context, ids)).get(entry.orderId));
-    await note({ intentAt: clock.now(), payment, record: entry.record });
+    // If the claim has passed to another worker, that one would take this call's cancellation for the buyer's.
+    if ((await note({ intentAt: clock.now(), payment, record: entry.record })) === 0) return { kind: 'postponed' };
     const event = eventOf('order.expired', config.name, CANCEL_STEP, entry, subject);
     const error: unknown = await attempt.call(CANCEL_STEP, httpCall(http, this.via.endpoint, event)).then(
       () => NOT_CANCELLED,

@@ -32,7 +32,7 @@ export class Evidence {
     const { config, journal } = context;
     const causes = new Set<string>();
     const brakes = await readBrakes(journal);
-    this.overruled = brakes.some(({ basis, holds }) => basis === basisOf(config, 'born-overdue') && !Number(holds));
+    this.overruled = brakes.some(({ basis, holds }) => basis === basisOf(config, 'born-overdue') && !holds);
     for (const { cause, basis } of brakes) {
       if (basis !== null && basis !== basisOf(config, cause)) await endBrake(journal, cause);
       else causes.add(cause);

@@ -39,7 +39,7 @@ export async function reviewHome(
   if (moved) {
     const brakes = (await readBrakes(journal)).filter(({ cause }) => cause === 'copy');
     // By resuming them all, an operator says that this is the live shop now.
-    if (brakes.length === 0 || brakes.some(({ holds }) => Number(holds))) {
+    if (brakes.length === 0 || brakes.some(({ holds }) => holds)) {
       const reason = `This database was at ${home.addresses.at(-1)}, and is at ${address} on another server now. If it is a copy, leave it so. If the shop has moved, resume.`;
       for (const step of steps) await brake(journal, { step, cause: 'copy', reason });
       return;

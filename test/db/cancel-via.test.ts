@@ -102,3 +102,18 @@ test('an order that the shop refused to cancel, and then cancelled by hand, gets
   await shop.entriesIn('dropped');
   expect(followUp.calls).toEqual([]);
 });
+
+test('a worker that has lost its claim makes no call, whose follow-ups nobody would know to be owed', async (t) => {
+  const { shop, endpoint, followUp, cancel } = await startCalledShop(t);
+  endpoint.reply = () => cancel().then(() => 200);
+  let questions = 0;
+  async function run() {
+    if (questions++ === 0) await shop.query("UPDATE order_timeout_journal SET claimed_by = 'another', due_at = 0");
+    return 'closed';
+  }
+
+  await shop.worker({ payment: { channels: [{ run }] } });
+
+  await shop.entriesIn('done');
+  expect([questions, endpoint.calls.length, followUp.calls.length]).toEqual([2, 1, 1]);
+});

@@ -187,7 +187,7 @@ test('of two mappings that match one order, one cancels it and runs its follow-u
 });
 
 test.for([undefined, 3])('with concurrency %s, two workers make no more calls at once', async (concurrency, t) => {
-  const { shop, endpoint, cancel } = await startCalledShop(t, { concurrency });
+  const { shop, endpoint, cancel } = await startCalledShop(t, concurrency && { concurrency });
   const running = { now: 0, most: 0 };
   endpoint.reply = async ({ orderId }) => {
     running.most = Math.max(running.most, ++running.now);
@@ -276,7 +276,11 @@ test('a cancel that leaves the order paid is rolled back', async (t) => {
 
 test("the manual's example does not take a close that resolves for one that succeeded", async () => {
   let state = 'open';
-  const sdk = { query: async () => state, close: async () => (state = 'paid') && { code: '40004' } };
+  async function close() {
+    state = 'paid';
+    return { code: '40004' };
+  }
+  const sdk = { query: async () => state, close };
 
   expect(await closeTrades(sdk, ['trade'])).toEqual({ state: 'paid' });
 });

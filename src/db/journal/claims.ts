@@ -39,11 +39,11 @@ export async function claim(journal: Journal, { workerId }: Holder, entries: Ent
   for (const entry of entries) entry.claimedBy = workerId;
 }
 
-/** Changes only entries that the holder still has, so a worker that was frozen past its claim overwrites nothing. */
-export async function changeClaimed(journal: Journal, holder: Holder, ids: number[], change: Change): Promise<void> {
-  if (ids.length === 0) return;
+/** Changes only entries that the holder still has, so a worker that was frozen past its claim overwrites nothing. Returns how many. */
+export async function changeClaimed(journal: Journal, holder: Holder, ids: number[], change: Change): Promise<number> {
+  if (ids.length === 0) return 0;
   const values = Object.entries(change).map(([field, value]) => [COLUMNS[field as keyof Change], value]);
-  await table(journal, 'journal')
+  return table(journal, 'journal')
     .whereRaw(among(ids))
     .where({ claimed_by: holder.workerId, lane: holder.step })
     .update(Object.fromEntries(values));
