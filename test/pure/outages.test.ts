@@ -1,0 +1,17 @@
+import { expect, test } from 'vitest';
+import { resolveConfig } from '../../src/config/resolve.ts';
+import { classifySql } from '../../src/lib/failure.ts';
+import { Outages } from '../../src/observe/outages.ts';
+
+test('a mistake in the program is reported as a bug, and not as an outage of MySQL', async () => {
+  const orders = { table: 'orders', id: 'id', unpaid: 'status = 0', cancel: 'status = 4', deadline: 'due' };
+  const config = await resolveConfig({ orders, database: 'mysql://user@127.0.0.1/shop', redis: 'redis://127.0.0.1' });
+  const lines: string[] = [];
+  const log = { error: (_, line) => lines.push(line) };
+  const outages = new Outages({ config, log, clock: Date, redact: String } as never);
+
+  await outages.guard('cancel', async () => classifySql(new TypeError('x is not a function')));
+
+  expect(outages.current()).toMatchObject([{ server: 'worker' }]);
+  expect(lines).toEqual([expect.stringContaining('A bug: x is not a function')]);
+});
