@@ -7,7 +7,7 @@ const HOLD_MS = { busy: 17, quiet: 150 };
 /** It has, when full groups have met no checkout for this long: from a burst's start, and from the last one met. */
 const QUIET_AFTER = { start: SECOND / 4, checkout: 5 * SECOND };
 /** Below the least, a group would be mostly overhead. Above `busy`, too many would have their `cancel` undone. */
-const SIZES = { least: 40, first: 120, busy: 280, quiet: 2000 };
+const SIZES = { least: 40, first: 120, busy: 200, quiet: 2000 };
 
 export class Pace {
   private fitting = SIZES.first;
