@@ -7,7 +7,7 @@ export const SABOTAGES = {
   // The worker decides on an unlocked read, and then cancels.
   recheck: { 'src/db/shop/orders.js': ' FOR UPDATE SKIP LOCKED' },
   // After a start or a gap, the scan looks no further back than usual.
-  'reach-back': { 'src/schedule/scan.js': 'reachBack ? 0 : ' },
+  'reach-back': { 'src/schedule/scan.js': ['reachBack ? 0 : ', ', config.onLatePayment.length > 0 ? WATCHED_FOR : 0'] },
   // It refunds orders that it has seen reopened, and those that are no longer paid.
   refunds: {
     'src/cancel/late-payments.js': /\|\|\s+entries\.some\(.*?stamp === cancellation\.stamp\)\)/s,
@@ -19,7 +19,8 @@ export const SABOTAGES = {
 export type Sabotage = keyof typeof SABOTAGES;
 
 export async function applySabotage(dir: string, sabotage: Sabotage): Promise<void> {
-  for (const [file, remove] of Object.entries<string | RegExp>(SABOTAGES[sabotage])) {
+  const files = Object.entries<string | string[] | RegExp>(SABOTAGES[sabotage]);
+  for (const [file, remove] of files.flatMap(([name, texts]) => [texts].flat().map((text) => [name, text] as const))) {
     const pieces = (await readFile(join(dir, 'dist', file), 'utf8')).split(remove);
     if (pieces.length !== 2) {
       throw new Error(

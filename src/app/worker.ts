@@ -6,7 +6,7 @@ import { lookUpIndexes, openShop, type Shop } from '../cancel/shop.ts';
 import type { Config } from '../config/config.ts';
 import { connectDatabase } from '../db/connect.ts';
 import { adopt, readState } from '../db/journal/mapping-state.ts';
-import { migrate, requireMigrated } from '../db/journal/migrate.ts';
+import { migrate, pendingMigrations, requireMigrated } from '../db/journal/migrate.ts';
 import { connectRedis, firstAttempt, ping, type RedisClient } from '../lib/redis/connect.ts';
 import { MINUTE, SECOND } from '../lib/time/units.ts';
 import { repeat, settlesWithin, sleep } from '../lib/time/wait.ts';
@@ -44,7 +44,9 @@ export async function runWorker(config: Config, options: Options = { migrate: tr
   try {
     const shop = await openShop(db, config);
     await verifyShop(db, config, shop);
-    await (options.migrate ? migrate(config.database) : requireMigrated(db));
+    // Asked on the pool first, since a migration's own connection would wait an hour on a silent server.
+    if (!options.migrate) await requireMigrated(db);
+    else if ((await pendingMigrations(db)).length > 0) await migrate(config.database);
     return await start(config, db, shop, closeDatabase, options);
   } catch (error) {
     await closeDatabase();

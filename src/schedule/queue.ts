@@ -48,7 +48,8 @@ export class CancelQueue {
       defaultJobOptions: {
         attempts: ATTEMPTS,
         backoff: { type: 'exponential', delay: SECOND / 2, jitter: 0.2 },
-        removeOnComplete: { count: 100 },
+        // Few, since a job of a burst holds thousands of ids.
+        removeOnComplete: { count: 20 },
         removeOnFail: { count: 100 },
         stackTraceLimit: 0,
       },

@@ -129,7 +129,8 @@ test.concurrent('silent MySQL sockets are replaced, and no order is lost', async
 
   proxy.silence();
 
-  await logged(worker, 'MySQL stopped answering');
+  // A statement and a wait for a connection time out together, and only the first of the two is logged.
+  await logged(worker, 'failed, and will be tried again. MySQL at');
   await expectAllCancelledOnce(t, shop);
   await shop.cancelled(await shop.addOrder());
   expectCleanLog(t, worker, shop, 3);

@@ -97,7 +97,7 @@ test('the tarball has what a user needs, and no development files', () => {
     'examples/mall/order-timeout.yaml',
   ];
   const allowed =
-    /^(dist\/(src|migrations)\/.*\.(js|d\.ts|css|svg)|docs\/.*\.(md|png|svg)|examples\/.*|README.*\.md|package\.json)$/;
+    /^(dist\/(src|migrations)\/.*\.(js|d\.ts|css|svg)|docs\/.*\.(md|png|svg)|examples\/.*|(README.*|CHANGELOG)\.md|package\.json)$/;
 
   expect(packed).toEqual(expect.arrayContaining(needed));
   expect(packed.filter((path) => !needed.includes(path) && !allowed.test(path))).toEqual([]);
