@@ -1,6 +1,8 @@
 import { DAY, HOUR, MINUTE, SECOND } from '../lib/time/units.ts';
 import { ConfigError } from './error.ts';
 
+export { formatDuration } from '../lib/wording.ts';
+
 export const UNITS = { seconds: SECOND, minutes: MINUTE, hours: HOUR, days: DAY };
 
 const SPELLINGS: [RegExp, number][] = [
@@ -35,22 +37,4 @@ export function parseDuration(text: string): number {
   }
   if (total > LONGEST_DAYS * UNITS.days) throw new ConfigError(`too long. The most is ${LONGEST_DAYS}d.`);
   return Math.round(total);
-}
-
-/** For people, so at most two units: `350ms`, `1.5s`, `8h`, `2d 3h`. */
-export function formatDuration(ms: number): string {
-  if (Math.round(ms) < 0) return `-${formatDuration(-ms)}`;
-  if (Math.round(ms) < 1000) return `${Math.round(ms)}ms`;
-  const tenths = Math.round(ms / 100);
-  if (tenths < 600) return `${tenths / 10}s`;
-  const seconds = Math.round(ms / UNITS.seconds);
-  if (seconds < 3600) return twoUnits(seconds, 60, 'm', 's');
-  const minutes = Math.round(ms / UNITS.minutes);
-  if (minutes < 1440) return twoUnits(minutes, 60, 'h', 'm');
-  return twoUnits(Math.round(ms / UNITS.hours), 24, 'd', 'h');
-}
-
-function twoUnits(count: number, perLarge: number, large: string, small: string): string {
-  const rest = count % perLarge;
-  return `${Math.floor(count / perLarge)}${large}${rest ? ` ${rest}${small}` : ''}`;
 }

@@ -1,5 +1,6 @@
 /** Every failure has one class, and the class alone decides what happens next. */
 import { isBug, messageOf, propertyOf } from './errors.ts';
+import { type Message, say, type Text } from './words/text.ts';
 
 export type FailureClass = 'transient' | 'permanent' | 'unknown';
 
@@ -18,10 +19,17 @@ export class Failure extends Error {
   step?: string;
   readonly retryAfter?: number;
 
-  constructor(failureClass: FailureClass, message: string, details: Details) {
-    super(message);
+  /** A message of `words/en/failures.ts` is its own reason. A quotation needs one. */
+  constructor(failureClass: FailureClass, text: Message, details?: Partial<Details>);
+  constructor(failureClass: FailureClass, text: Text, details: Details);
+  constructor(
+    failureClass: FailureClass,
+    readonly text: Text,
+    details: Partial<Details> = {},
+  ) {
+    super(say(text));
     this.class = failureClass;
-    this.reason = details.reason;
+    this.reason = details.reason ?? (text as Message).code;
     this.retryAfter = details.retryAfter;
   }
 }

@@ -1,5 +1,4 @@
 import { CANCEL_STEP, PAYMENT_STEP, stepAt } from '../config/config.ts';
-import { formatDuration } from '../config/duration.ts';
 import type { PaymentState } from '../config/functions.ts';
 import type { Exchange } from '../db/journal/attempts.ts';
 import type { Entry } from '../db/journal/entries.ts';
@@ -132,6 +131,5 @@ export class Attempt {
   }
 }
 
-const timedOut = (ms: number): Failure =>
-  new Failure('transient', `No answer within ${formatDuration(ms)}`, { reason: 'time-out' });
-const stopping = (): Failure => new Failure('transient', 'The worker is stopping', { reason: 'stopping' });
+const timedOut = (ms: number): Failure => new Failure('transient', { code: 'time-out', ms });
+const stopping = (): Failure => new Failure('transient', { code: 'stopping' });

@@ -2,14 +2,11 @@
 
 import { EVERYTHING } from '../../../db/journal/pauses.ts';
 import { SECOND } from '../../../lib/time/units.ts';
+import { duration, orders } from '../../../lib/words/zh/quantities.ts';
 import type { Queue } from '../../../observe/alerts/texts.ts';
 import type { Problem, Trouble } from '../../../observe/problems.ts';
 import type { EntryView, Explanation, Verdict } from '../../../ops/explain.ts';
 import { translate } from './chinese-sentences.ts';
-import { number, roughDuration } from './quantities.ts';
-
-export const duration = (ms: number): string => roughDuration(ms, ['天', '小时', '分钟', '秒', '毫秒']);
-export const orders = (count: number): string => `${number(count)} 个订单`;
 
 export function problem({ trouble }: Problem): { title: string; detail: string } {
   const { title, detail } = worded(trouble);

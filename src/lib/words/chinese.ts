@@ -1,0 +1,15 @@
+import type { Words } from './english.ts';
+import { ACTIONS } from './zh/actions.ts';
+import { FAILURES, reason } from './zh/failures.ts';
+import { ORDER } from './zh/order.ts';
+import { PAGE } from './zh/page.ts';
+
+export const CHINESE: Words = {
+  ...PAGE,
+  ...ORDER,
+  ...ACTIONS,
+  reason,
+  messages: {
+    ...FAILURES,
+  },
+};

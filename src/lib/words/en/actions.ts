@@ -1,0 +1,62 @@
+/** What an operator is asked before an action, and told after it. */
+import { counted } from '../../wording.ts';
+
+type Confirmation = [question: string, consequences: string];
+
+export const ACTIONS = {
+  actions: {
+    title: 'Recent actions',
+    none: 'None yet.',
+    everything: 'everything',
+    names: {
+      replay: 'Replayed',
+      ignore: 'Ignored',
+      pause: 'Paused',
+      resume: 'Resumed',
+      backfill: 'Backfilled',
+      extend: 'Extended',
+      resolve: 'Resolved',
+    },
+  },
+  confirm: {
+    replay: (which: string): Confirmation => [
+      `Replay ${which}?`,
+      'Each order is checked again first. If the cause is not mended, the letter comes back.',
+    ],
+    ignore: (which: string): Confirmation => [
+      `Ignore ${which}?`,
+      'This cannot be undone. The remaining steps never run, and an order that is not cancelled stays unpaid and keeps its stock.',
+    ],
+    pause: (step: string): Confirmation => [
+      `Pause ${step}?`,
+      'Its work waits on every worker until you resume. Pausing cancel, an SQL step or the payment check stops cancelling.',
+    ],
+    resume: (steps: string): Confirmation => [`End the pause of ${steps}?`, 'The work that has waited starts at once.'],
+    extend: (order: string, more: string): Confirmation => [
+      `Give order ${order} ${more} more?`,
+      "It counts from its deadline, or from now if that has passed. The shop's own row does not change.",
+    ],
+    refunded: (order: string): Confirmation => [
+      `Mark order ${order} as refunded?`,
+      "This only records it, and moves no money. The order's late-payment steps end, and the rest of its cancellation goes on.",
+    ],
+    honoured: (order: string): Confirmation => [
+      `Mark order ${order} as honoured?`,
+      "This only records it: take its stock again in the shop. None of the order's remaining steps will run.",
+    ],
+    pauseAll: ['Pause everything?', 'No worker cancels an order or runs a step until you resume.'] as Confirmation,
+  },
+  done: {
+    replay: (count: number): string => `${counted(count, 'letter')} due again. Workers take about 100 a second.`,
+    ignore: (count: number): string => `${counted(count, 'letter')} ignored.`,
+    noLetter: 'No dead letter matches any more.',
+    pause: 'Paused on every worker.',
+    pausedAlready: 'It was paused already.',
+    resume: (steps: string): string => `Resumed ${steps}.`,
+    noChange: 'Nothing has changed.',
+    stillPaused: (steps: string): string => `Still paused: ${steps}.`,
+    extend: (order: string, more: string): string => `Order ${order} has ${more} more.`,
+    resolve: (order: string, as: string): string => `Order ${order} is recorded as ${as.toLowerCase()}.`,
+    failed: 'That did not go through, as MySQL did not answer. Look under Recent actions before you try again.',
+  },
+};

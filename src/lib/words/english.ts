@@ -1,0 +1,18 @@
+/** The English catalogue, whose type the Chinese one must match. `text.ts` says how to add to it. */
+import { ACTIONS } from './en/actions.ts';
+import { FAILURES } from './en/failures.ts';
+import { ORDER } from './en/order.ts';
+import { PAGE } from './en/page.ts';
+
+export type Words = typeof ENGLISH;
+
+export const ENGLISH = {
+  ...PAGE,
+  ...ORDER,
+  ...ACTIONS,
+  /** A failure's few words, such as `HTTP 400`. They are stored in English. */
+  reason: (reason: string): string => reason,
+  messages: {
+    ...FAILURES,
+  },
+};

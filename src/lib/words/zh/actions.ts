@@ -1,0 +1,57 @@
+import { number } from '../../wording.ts';
+import type * as en from '../en/actions.ts';
+
+export const ACTIONS: typeof en.ACTIONS = {
+  actions: {
+    title: '最近操作',
+    none: '暂无操作。',
+    everything: '全部步骤',
+    names: {
+      replay: '重放',
+      ignore: '忽略',
+      pause: '暂停',
+      resume: '恢复',
+      backfill: '回补',
+      extend: '延长',
+      resolve: '处理',
+    },
+  },
+  confirm: {
+    replay: (which) => [`重放${which}？`, '每个订单都会先重新检查。如果原因还没有排除，死信会再次出现。'],
+    ignore: (which) => [
+      `忽略${which}？`,
+      '此操作无法撤销。剩余步骤不再执行；尚未取消的订单将保持未支付，并继续占用库存。',
+    ],
+    pause: (step) => [
+      `暂停 ${step}？`,
+      '恢复之前，所有 worker 都不再执行该步骤。暂停 cancel、SQL 步骤或支付检查，会停止取消订单。',
+    ],
+    resume: (steps) => [`恢复 ${steps}？`, '等待中的订单会立即开始处理。'],
+    extend: (order, more) => [
+      `给订单 ${order} 延长 ${more}？`,
+      '从截止时间起算；已过期则从现在起算。商城自己的订单数据不变。',
+    ],
+    refunded: (order) => [
+      `把订单 ${order} 标记为已退款？`,
+      '这里只做记录，不会转账。它的迟到支付步骤就此结束，取消的其余步骤继续执行。',
+    ],
+    honoured: (order) => [
+      `把订单 ${order} 标记为已履约？`,
+      '这里只做记录，请在商城里重新扣减库存。它剩余的步骤都不再执行。',
+    ],
+    pauseAll: ['全部暂停？', '恢复之前，所有 worker 都不再取消订单，也不执行任何步骤。'],
+  },
+  done: {
+    replay: (count) => `已重放 ${number(count)} 条死信，worker 每秒约处理 100 条。`,
+    ignore: (count) => `已忽略 ${number(count)} 条死信。`,
+    noLetter: '已经没有符合条件的死信。',
+    pause: '已在所有 worker 上暂停。',
+    pausedAlready: '它已经处于暂停状态。',
+    resume: (steps) => `已恢复 ${steps}。`,
+    noChange: '没有任何变化。',
+    stillPaused: (steps) => `仍在暂停：${steps}。`,
+    extend: (order, more) => `订单 ${order} 已延长 ${more}。`,
+    resolve: (order, as) => `订单 ${order} 已记录为${as}。`,
+    failed: 'MySQL 没有响应，操作未能完成。重试之前，请先查看“最近操作”。',
+  },
+};
