@@ -37,10 +37,7 @@ spec:
       enableServiceLinks: false
       containers:
         - name: worker
-          image: registry.example.com/order-timeout:0.2.0
-          envFrom:
-            # DATABASE_URL, REDIS_URL and CONSOLE_PASSWORD
-            - secretRef: { name: order-timeout }
+          image: registry.example.com/order-timeout:0.3.0
           ports:
             - { name: console, containerPort: 3900 }
           startupProbe:
@@ -68,4 +65,8 @@ spec:
             - { name: config, mountPath: /config, readOnly: true }
       volumes:
         - name: config
-          configMap: { name: order-timeout }
+          projected:
+            sources:
+              - configMap: { name: order-timeout }
+              # Holds the file .env, with DATABASE_URL, REDIS_URL and CONSOLE_PASSWORD.
+              - secret: { name: order-timeout }

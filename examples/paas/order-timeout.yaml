@@ -2,10 +2,10 @@
 database: ${JAWSDB_URL}
 redis: ${REDISCLOUD_URL}
 
-# The Procfile's web line sets CONSOLE_PORT. The release line has no port, and needs none.
+# The platform sets PORT for the web process. A one-off command may have none.
 console:
   host: ${CONSOLE_HOST:-0.0.0.0}
-  port: ${CONSOLE_PORT:-3900}
+  port: ${PORT:-3900}
   password: ${CONSOLE_PASSWORD}
 
 # Put your own orders and steps here.

@@ -3,13 +3,33 @@ groups:
   - name: order-timeout
     rules:
       - alert: OrderTimeoutNotCancelling
-        # With no worker left there is nobody to say so, which `absent` covers.
-        expr: max by (job, mapping) (order_timeout_can_cancel) == 0 or absent(order_timeout_can_cancel{job="order-timeout"})
+        # A worker that is gone reports nothing. So this also fires for a mapping that was seen in the last day and is
+        # missing now, and when there is no worker at all.
+        expr: |
+          max by (job, mapping) (order_timeout_can_cancel) == 0
+          or (max by (job, mapping) (max_over_time(order_timeout_can_cancel[1d])) unless on (job, mapping) order_timeout_can_cancel)
+          or absent_over_time(order_timeout_can_cancel[1d])
         for: 1m
         labels: { severity: critical }
         annotations:
           summary: No worker can cancel orders
           description: The workers are down, or cannot use MySQL. Run `order-timeout doctor`.
+
+      - alert: OrderTimeoutBrake
+        expr: max by (job, mapping) (order_timeout_paused{by="brake"}) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: The worker has stopped itself, because the mapping seems to be wrong
+          description: Run `order-timeout status` for the evidence.
+
+      - alert: OrderTimeoutCriticalProblem
+        # Covers whatever has no rule of its own here.
+        expr: max by (job, mapping) (order_timeout_problems{level="critical"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "The worker reports {{ $value }} critical problems"
+          description: Run `order-timeout status`.
 
       - alert: OrderTimeoutOrdersOverdue
         expr: max by (job, mapping) (order_timeout_long_overdue_orders) > 0

@@ -2,7 +2,7 @@
 rule_files: [alerts.yml]
 
 scrape_configs:
-  # One job for each mapping, with every one of its workers as a target.
+  # One job for each deployment, with every one of its workers as a target.
   - job_name: order-timeout
     scrape_interval: 15s
     static_configs:

@@ -46,11 +46,15 @@ test('a pod is alive but not ready while it waits for a migration, and while its
   t.onTestFinished(() => migrator.destroy());
   await migrator.query("DO GET_LOCK(CONCAT('order_timeout:', MD5(DATABASE())), 0)");
 
-  const { worker, env } = await startWorker(t, config, {
-    DATABASE_URL: through(shop.url, mysql.port),
-    REDIS_URL: through(redisUrl(), redis.port),
-    CONSOLE_PASSWORD: 'a-long-password',
-  });
+  // The Secret is mounted beside the configuration, so the worker's own rules for quotes and comments hold.
+  await writeFile(
+    join(shop.dir, '.env'),
+    `DATABASE_URL="${through(shop.url, mysql.port)}"
+     REDIS_URL=${through(redisUrl(), redis.port)} # the shop's own
+     export CONSOLE_PASSWORD='a-long-password'`,
+  );
+
+  const { worker, env } = await startWorker(t, config, { DATABASE_URL: undefined, REDIS_URL: undefined });
   const ask = async (probe: string) =>
     (await fetch(`http://127.0.0.1:${env.CONSOLE_PORT}${container[`${probe}Probe`].httpGet.path}`)).status;
   const probes = () => Promise.all(['startup', 'liveness', 'readiness'].map(ask));

@@ -49,9 +49,9 @@ async function installInto(name: string, source: string) {
 }
 
 /** Foreman leads a process group of its own, so that a worker which outlives it can be seen and ended. */
-function startForeman(t: TestContext, cwd: string, args: string[], variables: NodeJS.ProcessEnv = {}) {
+function startForeman(t: TestContext, cwd: string, variables: NodeJS.ProcessEnv = {}) {
   const options = { cwd, env: { ...ENV, ...variables }, detached: true };
-  const child = spawn(join(CHECKOUT, 'node_modules/.bin/nf'), ['start', ...args], options);
+  const child = spawn(join(CHECKOUT, 'node_modules/.bin/nf'), ['start'], options);
   function signalGroup(signal: 'SIGKILL' | 0) {
     try {
       return process.kill(-Number(child.pid), signal);
@@ -62,7 +62,6 @@ function startForeman(t: TestContext, cwd: string, args: string[], variables: No
   t.onTestFinished(() => void signalGroup('SIGKILL'));
   const foreman = {
     output: '',
-    ended: () => until('foreman and all that it started to end', () => !signalGroup(0), 30_000),
     async ready() {
       await until('the worker', () => foreman.output.includes('worker ready') || child.exitCode !== null, 90_000);
       expect(foreman.output).toContain('worker ready');
@@ -70,7 +69,7 @@ function startForeman(t: TestContext, cwd: string, args: string[], variables: No
     /** Signals foreman alone, as a supervisor does. A terminal would signal the whole group. */
     async interrupt() {
       child.kill('SIGINT');
-      await foreman.ended();
+      await until('foreman and all that it started to end', () => !signalGroup(0), 30_000);
       await until('exit 0', () => /worker stopped.*Exited Successfully/s.test(foreman.output));
     },
   };
@@ -84,7 +83,7 @@ async function expectProcfileToWork(t: TestContext, cwd: string) {
   const id = await shop.addOrder();
   await writeFile(join(cwd, 'order-timeout.yaml'), await readFile(await shop.writeConfig({ console: { port: 0 } })));
   if (cwd !== clone) await cp(join(cwd, 'node_modules/order-timeout/Procfile'), join(cwd, 'Procfile'));
-  const foreman = startForeman(t, cwd, []);
+  const foreman = startForeman(t, cwd);
 
   await foreman.ready();
   await shop.cancelled(id);
@@ -161,7 +160,7 @@ test('the Procfile runs a worker in the checkout, also after a production instal
   await expect(run(clone, 'npm', 'pack', '--dry-run')).rejects.toThrow('npm ci --include=dev');
 });
 
-test("the PaaS example migrates in its release line, and serves at $PORT with its add-ons' variables", async (t) => {
+test("the PaaS example makes its tables, and serves at $PORT with its add-ons' variables", async (t) => {
   const shop = await startShop(t);
   const id = await shop.addOrder();
   await cp(join(installed, 'node_modules/order-timeout/examples/paas'), installed, { recursive: true });
@@ -173,8 +172,7 @@ test("the PaaS example migrates in its release line, and serves at $PORT with it
     CONSOLE_PASSWORD: 'a-long-password',
   };
 
-  await startForeman(t, installed, ['release'], variables).ended();
-  const web = startForeman(t, installed, ['web'], { ...variables, PORT: port });
+  const web = startForeman(t, installed, { ...variables, PORT: port });
   await web.ready();
 
   await shop.cancelled(id);
