@@ -7,7 +7,7 @@ export const SABOTAGES = {
   // The worker decides on an unlocked read, and then cancels.
   recheck: { 'src/db/shop/orders.js': ' FOR UPDATE SKIP LOCKED' },
   // After a start or a gap, the scan looks no further back than usual.
-  'reach-back': { 'src/schedule/scan.js': ['reachBack ? 0 : ', ', config.onLatePayment.length > 0 ? WATCHED_FOR : 0'] },
+  'reach-back': { 'src/schedule/scan.js': ['full ? 0 : ', ', this.reach.next(now)'] },
   // It refunds orders that it has seen reopened, and those that are no longer paid.
   refunds: {
     'src/cancel/late-payments.js': /if \(unpaidSince \|\| noted\)\s+return undefined;/,

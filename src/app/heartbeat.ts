@@ -4,10 +4,12 @@
  */
 import { hostname } from 'node:os';
 import { digestOf } from '../config/config.ts';
+import { formatDuration } from '../config/duration.ts';
 import type { Alert } from '../db/journal/alerts.ts';
-import { missingState, releaseLease, takeLease } from '../db/journal/mapping-state.ts';
+import { LEASE_MS, missingState, releaseLease, takeLease } from '../db/journal/mapping-state.ts';
 import type { Pulse } from '../db/journal/pulse.ts';
-import { LEASE_MS, type SharedStatements } from '../db/journal/shared-statements.ts';
+import { rewind } from '../db/journal/rewind.ts';
+import type { SharedStatements } from '../db/journal/shared-statements.ts';
 import { removeWorker, reportWorker, type WorkerReport } from '../db/journal/workers.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { VERSION } from '../lib/version.ts';
@@ -20,8 +22,13 @@ import type { Leases } from './leases.ts';
 const SOURCE = 'heartbeat';
 /** A lease that no worker with room has taken in this time goes to any. */
 const UNWANTED = 5 * SECOND;
+/** A clock that goes back by less delays nothing for long. */
+const CLOCK_STEP = 2 * SECOND;
 /** Each write is a commit in the shop's binary log, so not every beat writes. An idle lease holder beats no faster. */
 export const SLOW_BEAT = 3 * SECOND;
+
+/** `back` is whether MySQL was away until now, and `rewound` whether its clock has just been put back. */
+type Beat = Pulse & { back: boolean; rewound: boolean };
 
 export class Heartbeat {
   /** While MySQL is away nobody can take the lease, so its last holder carries on. */
@@ -34,6 +41,8 @@ export class Heartbeat {
   private alert?: Alert;
   /** The workers of whom none took the lease. This one keeps it until they are others. */
   private unwantedBy?: string;
+  /** By how much the stored times have yet to be put back, at each of the next beats. */
+  private rewinds: number[] = [];
 
   /** `runners` are by step. */
   constructor(
@@ -49,11 +58,11 @@ export class Heartbeat {
     return !this.away && performance.now() - this.beatAt < 2 * SLOW_BEAT;
   }
 
-  /** `undefined` while MySQL is away. `back` is whether it was away until now. */
-  async beat(): Promise<(Pulse & { back: boolean }) | undefined> {
+  /** `undefined` while MySQL is away. */
+  async beat(): Promise<Beat | undefined> {
     const { outages } = this.runtime;
     try {
-      const pulse = { ...(await this.exchange()), back: this.away };
+      const pulse = await this.exchange();
       outages.clear(SOURCE);
       if (this.alert) this.alerts.notifyWithoutMysql(allClear(this.alert));
       this.beatAt = performance.now();
@@ -78,15 +87,18 @@ export class Heartbeat {
     await removeWorker(journal, workerId);
   }
 
-  private async exchange(): Promise<Pulse> {
+  private async exchange(): Promise<Beat> {
     const { journal, workerId, clock, outages, statements } = this.runtime;
     // Which slow beat this is. All mappings count alike, so that their writes come together.
     const tick = Math.floor(Math.round(performance.now() / SECOND) / (SLOW_BEAT / SECOND));
     const steps = [...this.runners.keys()];
+    const before = clock.now();
     const pulse = await clock.sync(
       async () => (await statements.pulses.ask({ name: journal.name, steps })) ?? Promise.reject(missingState(journal)),
     );
     if (this.away) outages.clearServer('mysql', SOURCE);
+    // The lease shows a step that this worker was not there to see.
+    const rewound = await this.followClock(Math.max(before, pulse.leaseEndsAt - LEASE_MS) - clock.now());
     const report = this.report(steps);
     const { hanging = [], refusing = [] } = report;
     const troubles = String(
@@ -106,7 +118,20 @@ export class Heartbeat {
     if (!renewed && writeDue && this.leading) this.leading = await takeLease(journal, workerId, LEASE_MS);
     if (!renewed && (writeDue || changed)) await reportWorker(journal, workerId, report);
     this.reported = { tick, troubles };
-    return pulse;
+    return { ...pulse, back: this.away, rewound };
+  }
+
+  /** Rewinds twice, since work that was under way may still store a time by the old clock. Returns whether it did. */
+  private async followClock(wentBack: number): Promise<boolean> {
+    const { config, journal, log, outages } = this.runtime;
+    if (wentBack > CLOCK_STEP) {
+      log.warn(`the database's clock has gone back by ${formatDuration(wentBack)}`);
+      this.rewinds = [wentBack, wentBack];
+    }
+    const [by] = this.rewinds;
+    if (!by) return false;
+    if (await outages.guard('following the clock', () => rewind(journal, by, config.scan.window))) this.rewinds.shift();
+    return true;
   }
 
   /** Takes a free lease, or gives up one too many. Returns whether this worker holds it. */

@@ -93,8 +93,10 @@ export async function startMapping(shared: Shared, opened: Opened): Promise<Runn
       await lookUpIndexes(journal.db, opened).catch(() => {});
     if (!pulse || !heartbeat.leading || pulse.troubled || pulse.due[0] || outages.current()[0])
       activeAt = performance.now();
-    if (heartbeat.leading === (lease !== undefined) || stop.aborted) return;
-    log.info(heartbeat.leading ? 'this worker runs the triggers' : 'another worker runs the triggers now');
+    const changed = heartbeat.leading !== (lease !== undefined);
+    // All that the triggers and the upkeep remember is in the old clock's time, so they start afresh then too.
+    if (stop.aborted || !(changed || pulse?.rewound)) return;
+    if (changed) log.info(heartbeat.leading ? 'this worker runs the triggers' : 'another worker runs the triggers now');
     lease?.lost.abort();
     lease = undefined;
     if (!heartbeat.leading) return;

@@ -47,7 +47,8 @@ export async function watchLatePayments(context: Context, stop: AbortSignal): Pr
 
 /** Spans of cancellation times, newest first, that do not overlap. */
 export function spansToWatch(lastRun: number, now: number): Span[] {
-  const spans: Span[] = [[lastRun - FRESH, now]];
+  // Without an end, since a clock that was put back leaves cancellations in the future.
+  const spans: Span[] = [[lastRun - FRESH, Number.MAX_SAFE_INTEGER]];
   for (const age of MARKS) {
     const covered = spans.at(-1)?.[0] ?? now;
     spans.push([lastRun - age, Math.min(now - age, covered)]);

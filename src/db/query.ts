@@ -84,7 +84,9 @@ export async function fieldsOf(db: Knex, sql: string): Promise<FieldPacket[]> {
   return (await send(db, sql))[1] ?? [];
 }
 
-type PlanRow = Record<'table' | 'type' | 'key' | 'possible_keys', string | null> & { select_type: string };
+export type PlanRow = Record<'table' | 'type' | 'key' | 'possible_keys' | 'rows', string | null> & {
+  select_type: string;
+};
 
 /** The format is named, since newer servers give a tree by default. */
 export function planOf(db: Knex, sql: string): Promise<PlanRow[]> {

@@ -59,7 +59,8 @@ export class Outages {
     if (news && !this.stands(cause))
       log.error({ source, err: error }, `${source} failed, and will be tried again. ${message}`);
     this.causes.set(source, cause);
-    this.open.set(source, { server, source, message, since: known?.since ?? clock.now(), lastSeen: clock.now() });
+    const now = clock.now();
+    this.open.set(source, { server, source, message, since: Math.min(known?.since ?? now, now), lastSeen: now });
   }
 
   clear(source: string): void {
@@ -76,7 +77,8 @@ export class Outages {
 
   current(): OutageReport[] {
     const now = this.runtime.clock.now();
-    for (const [source, { lastSeen }] of this.open) if (now - lastSeen > FORGET_AFTER) this.open.delete(source);
+    for (const [source, { lastSeen }] of this.open)
+      if (Math.abs(now - lastSeen) > FORGET_AFTER) this.open.delete(source);
     return [...this.open.values()];
   }
 

@@ -1,20 +1,18 @@
 /**
  * The compensation scan finds the overdue orders that no event and no timer has brought.
  *
- * It reads from one window before the last pass, or from the oldest order that this still found unpaid. At the start,
- * after a gap and hourly, it reaches back to the adoption time. So an order that was once in range stays so until it
- * is seen gone.
+ * It reads from one window before the last pass, or from the oldest order that this still found unpaid. So an order
+ * that was once in range stays so until it is seen gone. `Reach` says when it reads further back than that.
  */
 import { extended, parkedIn } from '../cancel/decide.ts';
 import { keysLeft } from '../cancel/key-check.ts';
 import { CANCEL_STEP } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
-import { WATCHED_FOR } from '../db/journal/cancellations.ts';
 import { type Entry, entriesOfOrders, mayWaitAt } from '../db/journal/entries.ts';
 import { readState, saveState } from '../db/journal/mapping-state.ts';
 import type { Timeouts } from '../db/shop/deadlines.ts';
 import { scanIndexStatement } from '../db/shop/scan-index.ts';
-import { type UnpaidOrder, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
+import { type Range, type UnpaidOrder, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { Outage } from '../lib/failure.ts';
 import { HOUR, SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
@@ -23,17 +21,19 @@ import type { DueOrders } from './due-orders.ts';
 import { Evidence } from './evidence.ts';
 import { Findings, Found } from './findings.ts';
 import { Ration, SHARE } from './ration.ts';
+import { Reach } from './reach.ts';
 import { ScanLoop } from './scan-loop.ts';
 
 /** Up to this many overdue orders on a page may have been given more time by their keys. More are a backlog. */
 const STRAGGLERS = 100;
+const FEW_ROWS = 1000;
 const UNREADABLE = 'reading some orders';
 
 export class Scan {
   readonly loop: ScanLoop;
   private readonly unpaid: UnpaidOrders;
   private readonly evidence: Evidence;
-  private reachBackAt = 0;
+  private readonly reach: Reach;
   private readonly findings = new Findings();
   private readonly oldOrders = { countAt: 0, adviseAt: 0 };
   /** `oldest` is the earliest deadline of an order that the last pass found unpaid. `signature` is kept only if there was none. */
@@ -44,6 +44,7 @@ export class Scan {
     private readonly due: DueOrders,
   ) {
     this.unpaid = new UnpaidOrders(context.journal.db, context.orders);
+    this.reach = new Reach(context.config.scan.window);
     this.evidence = new Evidence(context);
     this.loop = new ScanLoop(context, 'scan', this.unpaid.reader);
   }
@@ -54,7 +55,7 @@ export class Scan {
 
   /** Something may have been missed. */
   reachBack(): void {
-    this.reachBackAt = 0;
+    this.reach.fullAt = 0;
     this.loop.soon();
   }
 
@@ -62,15 +63,17 @@ export class Scan {
     const { config, journal, clock, meter } = this.context;
     const { unpaid } = this;
     const timeouts = await unpaid.timeouts();
-    const signature = await this.signature(timeouts);
+    const start = this.startOf(timeouts, clock.now());
+    const signature = await this.signature(start, timeouts);
     if (signature && signature === this.last.signature && (await this.skip())) return;
     const state = await readState(journal);
     const { adoptedAt, now } = state;
     await unpaid.recheckUnreadable();
     await this.evidence.review(await unpaid.newest(timeouts), state);
 
-    const { from, reachBack } = this.startOf(timeouts, adoptedAt, now);
-    if (reachBack) this.reachBackAt = now + HOUR;
+    const full = now >= this.reach.fullAt;
+    const from = Math.max(adoptedAt, full ? 0 : start);
+    if (full) this.reach.restart(now);
     // A pass that fails halfway leaves this unset, so the next one reaches back.
     this.last = {};
 
@@ -98,30 +101,35 @@ export class Scan {
     this.nameUnreadable();
     const calm = oldest === now && unpaid.unreadable.size === 0 && this.evidence.calm;
     this.last = { at: now, oldest, timeouts: String(timeouts), signature: calm ? signature : undefined, adoptedAt };
-    this.loop.by(this.reachBackAt || now + HOUR);
+    if (full) this.reach.free = await this.reachesForFree({ from, to: now, timeouts });
+    this.loop.by(this.reach.fullAt || now + HOUR);
     if (this.findings.unsettled) this.loop.soon(found.worthALookAt(oldest, clock.now()));
     if (now >= this.oldOrders.countAt) await this.countBeforeAdoption(adoptedAt, timeouts);
   }
 
   /** The earliest deadline that a pass must read. */
-  private startOf(timeouts: Timeouts, adoptedAt: number, now: number): { from: number; reachBack: boolean } {
-    const { config } = this.context;
+  private startOf(timeouts: Timeouts, now: number): number {
     const { last } = this;
-    // A shorter timeout moves deadlines into the past, perhaps beyond the window. So may any input of an expression.
-    const reachBack = now >= this.reachBackAt || String(timeouts) !== last.timeouts || !config.orders.time.column;
+    // A shorter timeout moves deadlines into the past, perhaps beyond the window.
+    if (String(timeouts) !== last.timeouts) this.reach.fullAt = 0;
     // Counted from the last pass, since a rest, a sparse cron or a freeze can be longer than the window.
-    // Where late payments are acted on, an order must be seen if it is reopened at any time while it is watched.
-    const window = Math.max(config.scan.window, config.onLatePayment.length > 0 ? WATCHED_FOR : 0);
-    const windowStart = (last.at ?? now) - window;
-    return { from: Math.max(adoptedAt, reachBack ? 0 : Math.min(windowStart, last.oldest ?? windowStart)), reachBack };
+    return Math.min((last.at ?? now) - this.context.config.scan.window, last.oldest ?? now, this.reach.next(now));
+  }
+
+  /** No index holds an expression, so there every range costs the same. */
+  private async reachesForFree(all: Range): Promise<boolean> {
+    const { orders, scan } = this.context.config;
+    if (!orders.time.column) return true;
+    const usual = await this.unpaid.rowsToRead({ ...all, from: all.to - scan.window });
+    return (await this.unpaid.rowsToRead(all)) <= usual + FEW_ROWS;
   }
 
   /** Beside other mappings: text that stays the same for as long as no order is overdue, and none is placed. */
-  private async signature(timeouts: Timeouts): Promise<string | undefined> {
+  private async signature(start: number, timeouts: Timeouts): Promise<string | undefined> {
     const { statements, clock } = this.context;
     if (!statements.shared || !this.loop.cheap) return undefined;
     const now = clock.now();
-    const { from } = this.startOf(timeouts, this.last.adoptedAt ?? now, now);
+    const from = Math.max(start, this.last.adoptedAt ?? now);
     const overdue = this.unpaid.query({ from, to: now + SECOND, timeouts });
     return statements
       .peek(`CONCAT_WS(' ', EXISTS (${overdue}), ${this.unpaid.latest})`)
@@ -131,9 +139,9 @@ export class Scan {
   /** Returns whether the pass can be left out. The hourly one never is. */
   private async skip(): Promise<boolean> {
     const { statements, clock, journal } = this.context;
-    if (clock.now() >= Math.min(this.reachBackAt, this.oldOrders.countAt)) return false;
+    if (clock.now() >= Math.min(this.reach.fullAt, this.oldOrders.countAt)) return false;
     this.evidence.nothingNew(clock.now());
-    this.loop.by(this.reachBackAt);
+    this.loop.by(this.reach.fullAt);
     return statements.scans.ask(journal.name);
   }
 

@@ -29,7 +29,9 @@ export function nextState(attempt: Attempt, result: Result, at: Circumstances): 
       return { state: 'dropped', waitsAt: '', dueAt: at.now, note: result.why };
     case 'postponed':
       // Each try may call a channel, so an order whose row stays locked is tried less and less often.
-      return { dueAt: at.now + Math.min(SECOND + Math.round((at.now - attempt.entry.createdAt) / 4), 10 * SECOND) };
+      return {
+        dueAt: at.now + Math.min(SECOND + Math.round(Math.abs(at.now - attempt.entry.createdAt) / 4), 10 * SECOND),
+      };
     case 'outage':
       return { dueAt: at.now + SECOND };
     case 'held':

@@ -103,8 +103,9 @@ export class Runner {
     });
     const running = new Set(this.running.keys());
     if (running.size === 0) this.renewedAt = now;
-    const renew = now - this.renewedAt > CLAIM_MS / 4;
-    const room = this.mayBeDue && !stop.aborted && now >= this.restUntil ? this.work.capacity - running.size : 0;
+    const renew = Math.abs(now - this.renewedAt) > CLAIM_MS / 4;
+    const room =
+      this.mayBeDue && !stop.aborted && performance.now() >= this.restUntil ? this.work.capacity - running.size : 0;
     if (finished.length === 0 && room === 0 && !renew) return;
 
     const claimed = await inTransaction(journal, async (trx) => {
@@ -188,11 +189,11 @@ export class Runner {
   }
 
   private finish(attempt: Attempt, outcome: Result, probeOf: Pause[]): void {
-    const { outages, clock } = this.runtime;
+    const { outages } = this.runtime;
     const result: Result = attempt.interrupted && 'failure' in outcome ? { kind: 'postponed' } : outcome;
     if (result.kind === 'outage') {
       outages.report(stepAt(this.work.step), result.error);
-      this.restUntil = clock.now() + SECOND;
+      this.restUntil = performance.now() + SECOND;
     } else if (result.kind === 'done' || result.kind === 'committed') {
       outages.clear(stepAt(this.work.step));
     } else if ('failure' in result && !(result.kind === 'unsettled' && result.payment)) {

@@ -18,3 +18,21 @@ test.concurrent('a pass that the server has held up does not put the next one of
 
   await shop.scanned();
 });
+
+test.concurrent.for([
+  ['at the next scan, with the index that doctor asks for', '(status, expires_at)', 3000],
+  ['soon, with an index on the deadline alone', '(expires_at)', 3],
+] as const)('an order that unpaid has left out for longer than the window goes %s', async ([, index, minutes], t) => {
+  const shop = await startShop(t, { config: { scan: { cron: '* * * * * *', window: '1m' } } });
+  await shop.query(`ALTER TABLE orders DROP INDEX status, ADD INDEX ${index}`);
+  const [paying] = await shop.addOrders(3000, (n) => ({ dueIn: -(minutes + n) * 60_000, lines: [] }));
+  await shop.query("UPDATE orders SET status = IF(id = ?, 'PAYING', 'PAID')", [paying]);
+  await shop.cli(['migrate']);
+  await shop.query("INSERT INTO order_timeout_mappings (name, adopted_at) VALUES ('orders', 0)");
+  await shop.worker();
+  await shop.scanned();
+
+  await shop.query("UPDATE orders SET status = 'UNPAID' WHERE id = ?", [paying]);
+
+  await shop.cancelled(paying);
+});

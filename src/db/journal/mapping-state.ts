@@ -37,6 +37,7 @@ export type SomeOrders = { count: number; orderIds: string[] };
 /** `ignored` orders are still unpaid. */
 export type ScanFindings = { backlog?: Backlog; ignored?: SomeOrders };
 
+export const LEASE_MS = 10 * SECOND;
 export const NAMED_ORDERS = 5;
 /** A backlog that is over sooner is no problem. */
 export const BEHIND = 10 * SECOND;

@@ -7,11 +7,10 @@ import { Batch } from '../../lib/batch.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { settlesWithin } from '../../lib/time/wait.ts';
 import { select } from '../query.ts';
-import { noteScans } from './mapping-state.ts';
+import { LEASE_MS, noteScans } from './mapping-state.ts';
 import { type Pulse, readPulses } from './pulse.ts';
 import { renewWorker } from './workers.ts';
 
-export const LEASE_MS = 10 * SECOND;
 const MOMENT_MS = 15;
 const PATIENCE = SECOND / 2;
 

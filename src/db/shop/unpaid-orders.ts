@@ -2,7 +2,7 @@
 import type { Knex } from 'knex';
 import { predicate } from '../../lib/sql/fragments.ts';
 import { identifier } from '../../lib/sql/literals.ts';
-import { badRowIn, planOf, readSparing } from '../query.ts';
+import { badRowIn, type PlanRow, planOf, readSparing } from '../query.ts';
 import { SlowReader } from '../slow-reader.ts';
 import { indexesOf } from '../tables.ts';
 import { type DeadlineColumns, stampOf, type Timeouts } from './deadlines.ts';
@@ -139,10 +139,18 @@ export class UnpaidOrders {
   /** Asked afresh each time, so that an index added to a running shop is used. */
   async usesTimeIndex(range: Range): Promise<boolean> {
     if (!this.orders.deadlines.time.column) return false;
-    const plan = await planOf(this.db, this.pageStatement(range, true));
+    const plan = await this.planFor(this.pageStatement(range, true));
+    return (await this.timeIndexes()).some((index) => index === plan?.key);
+  }
+
+  /** How many rows the server expects to read for the range. */
+  async rowsToRead(range: Range): Promise<number> {
+    return Number((await this.planFor(this.query(range)))?.rows ?? 0);
+  }
+
+  private async planFor(sql: string): Promise<PlanRow | undefined> {
     const name = this.orders.mapping.table.split('.').at(-1);
-    const key = plan.find(({ table }) => table === name)?.key;
-    return (await this.timeIndexes()).some((index) => index === key);
+    return (await planOf(this.db, sql)).find(({ table }) => table === name);
   }
 
   /** The names of the indexes that can serve the scan. */
