@@ -8,6 +8,7 @@ import { store } from './report/store.ts';
 import { type Options, type Rig, withRig } from './rig.ts';
 import { backlog } from './scenarios/backlog.ts';
 import { burst } from './scenarios/burst.ts';
+import { calls } from './scenarios/calls.ts';
 import { checkouts, mall } from './scenarios/checkouts.ts';
 import { hot } from './scenarios/hot.ts';
 import { idle } from './scenarios/idle.ts';
@@ -21,6 +22,7 @@ import { stress } from './scenarios/stress.ts';
 const SCENARIOS = {
   checkouts,
   mall,
+  calls,
   hot,
   backlog,
   lateness,
@@ -52,11 +54,7 @@ const command: Command = new Command('npm run bench --')
   )
   .option('--only <names>', `compare only these: ${Object.keys(CONTENDERS).join(', ')}`, parseContenders)
   .option('--scale <share>', 'a smaller run, such as 0.05', parseScale, 1)
-  .option(
-    '--baseline <command>',
-    "also run another build's order-timeout command, in `checkouts` and `lateness`",
-    (path) => resolve(path),
-  )
+  .option('--baseline <command>', "also run another build's order-timeout command", (path) => resolve(path))
   .option('--profile', 'write a CPU profile of each run of the worker to bench/profiles/')
   .option('--write', 'store the results, and rewrite the tables and the chart of docs/performance.md')
   .parse();

@@ -1,6 +1,6 @@
 /**
- * The stress test's stock service, in a process of its own. It gives stock back once for each idempotency key.
- * One first call in ten is answered too late, after taking effect, which is the time-out that could double stock.
+ * A stock service, in a process of its own. It gives stock back once for each idempotency key.
+ * Its argument is the share of first calls to answer late, after taking effect: the time-out that could double stock.
  */
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -15,7 +15,7 @@ export type StockBooks = {
 };
 type Call = { data: { items: { sku_id: number; quantity: number }[] } };
 
-const SLOW_SHARE = 0.1;
+const SLOW_SHARE = Number(process.argv[2]);
 const SLOW_MS = 300;
 
 const books = { stock: {} as StockBooks['stock'], slowCalls: 0, repeats: 0 };

@@ -19,7 +19,9 @@ type Figures = Lateness & { seconds: number; megabytes: number };
 
 export async function backlog(rig: Rig): Promise<Report> {
   const orders = scaled(rig, 100_000);
-  const runs = await inTurns(chosen(rig, ['order-timeout', 'polling']), (name) => measure(rig, name, orders));
+  const runs = await inTurns(chosen(rig, ['order-timeout', 'baseline', 'polling']), (name) =>
+    measure(rig, name, orders),
+  );
   const figures = ['p50', 'p99', 'max', 'seconds', 'megabytes'] as const;
   const of = (name: Name, figure: (typeof figures)[number]): number =>
     middle(runs.get(name), (run) => valueOf(run[figure]));

@@ -9,13 +9,13 @@ import { type Drained, drain, runTrial, sleepUntil, type Trial } from '../trial.
 import { cpuSeconds, peakMegabytes, statementsSent } from '../usage.ts';
 
 const CUT_OFF_MS = 8000;
-const IN_TURNS: Name[] = ['order-timeout', 'bare-sql'];
+const IN_TURNS: Name[] = ['order-timeout', 'baseline', 'bare-sql'];
 
 type Figures = Drained & { tuning?: Tuning; queries: number; workerCpu: number; mysqlCpu: number; worker: number };
 
 export async function burst(rig: Rig): Promise<Report> {
   const orders = scaled(rig, 40_000);
-  const many = await race(rig, ['order-timeout', 'bullmq', 'polling', 'bare-sql'], orders, SKUS);
+  const many = await race(rig, ['order-timeout', 'baseline', 'bullmq', 'polling', 'bare-sql'], orders, SKUS);
   const hot = await race(rig, IN_TURNS, orders, 1);
   const rateOf = (name: Name): number => middle(many.get(name), ({ perSecond }) => perSecond);
   const ratioTo = (name: Name): number => rateOf('order-timeout') / rateOf(name);

@@ -12,12 +12,12 @@ import { drain, type Plan, runTrial } from '../trial.ts';
 import { peakMegabytes } from '../usage.ts';
 
 const CUT_OFF_MS = 12_000;
-const IDLE = `${PRODUCT}, shop idle`;
 const THREE = `${PRODUCT}, three workers`;
+const BASELINE = CONTENDERS.baseline.label;
 const POLLING = CONTENDERS.polling.label;
 
 type Side = Plan & { label: string };
-type Figures = Partial<Sales> & { rate: number; megabytes: number };
+type Figures = Sales & { rate: number; megabytes: number };
 type Runs = Map<string, Figures[]>;
 
 export async function checkouts(rig: Rig): Promise<Report> {
@@ -26,21 +26,14 @@ export async function checkouts(rig: Rig): Promise<Report> {
     { label: PRODUCT, name: 'order-timeout', orders },
     { label: POLLING, name: 'polling', orders },
     { label: THREE, name: 'order-timeout', orders, workers: 3 },
-    { label: IDLE, name: 'order-timeout', orders },
-    { label: CONTENDERS.baseline.label, name: 'baseline', orders },
+    { label: BASELINE, name: 'baseline', orders },
   ]);
-  const of = (label: string, figure: 'rate' | 'p99' | 'megabytes'): number =>
-    middle(runs.get(label), (run) => run[figure]);
+  const of = (label: string, figure: 'p99' | 'megabytes'): number => middle(runs.get(label), (run) => run[figure]);
   return {
     tables: [tableOf(`${format(orders)} orders due at once`, runs, true)],
     targets: [
-      ...target(
-        'Speed beside checkouts, against an idle shop',
-        (100 * of(PRODUCT, 'rate')) / of(IDLE, 'rate'),
-        'at least',
-        40,
-        '%',
-      ),
+      ...target('Speed, against polling', percent(runs, PRODUCT, POLLING), 'at least', 50, '%'),
+      ...target('Speed of three workers, against one', percent(runs, THREE, PRODUCT), 'at least', 90, '%'),
       ...target('Checkouts killed, with one worker or three', deathsIn(runs, PRODUCT, THREE), 'at most', 0),
       ...target(
         'Checkout p99, against that beside polling',
@@ -59,11 +52,14 @@ export async function mall(rig: Rig): Promise<Report> {
   const runs = await race(rig, [
     { ...plan, label: PRODUCT, name: 'order-timeout' },
     { ...plan, label: POLLING, name: 'polling' },
-    { ...plan, label: IDLE, name: 'order-timeout' },
+    { ...plan, label: BASELINE, name: 'baseline' },
   ]);
   return {
     tables: [tableOf(`${format(plan.orders)} of mall's orders due at once`, runs, false)],
-    targets: target('Checkouts killed', deathsIn(runs, PRODUCT), 'at most', 0),
+    targets: [
+      ...target('Speed, against polling', percent(runs, PRODUCT, POLLING), 'at least', 25, '%'),
+      ...target('Checkouts killed', deathsIn(runs, PRODUCT), 'at most', 0),
+    ],
   };
 }
 
@@ -80,8 +76,7 @@ function measure(rig: Rig, pool: Pool, side: Side): Promise<Figures> {
   return runTrial(rig, side, async (trial) => {
     trial.expected.firstCheckout = orders + 1;
     const burst = drain(trial, orders, CUT_OFF_MS);
-    const sales =
-      side.label === IDLE ? {} : await steadily(pool, shop.checkout, orders + 1, trial.schedule.start, burst);
+    const sales = await steadily(pool, shop.checkout, orders + 1, trial.schedule.start, burst);
     const figures = { ...sales, rate: (await burst).perSecond, megabytes: peakMegabytes(trial.pid) };
     console.error(
       `    ${JSON.stringify(figures, (_, value) => (typeof value === 'number' ? Math.round(value) : value))}`,
@@ -92,9 +87,9 @@ function measure(rig: Rig, pool: Pool, side: Side): Promise<Figures> {
 
 function tableOf(title: string, runs: Runs, charted: boolean): Table {
   const rows = [...runs].map(([label, own]): Row => {
-    const of = (figure: keyof Figures): number | null => middle(own, (run) => run[figure]) || null;
-    const sold = own.reduce((sum, { count = 0 }) => sum + count, 0);
-    const deaths = sold > 0 ? `${deathsIn(runs, label)} of ${format(sold)}` : null;
+    const of = (figure: keyof Figures): number => middle(own, (run) => run[figure]);
+    const sold = own.reduce((sum, { count }) => sum + count, 0);
+    const deaths = `${deathsIn(runs, label)} of ${format(sold)}`;
     return {
       label,
       cells: [of('rate'), spread(own.map(({ rate }) => rate)), of('p50'), of('p99'), deaths, of('megabytes')],
@@ -115,8 +110,13 @@ function tableOf(title: string, runs: Runs, charted: boolean): Table {
   };
 }
 
+function percent(runs: Runs, label: string, against: string): number {
+  const rateOf = (side: string): number => middle(runs.get(side), ({ rate }) => rate);
+  return (100 * rateOf(label)) / rateOf(against);
+}
+
 /** Over all runs. */
 function deathsIn(runs: Runs, ...labels: string[]): number | undefined {
   const all = labels.flatMap((label) => runs.get(label) ?? []);
-  return all.length > 0 ? all.reduce((sum, { deaths = 0 }) => sum + deaths, 0) : undefined;
+  return all.length > 0 ? all.reduce((sum, { deaths }) => sum + deaths, 0) : undefined;
 }

@@ -26,7 +26,11 @@ export async function hot(rig: Rig): Promise<Report> {
   const orders = scaled(rig, 8 * PER_SECOND, 2 * PER_SECOND);
   const sides = [2, 5].flatMap((skus) =>
     [false, true].flatMap((against) =>
-      chosen(rig, against ? ['order-timeout', 'polling'] : ['order-timeout']).map((name) => ({ name, skus, against })),
+      chosen(rig, against ? ['order-timeout', 'baseline', 'polling'] : ['order-timeout']).map((name) => ({
+        name,
+        skus,
+        against,
+      })),
     ),
   );
   const runs = await withPool(rig.servers.mysql.url('shop'), (pool) =>

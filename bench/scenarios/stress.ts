@@ -1,26 +1,23 @@
 /** A large burst with deadlocks, time-outs and orders that were paid meanwhile. No fault is in the worker's code. */
-import { fork } from 'node:child_process';
-import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection, ResultSetHeader } from 'mysql2/promise';
 import type { Entrant } from '../contenders.ts';
 import { numberOf } from '../database.ts';
 import { quantile } from '../quantiles.ts';
 import { format, type Report, target } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';
+import { type Service, settle, withService } from '../service.ts';
 import type { StockBooks } from '../stock-service.ts';
 import { drain, type Plan, runTrial } from '../trial.ts';
 import { cpuSeconds, peakMegabytes } from '../usage.ts';
 
 const DEADLOCK_SHARE = 0.2;
+const SLOW_SHARE = 0.1;
 const PAID_EVERY = 20;
 /** Slow calls alone take 20 ms an order, which would hold the default of 32 to 1,600 orders a second. */
 const CALLS = 640;
 const GIVE_UP_MS = 15 * 60_000;
 
-type Service = { url: string; pid: number };
 type Figures = {
   seconds: number;
   p99: number;
@@ -74,25 +71,15 @@ export async function stress(rig: Rig): Promise<Report> {
   };
 }
 
-async function measureWithService(rig: Rig, orders: number): Promise<Figures> {
-  const service = fork(join(rig.dir, 'dist/bench/stock-service.js'), { execArgv: [] });
-  try {
-    const [port] = (await once(service, 'message')) as [number];
-    const url = `http://127.0.0.1:${port}/`;
-    const items = 'SELECT order_id, sku_id, quantity FROM order_line WHERE order_id IN (:ids)';
-    const settings = {
-      steps: [{ name: 'release-stock', http: { url, timeout: '200ms', items } }],
-      limits: { calls: CALLS },
-    };
-    return await measure(rig, orders, { name: 'order-timeout', settings }, { url, pid: Number(service.pid) });
-  } finally {
-    service.kill();
-  }
+function measureWithService(rig: Rig, orders: number): Promise<Figures> {
+  return withService(rig, SLOW_SHARE, (service) => {
+    const steps = [{ name: 'release-stock', http: { ...service.endpoint, timeout: '200ms' } }];
+    return measure(rig, orders, { name: 'order-timeout', settings: { steps, limits: { calls: CALLS } } }, service);
+  });
 }
 
 function measure(rig: Rig, orders: number, entrant: Entrant, service?: Service): Promise<Figures> {
   const { db } = rig;
-  const url = service?.url;
   const plan: Plan = {
     ...entrant,
     orders,
@@ -108,20 +95,21 @@ function measure(rig: Rig, orders: number, entrant: Entrant, service?: Service):
     const pids = [trial.pid, rig.servers.mysql.pid, ...(service ? [service.pid] : [])];
     const cpuBefore = pids.map(cpuSeconds);
     await drain(trial, expected.cancelled, GIVE_UP_MS);
-    const entries = "FROM order_timeout_journal FORCE INDEX (by_due) WHERE name = 'orders' AND state";
-    const waiting = (): Promise<number> => numberOf(db, `SELECT 1 ${entries} IN ('open', 'compensating') LIMIT 1`);
-    while (Date.now() < schedule.start + GIVE_UP_MS && (await waiting())) await sleep(500);
+    await settle(rig, schedule.start + GIVE_UP_MS);
     const seconds = (Date.now() - schedule.start) / 1000;
     const cpu = pids.map((pid, index) => cpuSeconds(pid) - (cpuBefore[index] ?? 0));
 
-    const books = url ? ((await (await fetch(url)).json()) as StockBooks) : undefined;
+    const books = await service?.books();
     expected.stock = books?.stock;
     const settledAt = books?.lastCalledAt ?? [...commits.seenAt].filter(Boolean);
     return {
       seconds,
       p99: (quantile(settledAt, 0.99) - schedule.start) / 1000,
       deadlocks: (await insertsInto(db, 'failed_draws')) / (await insertsInto(db, 'draws')),
-      letters: await numberOf(db, `SELECT COUNT(*) ${entries} = 'dead'`),
+      letters: await numberOf(
+        db,
+        "SELECT COUNT(*) FROM order_timeout_journal WHERE name = 'orders' AND state = 'dead'",
+      ),
       worker: peakMegabytes(trial.pid),
       cpu,
       books,
