@@ -22,7 +22,7 @@ import { httpCall } from '../steps/http.ts';
 import { runCall } from '../steps/run.ts';
 import { decide, MOVED } from './decide.ts';
 import { keysLeft } from './key-check.ts';
-import { readRecords } from './record.ts';
+import { readRecords, recordAfterWrites } from './record.ts';
 import type { Shop } from './shop.ts';
 import { obstacleIn, type Subject } from './subject.ts';
 
@@ -72,9 +72,7 @@ export class CancelVia {
     const own =
       entry.reason === WHOSE.reason ||
       (entry.reason === NOT_CANCELLED.reason && this.context.clock.now() - entry.intentAt < A_MOMENT);
-    return own || stepsOwed(entry, this.context.config).length === 0
-      ? this.cancelled(attempt)
-      : { kind: 'held', failure: WHOSE };
+    return own ? this.cancelled(attempt) : this.cancelledByWhom(attempt);
   }
 
   async ask(attempt: Attempt, subject: Subject, payment: PaymentState | null): Promise<Result> {
@@ -118,7 +116,8 @@ export class CancelVia {
     const obstacle =
       this.afterEarlierCall(attempt, before) ?? obstacleIn(decide({ ...before, keyLeft, paused, own: entry }));
     if (obstacle) return obstacle;
-    entry.record = JSON.stringify((await readRecords(journal.db, context, ids)).get(entry.orderId));
+    const records = await readRecords(journal.db, context, ids);
+    entry.record = JSON.stringify(records.get(entry.orderId));
     // If the claim has passed to another worker, that one would take this call's cancellation for the buyer's.
     if ((await note({ intentAt: clock.now(), payment, record: entry.record })) === 0) return { kind: 'postponed' };
     const event = eventOf('order.expired', config.name, CANCEL_STEP, entry, subject);
@@ -132,10 +131,21 @@ export class CancelVia {
     const refused = error instanceof Failure && (error.class === 'permanent' || REFUSED.test(error.reason));
     if (refused) await note({ intentAt: entry.intentAt });
     const after = await reread();
-    if (after.order?.cancelled && !refused) return this.cancelled(attempt);
+    if (after.order?.cancelled && error === NOT_CANCELLED) {
+      if ((await recordAfterWrites(journal.db, context, ids, records)).size > 0)
+        await note({ record: JSON.stringify(records.get(entry.orderId)) });
+      return this.cancelled(attempt);
+    }
+    if (after.order?.cancelled && !refused) return this.cancelledByWhom(attempt);
     return (
       this.afterEarlierCall(attempt, after) ?? obstacleIn(decide({ ...after, own: entry })) ?? Promise.reject(error)
     );
+  }
+
+  /** Without a clear answer, it may have been the buyer. That only matters if there are follow-ups. */
+  private cancelledByWhom(attempt: Attempt): Result {
+    const owed = stepsOwed(attempt.entry, this.context.config);
+    return owed.length === 0 ? this.cancelled(attempt) : { kind: 'held', failure: WHOSE };
   }
 
   private cancelled(attempt: Attempt): Result {

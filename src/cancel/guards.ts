@@ -1,13 +1,13 @@
 import type { Runtime } from '../observe/runtime.ts';
 import { Atomicity } from './atomicity.ts';
+import { GivenTwiceGuard } from './given-twice.ts';
 import { Pace } from './pace.ts';
 import type { Shop } from './shop.ts';
-import { SurplusGuard } from './surplus.ts';
 
 /** What one worker's groups remember between them. */
-export type Guards = { pace: Pace; atomicity: Atomicity; surplus: SurplusGuard };
+export type Guards = { pace: Pace; atomicity: Atomicity; givenTwice: GivenTwiceGuard };
 
 export function createGuards(context: Runtime & Shop): Guards {
   const pace = new Pace(context.config.limits.ordersPerSecond);
-  return { pace, atomicity: new Atomicity(context), surplus: new SurplusGuard(context) };
+  return { pace, atomicity: new Atomicity(context), givenTwice: new GivenTwiceGuard(context) };
 }

@@ -1,6 +1,7 @@
 /** What the journal keeps of a cancellation. Some shops zero an order's totals or delete its lines as they cancel. */
+import { isDeepStrictEqual } from 'node:util';
 import type { Knex } from 'knex';
-import { type Config, outsideSteps } from '../config/config.ts';
+import type { Config, FollowUp } from '../config/config.ts';
 import type { CancellationRecord } from '../db/journal/entries.ts';
 import { jsonRow, MAX_BYTES, type Row, readSparing } from '../db/query.ts';
 import { type Locks, showKey } from '../db/shop/targets.ts';
@@ -12,34 +13,69 @@ import type { Needs } from './writes.ts';
 
 export type Missing = { step: string; note: string };
 
+type Context = Shop & { config: Config };
+type Records = Map<string, CancellationRecord>;
+
 /** By order, as things are before `cancel`. */
-export async function readRecords(
-  db: Knex,
-  { config, orders, queries }: Shop & { config: Config },
-  ids: string[],
-): Promise<Map<string, CancellationRecord>> {
+export async function readRecords(db: Knex, context: Context, ids: string[]): Promise<Records> {
+  const { config, orders } = context;
   const fields = await orders.fields(db, ids);
   const steps = config.followUps.length > 0 ? config.followUps.map(({ name }) => name) : undefined;
-  const records = new Map(ids.map((id): [string, CancellationRecord] => [id, { fields: fields.get(id), steps }]));
-  for (const { kind, name } of outsideSteps(config)) {
-    const query = queries.get(name);
-    if (!query) continue;
-    const keep = (id: string, items: Row[]): void => {
-      const record = records.get(id);
-      if (record) record.items = { ...record.items, [name]: items };
-    };
-    if (kind !== 'redis') {
-      // A query that fails is its step's trouble, and must not keep an order from being cancelled.
-      for (const [id, rows] of await readSparing(ids, (some) => query.rowsByOrder(db, some, true)).catch(unlessEnded)) {
-        const items = rows.map(jsonRow);
-        if (JSON.stringify(items).length <= MAX_BYTES) keep(id, items);
-      }
-    } else if (config.orders.cancel.kind === 'statement' && steps?.includes(name)) {
-      // A statement may delete what the step has to give back, so those rows must be kept, or nothing happens.
-      for (const [id, rows] of await asStep(name, query.rowsByOrder(db, ids, true))) keep(id, rows.map(asText));
-    }
+  const records: Records = new Map(ids.map((id) => [id, { fields: fields.get(id), steps }]));
+  // What a late payment does to Redis is not the cancellation's to record.
+  for (const step of [...config.followUps, ...config.onLatePayment.filter(({ kind }) => kind !== 'redis')]) {
+    for (const [id, rows] of await rowsOf(db, context, step, ids)) keep(records.get(id), step, rows);
   }
   return records;
+}
+
+/**
+ * A `redis` step gives back the rows that its query finds once the order is cancelled. Where it finds none, as when a
+ * step has deleted the lines, those from before stay. Returns the orders whose records have changed.
+ */
+export async function recordAfterWrites(
+  db: Knex,
+  context: Context,
+  ids: string[],
+  records: Records,
+): Promise<Set<string>> {
+  const { orders, followUps } = context.config;
+  const changed = new Set<string>();
+  for (const step of followUps) {
+    if (step.kind !== 'redis' || orders.cancel.kind === 'statement') continue;
+    for (const [id, rows] of await rowsOf(db, context, step, ids)) {
+      const record = records.get(id);
+      if (rows.length === 0 || isDeepStrictEqual(rows, record?.items?.[step.name])) continue;
+      keep(record, step, rows);
+      changed.add(id);
+    }
+  }
+  return changed;
+}
+
+function keep(record: CancellationRecord | undefined, { name }: FollowUp, rows: Row[]): void {
+  if (record) record.items = { ...record.items, [name]: rows };
+}
+
+/** A query that fails is its step's trouble. Such an order is left out, and is cancelled all the same. */
+async function rowsOf(
+  db: Knex,
+  { config, queries }: Context,
+  step: FollowUp,
+  ids: string[],
+): Promise<[string, Row[]][]> {
+  const query = queries.get(step.name);
+  if (!query) return [];
+  const read = async (some: string[]): Promise<[string, Row[]][]> =>
+    [...(await query.rowsByOrder(db, some, true))].map(([id, rows]) => [
+      id,
+      rows.map(step.kind === 'redis' ? asText : jsonRow),
+    ]);
+  // But a statement may delete what the step has to give back, so those rows must be kept, or nothing happens.
+  if (step.kind === 'redis' && config.orders.cancel.kind === 'statement') return asStep(step.name, read(ids));
+  return (await readSparing(ids, read).catch(unlessEnded)).filter(
+    ([, rows]) => JSON.stringify(rows).length <= MAX_BYTES,
+  );
 }
 
 function asText(row: Row): Row {

@@ -19,10 +19,10 @@ import { asStep } from '../lib/failure.ts';
 import type { Candidate, Outcome } from './candidate.ts';
 import { decide } from './decide.ts';
 import type { Guards } from './guards.ts';
-import { type Missing, noteRestored, readRecords } from './record.ts';
+import { type Missing, noteRestored, readRecords, recordAfterWrites } from './record.ts';
 import type { Shop } from './shop.ts';
 import type { Waits } from './waits.ts';
-import { readNeeds, targetsOf, writeShop } from './writes.ts';
+import { type Around, readNeeds, targetsOf, writeShop } from './writes.ts';
 
 type Context = Shop & Guards & { config: Config; journal: Journal; workerId: string };
 type Outcomes = Map<string, Outcome>;
@@ -111,7 +111,7 @@ async function lockAndDecide(context: Context, trx: Knex, group: Candidate[], ou
 
 /** Cancels those that get all their targets. Returns since when it holds them. */
 async function cancelDue(context: Context, trx: Knex, due: Due[], outcomes: Outcomes): Promise<Hold> {
-  const { config, journal, pace, surplus } = context;
+  const { config, journal, pace, givenTwice } = context;
   const needs = await readNeeds(trx, context, idsOf(due));
   const records = await readRecords(trx, context, idsOf(due));
   const locks = new Locks(trx);
@@ -142,7 +142,7 @@ async function cancelDue(context: Context, trx: Knex, due: Due[], outcomes: Outc
   // The journal is half of the work, so it is written before a checkout can be kept waiting, for all that should win.
   const early = new Set(due.filter(({ candidate, known }) => !known && !candidate.losses));
   await addEntries(journal, [...early].map(entryOf), 'fail');
-  const measured = surplus.due;
+  const measured = givenTwice.due;
   const ahead = measured ? [] : await writeAhead(context, trx, idsOf([...early]));
 
   const targets = new Map(due.map((one) => [one, targetsOf(needs, one.order.id)]));
@@ -150,7 +150,7 @@ async function cancelDue(context: Context, trx: Knex, due: Due[], outcomes: Outc
   const since = performance.now();
   await locks.take([...targets.values()].flat());
   if (ahead.length > 0) await locks.insistOn([...early].flatMap((one) => targets.get(one) ?? []));
-  const [won, lost, rewritten]: [Due[], Due[], Due[]] = [[], [], []];
+  const [won, lost, rewritten]: [Due[], Due[], Set<Due>] = [[], [], new Set()];
   for (const [one, own] of targets) {
     const busy = locks.busyAmong(own);
     outcomes.set(
@@ -160,15 +160,21 @@ async function cancelDue(context: Context, trx: Knex, due: Due[], outcomes: Outc
     if (busy[0] && early.has(one)) lost.push(one);
     if (busy[0]) continue;
     won.push(one);
-    if (!early.has(one) || own.some((target) => locks.stateOf(target) === 'missing')) rewritten.push(one);
+    if (!early.has(one) || own.some((target) => locks.stateOf(target) === 'missing')) rewritten.add(one);
   }
 
   if (ahead.length > 0) pace.wroteAhead(lost.length === 0);
   if (ahead.length > 0 && lost.length > 0) await execute(trx, 'ROLLBACK TO ahead');
   const cancelled = new Set(lost.length > 0 ? [] : ahead);
-  const write = (): Promise<unknown> => writeShop(trx, context, idsOf(won), { needs, locks, cancelled });
-  if (won.length > 0) await (measured ? surplus.watch(trx, needs, idsOf(won), write) : write());
-  await addEntries(journal, rewritten.map(entryOf), 'restart');
+  const write = (around?: Around): Promise<unknown> =>
+    writeShop(trx, context, idsOf(won), { needs, locks, cancelled, around });
+  if (won.length > 0) await (measured ? givenTwice.watch(trx, needs, write) : write());
+  const changed = await recordAfterWrites(trx, context, idsOf(won), records);
+  await addEntries(
+    journal,
+    won.filter((one) => rewritten.has(one) || changed.has(one.order.id)).map(entryOf),
+    'restart',
+  );
   await removeEntries(
     journal,
     lost.map(({ order }) => ({ orderId: order.id, stamp: order.stamp, kind: 'cancellation' })),

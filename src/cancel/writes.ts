@@ -9,7 +9,9 @@ import type { Shop, SqlStep, Write } from './shop.ts';
 export type Needs = Map<SqlStep, Map<string, (Line | Target)[]>>;
 
 /** `cancelled` are the orders for which `cancel` has run already. */
-type Prepared = { needs: Needs; locks: Locks; cancelled: Set<string> };
+type Prepared = { needs: Needs; locks: Locks; cancelled: Set<string>; around?: Around };
+/** Wraps each run of a write, to measure it. */
+export type Around = (write: Write, ids: string[], run: () => Promise<number>) => Promise<number>;
 
 export async function readNeeds(db: Knex, { sqlSteps }: Shop, ids: string[]): Promise<Needs> {
   const needs: Needs = new Map();
@@ -31,7 +33,7 @@ export async function writeShop(
   prepared: Prepared,
 ): Promise<Map<string, number>> {
   const { orders, writes } = shop;
-  const { needs, locks, cancelled } = prepared;
+  const { needs, locks, cancelled, around = (_write, _ids, run) => run() } = prepared;
 
   function apply({ step, foreseen, orderByOrder }: Write, some: string[]): Promise<number> {
     if (!step)
@@ -54,8 +56,10 @@ export async function writeShop(
 
   const matched = new Map<string, number>();
   async function run(part: Write[], some: string[]): Promise<void> {
-    for (const write of part)
-      matched.set(write.name, (await asStep(write.name, apply(write, some))) + (matched.get(write.name) ?? 0));
+    for (const write of part) {
+      const rows = await around(write, some, () => asStep(write.name, apply(write, some)));
+      matched.set(write.name, rows + (matched.get(write.name) ?? 0));
+    }
   }
   const bound = writes.map(({ orderByOrder }) => orderByOrder);
   const [from, to] = [Math.max(bound.indexOf(true), 0), bound.lastIndexOf(true) + 1];

@@ -30,15 +30,21 @@ test('the shop is called under one idempotency key until it cancels, and then th
   expect(followUp.calls).toMatchObject([{ orderId: id, body: { type: 'order.cancelled' } }]);
 });
 
-test('a cancellation whose answer is lost still gets its follow-ups, once', async (t) => {
-  const { shop, id, endpoint, followUp, cancel } = await startCalledShop(t, '500ms');
-  endpoint.reply = () => cancel().then(() => 'hang' as const);
+test.for([500, 503, 'hang'] as const)(
+  'after the answer %s the buyer may have cancelled, so the follow-ups wait for a person',
+  async (answer, t) => {
+    const { shop, id, endpoint, followUp, cancel } = await startCalledShop(t, answer === 'hang' ? '500ms' : '10s');
+    endpoint.reply = () => cancel().then(() => answer);
+    await shop.worker();
 
-  await shop.worker();
+    expect(await shop.entriesIn('dead')).toMatchObject([{ reason: 'cancelled by whom' }]);
+    expect(followUp.calls).toEqual([]);
 
-  await shop.entriesIn('done');
-  expect(followUp.calls).toMatchObject([{ orderId: id }]);
-});
+    await replay(await shop.context(), { orderId: id }, 'test');
+    await shop.entriesIn('done');
+    expect(followUp.calls).toMatchObject([{ orderId: id }]);
+  },
+);
 
 test('a 200 without a cancellation is retried, and ends as a dead letter with no follow-up', async (t) => {
   const { shop, endpoint, followUp } = await startCalledShop(t);

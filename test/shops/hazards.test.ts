@@ -108,8 +108,16 @@ const restocking = (when: string) => `
   INSERT INTO orders VALUES (1, 0, ${PAST}); INSERT INTO line VALUES (1, 7, 2); INSERT INTO stock VALUES (7, 10)`;
 const steps = [restoring('SELECT order_id, sku AS target, qty AS amount FROM line WHERE order_id IN (:ids)')];
 
-test('a trigger that gives the stock back too is shown by a rehearsal, and ends a start', async (t) => {
-  const shop = await smallShop(t, restocking('NEW.status = 9'), { steps });
+const GIVING = {
+  restore: steps,
+  sql: [
+    { name: 'stock', sql: 'UPDATE stock s JOIN line l USING (sku) SET s.qty = s.qty + l.qty WHERE l.order_id = :id' },
+  ],
+};
+const KINDS = ['restore', 'sql'] as const;
+
+test.for(KINDS)('a trigger that gives back what a %s step does fails a rehearsal and a start', async (kind, t) => {
+  const shop = await smallShop(t, restocking('NEW.status = 9'), { steps: GIVING[kind] });
   const before = await checksums(shop);
 
   const { code, stdout } = await shop.cli(['rehearse']);
@@ -122,16 +130,16 @@ test('a trigger that gives the stock back too is shown by a rehearsal, and ends 
   expect(await checksums(shop)).toEqual(before);
 });
 
-test('one that does so only for another status is named, and stops nothing', async (t) => {
-  const shop = await smallShop(t, restocking('NEW.status = 5'), { steps });
+test.for(KINDS)('one that does so only for another status is named, and stops no %s step', async (kind, t) => {
+  const shop = await smallShop(t, restocking('NEW.status = 5'), { steps: GIVING[kind] });
 
   expect(await shop.told()).toMatch(/warning schema: .*give_back on orders, which writes to .*stock/);
   await shop.run(1);
   expect(await shop.value('SELECT qty FROM stock')).toBe(12);
 });
 
-test('one that this user cannot see doubles nothing either', async (t) => {
-  const shop = await smallShop(t, restocking('NEW.status = 9'), { steps });
+test.for(KINDS)('one that this user cannot see doubles no %s step either', async (kind, t) => {
+  const shop = await smallShop(t, restocking('NEW.status = 9'), { steps: GIVING[kind] });
   await openCore(shop);
   const own = Object.fromEntries(OWN_TABLES.map((table) => [table, 'SELECT, INSERT, UPDATE, DELETE']));
   const database = await restrictedUser(shop, {

@@ -1,7 +1,7 @@
 /** What the schema does to a mapping that the server accepts. A failure here is a wrong result, and ends a start. */
 import type { Knex } from 'knex';
+import { GIVEN_TWICE, rivalsOf } from '../../cancel/given-twice.ts';
 import type { Shop } from '../../cancel/shop.ts';
-import { GIVEN_TWICE, rivalsOf } from '../../cancel/surplus.ts';
 import type { Config } from '../../config/config.ts';
 import { badRowIn, select } from '../../db/query.ts';
 import { latestIds } from '../../db/shop/latest-orders.ts';

@@ -3,9 +3,9 @@
  * key check, so it needs no migration and no Redis.
  */
 import type { Knex } from 'knex';
+import { givenTwiceFailure, Movements } from '../../cancel/given-twice.ts';
 import { noteRestored, readRecords } from '../../cancel/record.ts';
 import type { Shop } from '../../cancel/shop.ts';
-import { measureSurplus, surplusFailure } from '../../cancel/surplus.ts';
 import { readNeeds, targetsOf, writeShop } from '../../cancel/writes.ts';
 import { CANCEL_STEP, type Config } from '../../config/config.ts';
 import { execute } from '../../db/query.ts';
@@ -129,20 +129,22 @@ async function cancelLocked(
   if (locks.busyAmong(targets).length > 0) throw new Busy([]);
 
   await execute(trx, 'SAVEPOINT rehearsal');
-  const measure = await measureSurplus(trx, context, needs, wanted);
+  const movements = new Movements(trx, context, needs);
   const followUps = (): Promise<PlannedCall[]> => plan(context, config, trx, wanted);
   const planned = config.orders.cancel.kind === 'statement' ? await followUps() : undefined;
   const matched =
-    writes.length > 0 ? await writeShop(trx, context, wanted, { needs, locks, cancelled: new Set() }) : new Map();
+    writes.length > 0
+      ? await writeShop(trx, context, wanted, { needs, locks, cancelled: new Set(), around: movements.around })
+      : new Map();
   const flags = [
-    ...(await measure()).map((surplus): Flag => {
-      const { step, reason, message } = surplusFailure(context, surplus);
-      if (surplus.others.length === 0) return { level: 'failed', reason, step, message };
+    ...[...movements.givenTwice()].map((twice): Flag => {
+      const { step, reason, message } = givenTwiceFailure(context, twice);
+      if (twice.others.length === 0) return { level: 'failed', reason, step, message };
       return {
         level: 'warning',
         reason,
         step,
-        message: `${surplus.evidence} Check ${surplus.others.join(' and ')}, which set it too.`,
+        message: `${twice.evidence} Check ${twice.others.join(' and ')}, which set it too.`,
       };
     }),
     ...wanted
