@@ -25,34 +25,40 @@ const PAID_SINCE = new Failure(
   { reason: PAID_SINCE_REASON },
 );
 
+const GONE = new Failure('unknown', { code: 'order is gone' });
+
 export function followUpWork(context: Context, step: FollowUp): Work {
   const { config, journal, orders, queries } = context;
 
   async function prepare(entries: Entry[]): Promise<(attempt: Attempt) => Promise<Result>> {
     const ids = [...new Set(entries.map(({ orderId }) => orderId))];
-    const [paid, fields, rows, there] = await Promise.all([
-      orders.readPaid(journal.db, orders.mapping.paid ? ids : []),
+    const unrecorded = entries.filter((entry) => step.kind !== 'redis' || !recordOf(entry).items?.[step.name]);
+    const [found, fields, rows] = await Promise.all([
+      orders.read(journal.db, ids),
       orders.fields(journal.db, step.kind === 'redis' ? [] : ids),
-      queries.get(step.name)?.rowsByOrder(journal.db, ids, step.kind !== 'redis'),
-      // Where the statement has deleted an order, its record is all that is left.
-      orders.mapping.cancel.kind === 'statement' ? orders.read(journal.db, ids) : undefined,
+      queries
+        .get(step.name)
+        ?.rowsByOrder(journal.db, [...new Set(unrecorded.map(({ orderId }) => orderId))], step.kind !== 'redis'),
     ]);
     return async (attempt) => {
       const { entry } = attempt;
       const { orderId } = entry;
       const late = entry.kind === 'late_payment';
       const record = recordOf(entry);
+      const order = found.get(orderId);
       if (record.resolved === 'honoured') return { kind: 'settled', why: 'its late payment was honoured' };
-      if (!late && paid.has(orderId) && !record.resolved) return { kind: 'held', failure: PAID_SINCE };
+      if (!late && order?.paid && !record.resolved) return { kind: 'held', failure: PAID_SINCE };
       // It got this far before, and its worker died.
       if (record.refundedBy === step.name) return { kind: 'done' };
-      if (late && !paid.has(orderId) && !record.refundedBy) return { kind: 'settled', why: 'it is no longer paid' };
+      if (late && !order?.paid && !record.refundedBy) return { kind: 'settled', why: 'it is no longer paid' };
 
       const recorded = record.items?.[step.name];
       const own = (step.kind === 'redis' && recorded) || (rows?.get(orderId) ?? []);
+      if (step.kind === 'redis' && !recorded && !order && own.length === 0) return { kind: 'held', failure: GONE };
       const before = entry.record === null ? undefined : { fields: record.fields ?? {}, items: recorded ?? [] };
       const current = { fields: fields.get(orderId) ?? {}, items: step.kind === 'redis' ? [] : own.map(jsonRow) };
-      const data = (there?.has(orderId) === false && before) || current;
+      // Where the order has been deleted, its record is all that is left.
+      const data = (!order && before) || current;
       if (JSON.stringify(data.items).length > MAX_BYTES) throw tooLarge();
       const event = {
         ...eventOf(late ? 'order.paid_late' : 'order.cancelled', config.name, step.name, entry, data),
