@@ -70,7 +70,7 @@ export function decide({ order, entries, own, closedAt, keyLeft = -1, paused }: 
 
 /** The shop's deadline, or the one that an operator has given if that is later. */
 export function extended(deadline: number, entries: Entry[]): number {
-  return Math.max(deadline, entries.find(({ kind }) => kind === 'extension')?.deadlineAt ?? deadline);
+  return Math.max(deadline, ...entries.flatMap(({ kind, deadlineAt }) => (kind === 'extension' ? deadlineAt : [])));
 }
 
 /** The entry that already answers for this unpaid order. Triggers leave it alone. */

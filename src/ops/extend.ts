@@ -1,4 +1,4 @@
-/** More time for one order. The shop's row stays as it is. */
+/** More time for one order, and taking it back. The shop's row stays as it is. */
 import { longestCallTo } from '../cancel/cancel-via.ts';
 import { extended } from '../cancel/decide.ts';
 import { keysLeft } from '../cancel/key-check.ts';
@@ -6,12 +6,15 @@ import type { Config } from '../config/config.ts';
 import { formatDuration, parseDuration } from '../config/duration.ts';
 import { recordAction } from '../db/journal/actions.ts';
 import { isClaimed } from '../db/journal/claims.ts';
-import { type Entry, entriesOfOrders, saveExtension } from '../db/journal/entries.ts';
-import { inTransaction } from '../db/journal/journal.ts';
+import { type Entry, entriesOfOrders } from '../db/journal/entries.ts';
+import { addExtension, endExtension, extensionInForce } from '../db/journal/extensions.ts';
+import { inTransaction, type Journal } from '../db/journal/journal.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { messageOf } from '../lib/errors.ts';
 import { DAY } from '../lib/time/units.ts';
 import { iso, type ShopContext, UsageError } from './context.ts';
+
+export type NewDeadline = { orderId: string; deadline: string };
 
 const AT_MOST = 365 * DAY;
 
@@ -21,25 +24,52 @@ export async function extend(
   orderId: string,
   duration: string,
   source: string,
-): Promise<{ orderId: string; deadline: string }> {
-  const { config, journal, orders } = context;
+): Promise<NewDeadline> {
   const more = durationIn(duration);
   const [keyLeft = 0] = await keysLeft(context, [orderId]);
-  return inTransaction(journal, async (trx) => {
-    // Under the lock that a cancellation takes, so that the one sees the other.
-    const locked = (await orders.lockUnpaid(trx.db, [orderId])).get(orderId);
-    const order = locked ?? (await orders.read(trx.db, [orderId])).get(orderId);
-    if (!order?.unpaid || order.deadline === null)
-      throw new UsageError(`Order ${orderId} is not waiting for payment, so it cannot be given more time.`);
-    const entries = (await entriesOfOrders(trx, locked ? [orderId] : [], { lock: true })).get(orderId) ?? [];
-    if (!locked || entries.some((entry) => underWay(entry, order, config)))
-      throw new UsageError(`Order ${orderId} is being cancelled or changed right now. Look again in a moment.`);
-
-    const deadline = Math.max(extended(order.deadline, entries), order.readAt + Math.max(keyLeft, 0)) + more;
-    await saveExtension(trx, orderId, order.readAt, deadline);
+  return inTransaction(context.journal, async (trx) => {
+    const { now, deadline, entries } = await lockWaiting(context, trx, orderId);
+    const from = extended(deadline, entries);
+    const until = Math.max(from, now + Math.max(keyLeft, 0)) + more;
+    await addExtension(trx, orderId, now, { from, until });
     await recordAction(trx, { source, action: 'extend', detail: `order ${orderId} by ${formatDuration(more)}` });
-    return { orderId, deadline: iso(deadline) };
+    return { orderId, deadline: iso(until) };
   });
+}
+
+/** Takes back the latest extension. With its `id`, a second click cannot take back the one before it too. */
+export function undoExtension(
+  context: ShopContext,
+  orderId: string,
+  source: string,
+  id?: number,
+): Promise<NewDeadline> {
+  return inTransaction(context.journal, async (trx) => {
+    const { now, deadline, entries } = await lockWaiting(context, trx, orderId);
+    const latest = extensionInForce(entries, now);
+    if (!latest || (id !== undefined && id !== latest.entry.id))
+      throw new UsageError(`Order ${orderId} has no such extension to take back.`);
+    await endExtension(trx, latest, now);
+    await recordAction(trx, { source, action: 'undo-extend', detail: `order ${orderId}` });
+    const others = entries.filter((entry) => entry !== latest.entry);
+    return { orderId, deadline: iso(Math.max(extended(deadline, others), now)) };
+  });
+}
+
+/** Takes the lock that a cancellation takes, so that the one sees the other. `deadline` is the shop's own. */
+async function lockWaiting(
+  { config, orders }: ShopContext,
+  trx: Journal,
+  orderId: string,
+): Promise<{ now: number; deadline: number; entries: Entry[] }> {
+  const locked = (await orders.lockUnpaid(trx.db, [orderId])).get(orderId);
+  const order = locked ?? (await orders.read(trx.db, [orderId])).get(orderId);
+  if (!order?.unpaid || order.deadline === null)
+    throw new UsageError(`Order ${orderId} is not waiting for payment, so its time cannot be changed.`);
+  const entries = (await entriesOfOrders(trx, locked ? [orderId] : [], { lock: true })).get(orderId) ?? [];
+  if (!locked || entries.some((entry) => underWay(entry, order, config)))
+    throw new UsageError(`Order ${orderId} is being cancelled or changed right now. Look again in a moment.`);
+  return { now: order.readAt, deadline: order.deadline, entries };
 }
 
 /** A channel is closing its trade, or the shop may still be at a call to cancel it. */

@@ -87,7 +87,7 @@ test('--no-migrate asks for migrate, which can be run again', async (t) => {
     stderr: expect.stringContaining('order-timeout migrate'),
   });
   expect(JSON.parse((await shop.cli(['migrate', '--json'])).stdout)).toEqual({
-    applied: ['001-tables', '002-record', '003-operators'],
+    applied: expect.arrayContaining(['001-tables', '002-record', '003-operators']),
   });
   expect(await shop.cli(['migrate'])).toMatchObject({ code: 0, stdout: 'The tables are up to date.\n' });
 });

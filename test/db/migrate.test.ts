@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs';
+import { parse } from 'node:path';
 import { expect, test } from 'vitest';
 import { WorkerProcess } from '../../scripts/worker-process.ts';
 import { migrationScript } from '../../src/db/journal/migrate.ts';
@@ -6,6 +8,10 @@ import { startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
 const WAITING = 'Waiting for table metadata lock';
+
+const MIGRATIONS = readdirSync(new URL('../../migrations', import.meta.url)).map((file) => ({
+  name: parse(file).name,
+}));
 
 const history = (shop) => shop.query('SELECT name FROM order_timeout_migrations');
 const inState = (shop, state) =>
@@ -39,7 +45,7 @@ test('three workers that start together migrate once, and one of them runs the t
   await unblock();
 
   await Promise.all(workers.map(({ ready }) => ready));
-  expect(await history(shop)).toEqual([{ name: '001-tables' }, { name: '002-record' }, { name: '003-operators' }]);
+  expect(await history(shop)).toEqual(MIGRATIONS);
   expect(workers.flatMap((worker) => linesOf(worker, 'this worker runs the triggers'))).toHaveLength(1);
   await shop.cancelled(await shop.addOrder());
 });
@@ -56,7 +62,7 @@ test('a migration that is killed halfway runs again', async (t) => {
 
   await shop.worker();
 
-  expect(await history(shop)).toEqual([{ name: '001-tables' }, { name: '002-record' }, { name: '003-operators' }]);
+  expect(await history(shop)).toEqual(MIGRATIONS);
   await shop.cancelled(await shop.addOrder());
 });
 
@@ -68,5 +74,5 @@ test('the script for a DBA can be run twice, and leaves nothing to migrate', asy
 
   await shop.spawn({}, { args: ['--no-migrate'] });
   await shop.cancelled(await shop.addOrder());
-  expect(await history(shop)).toHaveLength(3);
+  expect(await history(shop)).toEqual(MIGRATIONS);
 });

@@ -1,8 +1,9 @@
 /** What support and finance ask. */
 import { expect, test } from 'vitest';
+import { migrationScript } from '../../src/db/journal/migrate.ts';
 import { ignore, replay } from '../../src/ops/dead-letters.ts';
 import { explain } from '../../src/ops/explain.ts';
-import { extend } from '../../src/ops/extend.ts';
+import { extend, undoExtension } from '../../src/ops/extend.ts';
 import { resolveLatePayment } from '../../src/ops/late-payments.ts';
 import { pause, resume } from '../../src/ops/pause.ts';
 import { status } from '../../src/ops/status.ts';
@@ -68,6 +69,53 @@ test('an extension holds on every path, raises no alert, and ends in a cancellat
   expect(await explain(context, long)).toMatchObject({ verdict: 'not-due', entries: [{ kind: 'extension' }] });
   expect(await status(context)).toMatchObject({ healthy: true, actions: [{}, { detail: `order ${long} by 2h` }] });
   expect(alerts.all()).toEqual([]);
+});
+
+test('extensions are taken back one by one, and the order then goes with no alarm', async (t) => {
+  const alerts = await startAlertSink(t);
+  const shop = await startShop(t, { config: { overdueAlert: '5m', alerts: alerts.config } });
+  await (await shop.worker()).stop();
+  const id = await shop.addOrder({ dueIn: -600_000 });
+  const context = await shop.context();
+  const first = await extend(context, id, '47m', 'test');
+  await extend(context, id, '1d', 'test');
+  const [, { id: second }] = await shop.entries('extended');
+  await shop.worker();
+
+  expect(JSON.parse((await shop.cli(['extend', id, '--undo', '--json'])).stdout)).toEqual(first);
+  await expect(undoExtension(context, id, 'test', second)).rejects.toThrow('no such extension');
+  expect(await shop.cli(['extend', id, '1h', '--undo'])).toMatchObject({ code: 2 });
+  await shop.scanned();
+  expect(await shop.status(id)).toBe('UNPAID');
+  await undoExtension(context, id, 'test');
+
+  await shop.cancelled(id);
+  await expect(undoExtension(context, id, 'test')).rejects.toThrow('not waiting');
+  const { actions } = await status(context);
+  expect(actions.map(({ action }) => action)).toEqual(['undo-extend', 'undo-extend', 'extend', 'extend']);
+  expect(alerts.all()).toEqual([]);
+});
+
+test('an extension that 0.2 stored still holds, also when the script for a DBA runs again, and can be taken back', async (t) => {
+  const shop = await startShop(t);
+  await (await shop.worker()).stop();
+  const [id, until] = [await shop.addOrder(), Date.now() + 3_600_000];
+  await shop.query("DELETE FROM order_timeout_migrations WHERE name = '005-extensions'");
+  await shop.query(
+    `INSERT INTO order_timeout_journal (name, order_id, stamp, kind, state, lane, found_by, created_at, due_at, deadline_at)
+     VALUES ('orders', ?, '', 'extension', 'done', 'cancel', 'check', ?, ?, ?)`,
+    [id, Date.now(), until, until],
+  );
+
+  const worker = await shop.worker();
+  await shop.query(migrationScript());
+  await worker.check([id]);
+  await shop.scanned();
+
+  expect(await shop.value('SELECT overdue FROM order_timeout_mappings')).toBe(0);
+  expect(await shop.status(id)).toBe('UNPAID');
+  await undoExtension(await shop.context(), id, 'test');
+  await shop.cancelled(id);
 });
 
 test('an order whose trade is being closed gets no more time', async (t) => {

@@ -8,13 +8,13 @@
  */
 import { hash } from 'node:crypto';
 import type { Knex } from 'knex';
-import { CANCEL_STEP, type Config } from '../../config/config.ts';
+import type { Config } from '../../config/config.ts';
 import type { PaymentState } from '../../config/functions.ts';
 import type { FailureClass } from '../../lib/failure.ts';
 import { chunksOf, groupBy } from '../../lib/lists.ts';
 import { textLiteral } from '../../lib/sql/literals.ts';
 import { execute, type Row } from '../query.ts';
-import { type Journal, table } from './journal.ts';
+import type { Journal } from './journal.ts';
 
 export const TRIGGERS = ['event', 'wheel', 'scan', 'check', 'backfill'] as const;
 export type Trigger = (typeof TRIGGERS)[number];
@@ -28,10 +28,10 @@ export type Entry = {
   stamp: string;
   /**
    * `reopened` is the dead letter of an order that came back unpaid with the time of an earlier cancellation.
-   * An `extension` is no work: it only holds the deadline that an operator has given.
+   * An `extension` is no work: it holds the deadline that an operator has given, and its state is `extended`.
    */
   kind: 'cancellation' | 'reopened' | 'late_payment' | 'extension';
-  state: WaitingState | 'dead' | 'done' | 'dropped' | 'ignored' | 'unresolved';
+  state: WaitingState | 'dead' | 'done' | 'dropped' | 'ignored' | 'unresolved' | 'extended';
   /** Its lane: one of `cancel` until the order is cancelled, then a follow-up's name, and empty at the end. */
   waitsAt: string;
   /** While it waits, when it is to be taken up next. Once it rests, since when. */
@@ -134,12 +134,12 @@ export async function entriesOfOrders(
   );
 }
 
-/** Those of these orders that may wait at this step, or have been given more time there. Reading a short queue costs less than asking for each. */
+/** Those of these orders that may wait at this step, or have been given more time. Reading a short queue costs less than asking for each. */
 export async function mayWaitAt(journal: Journal, step: string, orderIds: string[]): Promise<string[]> {
   if (orderIds.length === 0) return [];
   const waiting: string[] = await entriesBy(journal, 'by_due')
-    .whereIn('state', [...WAITING_STATES, 'dead', 'ignored', 'done'])
-    .where('lane', 'like', `${step}%`)
+    .whereIn('state', [...WAITING_STATES, 'dead', 'ignored', 'extended'])
+    .whereRaw("(lane LIKE ? OR state = 'extended')", [`${step}%`])
     .limit(orderIds.length)
     .pluck('order_id');
   const known = new Set(waiting);
@@ -150,7 +150,7 @@ export type NewEntry = Pick<
   Entry,
   'orderId' | 'stamp' | 'kind' | 'state' | 'waitsAt' | 'deadlineAt' | 'createdAt' | 'foundBy'
 > &
-  Partial<Pick<Entry, 'cancelledAt' | 'payment' | 'note' | 'record'>>;
+  Partial<Pick<Entry, 'dueAt' | 'cancelledAt' | 'payment' | 'note' | 'record'>>;
 
 /** Where an entry goes when this step is its next, or when it has none left. */
 export function placeAt(step: string | undefined): Pick<Entry, 'state' | 'waitsAt'> {
@@ -187,7 +187,7 @@ export async function addEntries(journal: Journal, entries: NewEntry[], ifThere:
       textLiteral(e.waitsAt),
       text(e.orderId),
       textLiteral(e.stamp),
-      `${e.createdAt},${e.createdAt},${e.cancelledAt ?? 'NULL'},${e.deadlineAt}`,
+      `${e.dueAt ?? e.createdAt},${e.createdAt},${e.cancelledAt ?? 'NULL'},${e.deadlineAt}`,
       text(e.payment),
       text(e.note),
       text(e.record),
@@ -202,23 +202,6 @@ export async function addEntries(journal: Journal, entries: NewEntry[], ifThere:
        VALUES (${some.join('),(')}) ${ifThere === 'fail' ? '' : `ON DUPLICATE KEY UPDATE ${IF_THERE[ifThere].join(', ')}`}`,
     );
   }
-}
-
-/** Call it under the order's lock. Retention counts from the new deadline. */
-export async function saveExtension(journal: Journal, orderId: string, now: number, until: number): Promise<void> {
-  const which = { name: journal.name, order_id: orderId, stamp: '', kind: 'extension' };
-  await table(journal, 'journal')
-    .insert({
-      ...which,
-      state: 'done',
-      lane: CANCEL_STEP,
-      found_by: 'check',
-      created_at: now,
-      due_at: until,
-      deadline_at: until,
-    })
-    .onConflict()
-    .merge(['created_at', 'due_at', 'deadline_at']);
 }
 
 /** Takes back entries that this transaction has added. */

@@ -4,6 +4,7 @@ import type { Knex } from 'knex';
 import { statements as tables } from '../../../migrations/001-tables.ts';
 import { statements as record } from '../../../migrations/002-record.ts';
 import { statements as operators } from '../../../migrations/003-operators.ts';
+import { statements as extensions } from '../../../migrations/005-extensions.ts';
 import type { DatabaseAddress } from '../../config/config.ts';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
 import { isPassing, NO_SUCH_TABLE } from '../../lib/failure.ts';
@@ -13,7 +14,12 @@ import { sleep } from '../../lib/time/wait.ts';
 import { connectDatabase } from '../connect.ts';
 import { select } from '../query.ts';
 
-const MIGRATIONS: Record<string, string[]> = { '001-tables': tables, '002-record': record, '003-operators': operators };
+const MIGRATIONS: Record<string, string[]> = {
+  '001-tables': tables,
+  '002-record': record,
+  '003-operators': operators,
+  '005-extensions': extensions,
+};
 const HISTORY = 'order_timeout_migrations';
 
 // Made here and not by knex, whose several statements could be cut off halfway.
@@ -110,10 +116,20 @@ async function applyPending(db: Knex): Promise<string[]> {
 /** All migrations as one script, safe to run again. */
 export function migrationScript(): string {
   const migrations = Object.entries(MIGRATIONS).flatMap(([name, statements]) => [
-    ...statements,
+    ...statements.flatMap((statement) => (statement.startsWith('ALTER') ? unlessApplied(name, statement) : statement)),
     `INSERT INTO ${HISTORY} (name, batch, migration_time)
 SELECT ${textLiteral(name)}, 1, NOW() FROM DUAL
 WHERE NOT EXISTS (SELECT 1 FROM ${HISTORY} WHERE name = ${textLiteral(name)})`,
   ]);
   return [...HISTORY_TABLES, ...migrations].map((statement) => `${statement};\n`).join('\n');
+}
+
+/** Run again, an ALTER would undo that of a later migration. */
+function unlessApplied(name: string, alter: string): string[] {
+  return [
+    `SET @order_timeout_change = IF(EXISTS (SELECT 1 FROM ${HISTORY} WHERE name = ${textLiteral(name)}), 'DO 0',
+  '${alter.replaceAll("'", "''")}')`,
+    'PREPARE order_timeout_change FROM @order_timeout_change',
+    'EXECUTE order_timeout_change',
+  ];
 }

@@ -1,6 +1,5 @@
 /** Deletes what is finished and old, a little at a time. Waiting work, dead letters and ignored ones are never touched. */
 import type { Knex } from 'knex';
-import { CANCEL_STEP } from '../../config/config.ts';
 import { DAY } from '../../lib/time/units.ts';
 import { WATCHED_FOR } from './cancellations.ts';
 import { METRICS } from './counts.ts';
@@ -8,7 +7,7 @@ import { entriesBy } from './entries.ts';
 import { inTransaction, type Journal, now, rowsOf, table } from './journal.ts';
 
 const AT_ONCE = 500;
-const FINISHED = ['done', 'dropped'];
+const FINISHED = ['done', 'dropped', 'extended'];
 /** An order that was reopened with its old time keeps its cancellation, whose unique key stops a second one. */
 const NOT_REOPENED = `(kind <> 'cancellation' OR NOT EXISTS (SELECT 1 FROM order_timeout_journal AS later
   WHERE (later.name, later.order_id, later.stamp, later.kind) = (order_timeout_journal.name,
@@ -17,7 +16,7 @@ const NOT_REOPENED = `(kind <> 'cancellation' OR NOT EXISTS (SELECT 1 FROM order
 export function finishedBefore(journal: Journal, retention: number): Knex.QueryBuilder {
   return entriesBy(journal, 'by_due')
     .whereIn('state', FINISHED)
-    .whereIn('lane', ['', CANCEL_STEP])
+    .where({ lane: '' })
     .where('due_at', '<', now(journal, -retention));
 }
 

@@ -111,7 +111,7 @@ const SENTENCES: Record<string, string> = {
   '^… on … keys': '对 $2 个键执行 $1',
   '^… on 1 key': '对 1 个键执行 $1',
   // Actions
-  'Order … is not waiting for payment, so it cannot be given more time.': '订单 $1 不在等待支付，无法延长。',
+  'Order … is not waiting for payment, so its time cannot be changed.': '订单 $1 不在等待支付，无法更改时限。',
   'Order … is being cancelled or changed right now. Look again in a moment.': '订单 $1 正在被取消或修改，请稍后再看。',
   'A step is running for order … right now. Look again in a moment.': '订单 $1 有步骤正在执行，请稍后再看。',
   'Order … has no open late payment.': '订单 $1 没有待处理的迟到支付。',

@@ -15,6 +15,7 @@ export const ACTIONS = {
       resume: 'Resumed',
       backfill: 'Backfilled',
       extend: 'Extended',
+      'undo-extend': 'Took back an extension',
       resolve: 'Resolved',
     },
   },

@@ -10,6 +10,7 @@ export const ORDER = {
     dropped: 'no longer needed',
     ignored: 'ignored',
     unresolved: 'waits for a person',
+    extended: 'more time',
   },
   triggers: {
     event: 'Its Redis key expired',

@@ -13,6 +13,7 @@ export const ACTIONS: typeof en.ACTIONS = {
       resume: '恢复',
       backfill: '回补',
       extend: '延长',
+      'undo-extend': '撤销延长',
       resolve: '处理',
     },
   },

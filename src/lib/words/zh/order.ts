@@ -10,6 +10,7 @@ export const ORDER: typeof en.ORDER = {
     dropped: '无需继续',
     ignored: '已忽略',
     unresolved: '待人工处理',
+    extended: '已延长',
   },
   triggers: {
     event: '超时键过期',
