@@ -16,12 +16,14 @@ export type Adoption = {
 };
 
 export async function readAdoption({ config, journal }: JournalContext): Promise<Adoption> {
-  const state = await findState(journal).catch((error: unknown) => {
-    if ([NO_SUCH_TABLE, NO_SUCH_COLUMN, DENIED].includes(Number(propertyOf(error, 'errno')))) return undefined;
-    throw error;
-  });
+  const state = await findState(journal).catch(unlessUnreadable);
   if (state) await requireOwnName(journal, config);
   if (state) return { now: state.now, adoptedAt: state.adoptedAt, state };
   const now = await readNow(journal.db);
   return { now, adoptedAt: now - config.scan.window };
+}
+
+/** The worker's own tables may be missing, out of date, or closed to this user. */
+export function unlessUnreadable(error: unknown): undefined {
+  if (![NO_SUCH_TABLE, NO_SUCH_COLUMN, DENIED].includes(Number(propertyOf(error, 'errno')))) throw error;
 }

@@ -6,6 +6,9 @@ import type { Cancellation, History } from './history.ts';
 const CONVERTED =
   /^[\s(.$¥￥]*\p{Nd}|^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ ]?\d|^(true|false|#.*)$/iu;
 
+/** A spreadsheet may trim a cell first. One that splits at semicolons or tabs also begins a cell inside the quotes. */
+const FORMULA = /(?<=^|[;\t\r\n])(?:[^\S\t\r\n]|["\p{Cf}]|(?![\t\r\n])\p{Cc})*[=+\-@＝＋－＠]/gu;
+
 type Column = [title: string, cell: (one: Cancellation) => unknown];
 
 export function sheetOf({ orders, sqlSteps, followUps, shardOf }: Config): {
@@ -30,21 +33,16 @@ export function sheetOf({ orders, sqlSteps, followUps, shardOf }: Config): {
 /** With a byte order mark, without which Excel reads UTF-8 in the system's own code page. */
 export async function* csvOf(config: Config, pages: History['pages']): AsyncGenerator<string> {
   const { head, row } = sheetOf(config);
-  const options = {
-    record_delimiter: 'windows',
-    quoted_match: /[\r\n\t;]/,
-    escape_formulas: true,
-    cast: { string: forExcel },
-  } as const;
+  const options = { record_delimiter: 'windows', quoted_match: /[\r\n\t;]/, cast: { string: asText } } as const;
   yield stringify([head], { ...options, bom: true });
   for await (const page of pages) yield stringify(page.map(row), options);
 }
 
 /** Excel rounds a number to 15 digits, drops leading zeros, and takes `3-4` for a date. A tab at the end keeps text text. */
-function forExcel(text: string): { value: string; escape_formulas?: boolean } {
-  const isNumber = /^-?(0|[1-9]\d{0,10})(\.\d+)?$/.test(text) && text.replace(/\D|0+$/g, '').length <= 15;
-  if (isNumber || /^\d{4}-\d\d-\d\d [\d:]{8}$/.test(text)) return { value: text, escape_formulas: false };
-  return { value: CONVERTED.test(text) ? `${text}\t` : text };
+function asText(cell: string): string {
+  const isNumber = /^-?(0|[1-9]\d{0,10})(\.\d+)?$/.test(cell) && cell.replace(/\D|0+$/g, '').length <= 15;
+  if (isNumber || /^\d{4}-\d\d-\d\d [\d:]{8}$/.test(cell)) return cell;
+  return cell.replace(FORMULA, "'$&") + (CONVERTED.test(cell) ? '\t' : '');
 }
 
 function restored({ gave }: Cancellation, name: string): string {

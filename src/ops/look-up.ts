@@ -9,7 +9,9 @@ import type { Orders } from '../db/shop/orders.ts';
 import { groupBy } from '../lib/lists.ts';
 import { identifier } from '../lib/sql/literals.ts';
 import { shellWord } from '../lib/wording.ts';
+import { unlessUnreadable } from './adoption.ts';
 import { type JournalContext, UsageError } from './context.ts';
+import { spellingsOf } from './spellings.ts';
 
 type Context = JournalContext & { orders: Orders };
 
@@ -17,18 +19,21 @@ type Context = JournalContext & { orders: Orders };
 export const ID_PREFIX = 'id:';
 const MAX_MATCHES = 10;
 
-/** The ids of the orders that fit. With none, it is the id that the text would be, since the journal may know that. */
+/** The ids of the orders that fit, in the shop or in the journal. With none, it is the id that the text would be. */
 export async function idsMeant(context: Context, text: string): Promise<string[]> {
   const { journal, orders } = context;
   const byIdAlone = text.startsWith(ID_PREFIX);
-  const spellings = byIdAlone ? [text, text.slice(ID_PREFIX.length)] : spellingsOf(text);
-  for (const spelling of spellings) {
-    const id = orders.parseId(spelling);
-    const byId = id === undefined ? [] : [...(await orders.read(journal.db, [id])).keys()];
-    const ids = new Set([...(byIdAlone ? [] : await idsNumbered(context, [spelling])), ...byId]);
+  const rounds = byIdAlone ? [[text], [text.slice(ID_PREFIX.length)]] : spellingsOf(text);
+  const asIds = (spellings: string[]): string[] => spellings.flatMap((spelling) => orders.parseId(spelling) ?? []);
+  for (const spellings of rounds) {
+    const numbered = byIdAlone ? [] : await idsNumbered(context, spellings);
+    const inShop = [...(await orders.read(journal.db, asIds(spellings))).keys()];
+    // An order that the shop has purged must not pass for one that is spelled much like it.
+    const inJournal = await entriesOfOrders(journal, asIds(spellings)).catch(unlessUnreadable);
+    const ids = new Set([...numbered, ...inShop, ...(inJournal?.keys() ?? [])]);
     if (ids.size > 0) return [...ids];
   }
-  return spellings.flatMap((spelling) => orders.parseId(spelling) ?? []).slice(-1);
+  return asIds(rounds.flat().slice(byIdAlone ? 1 : 0)).slice(0, 1);
 }
 
 /** For a command that acts. `undefined` if no order could be meant. */
@@ -40,16 +45,6 @@ export async function idMeant(context: Context, text: string): Promise<string | 
 
 export function ambiguity(ids: string[]): string {
   return `fits several orders. Name one by its id: ${ids.map((id) => shellWord(ID_PREFIX + id)).join(' or ')}.`;
-}
-
-/** As it is first, since a shop's own numbers may hold a # or a space. */
-function spellingsOf(text: string): string[] {
-  const narrow = text
-    .normalize('NFKC')
-    .replace(/\p{Cf}/gu, '')
-    .trim();
-  const bare = narrow.replace(/^(#|No\.?(?=\s*\d))\s*/i, '');
-  return [...new Set([text, narrow, bare, bare.replace(/\s+/g, '')])];
 }
 
 export async function idsNumbered({ journal, orders }: Context, numbers: string[]): Promise<string[]> {

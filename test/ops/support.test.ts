@@ -5,6 +5,7 @@ import { ignore, replay } from '../../src/ops/dead-letters.ts';
 import { explain } from '../../src/ops/explain.ts';
 import { extend, undoExtension } from '../../src/ops/extend.ts';
 import { resolveLatePayment } from '../../src/ops/late-payments.ts';
+import { idsMeant } from '../../src/ops/look-up.ts';
 import { pause, resume } from '../../src/ops/pause.ts';
 import { status } from '../../src/ops/status.ts';
 import { startAlertSink, startService } from '../support/service.ts';
@@ -13,23 +14,49 @@ import { until } from '../support/until.ts';
 
 const NUMBERED = { orders: { ...ORDERS, number: 'kind' } };
 
-test('an order is found by its number as people type it, and its story says what went where', async (t) => {
+test('an order is found as people paste its number, and never in place of another', async (t) => {
   const shop = await startShop(t, { config: NUMBERED });
-  const id = await shop.addOrder({ kind: '20261229001', lines: [[3, 2]] });
-  const other = await shop.addOrder({ kind: id, dueIn: 600_000 });
-  await shop.worker();
-  await shop.cancelled(id);
+  const numbers = ['SO-2026-00101', '202612310000102', '#1001', '77-88', '7788', '1'];
+  const [dashed, digits, hashed, grouped, joined, one] = await shop.addOrders(6, (index) => ({ kind: numbers[index] }));
   const context = await shop.context();
+  const meant = {
+    'Order no: SO-2026-00101': [dashed],
+    'Order number SO-2026-00101.': [dashed],
+    '订单号：SO-2026-00101': [dashed],
+    '订单编号【SO—2026—00101】': [dashed],
+    'SO\u20112026\u201300101': [dashed],
+    'SO – 2026 − 00101\u200b': [dashed],
+    '2026-1231-0000-102': [digits],
+    ' ＃２０２６ １２３１ ００００ １０２': [digits],
+    'Order no: #1001': [hashed],
+    '77-88': [grouped],
+    '7788': [joined],
+    '77 88': [grouped, joined],
+    '1': [dashed, one],
+    'id:1': [dashed],
+    '-2': ['-2'],
+    'Order no:': [],
+  };
 
-  for (const typed of ['20261229001', ' #20261229001 ', '2026 1229 001', '＃２０２６１２２９００１', `id:${id}`])
-    expect(await explain(context, typed)).toMatchObject({ orderId: id, verdict: 'cancelled' });
-  expect(await explain(context, id)).toMatchObject({ verdict: 'ambiguous', matches: [other, id] });
-  expect((await shop.cli(['explain', '#20261229001'])).stdout).toMatch(
-    /Now: status = CANCELLED[^]*Next: Nothing is left[^]*release-stock gave 2 to skus 3/,
+  for (const [text, ids] of Object.entries(meant))
+    expect([text, (await idsMeant(context, text)).toSorted()]).toEqual([text, ids]);
+  expect(await explain(context, '77 88')).toMatchObject({ verdict: 'ambiguous' });
+  expect(await shop.cli(['migrate'])).toMatchObject({ code: 0 });
+  expect(await shop.cli(['extend', '77 88', '1h'])).toMatchObject({ code: 2, stderr: expect.stringMatching('id:4') });
+});
+
+test('an order that the shop has purged keeps its story, and its id does not lead to a look-alike', async (t) => {
+  const shop = await startShop(t);
+  await shop.query('ALTER TABLE orders MODIFY id VARCHAR(64); ALTER TABLE order_lines MODIFY order_id VARCHAR(64)');
+  await shop.addOrder({ id: 'A12', dueIn: 600_000 });
+  await shop.addOrder({ id: 'A-12', lines: [[3, 2]] });
+  await shop.worker();
+  await shop.cancelled('A-12');
+  await shop.query("DELETE FROM orders WHERE id = 'A-12'");
+
+  expect((await shop.cli(['explain', 'Order no: A-12'])).stdout).toMatch(
+    /^Order A-12\.[^]*release-stock gave 2 .*skus 3/,
   );
-
-  await shop.query('DELETE FROM order_timeout_journal');
-  expect((await explain(context, '20261229001')).summary).toContain('keeps them for only 30d');
 });
 
 test('check takes a number too', async (t) => {
