@@ -14,7 +14,8 @@ import { removeWorker, reportWorker, type WorkerReport } from '../db/journal/wor
 import { SECOND } from '../lib/time/units.ts';
 import { VERSION } from '../lib/version.ts';
 import type { Alerts } from '../observe/alerts/alerts.ts';
-import { allClear, outageAlert } from '../observe/alerts/texts.ts';
+import { allClear, problemOf } from '../observe/problems/problem.ts';
+import { outageProblem } from '../observe/problems/workers.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Runner } from '../steps/runner.ts';
 import type { Leases } from './leases.ts';
@@ -75,7 +76,8 @@ export class Heartbeat {
       this.runtime.leases.forget(this.runtime.journal.name);
       this.away = true;
       const outage = outages.lasting().find(({ source }) => source === SOURCE);
-      if (outage && this.leading && !this.alert) this.alerts.notifyWithoutMysql((this.alert = outageAlert(outage)));
+      if (outage && this.leading && !this.alert)
+        this.alerts.notifyWithoutMysql((this.alert = problemOf(outageProblem(outage))));
       return undefined;
     }
   }

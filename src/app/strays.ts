@@ -3,7 +3,7 @@ import { type Config, calleesOf } from '../config/config.ts';
 import { classifyThrown, Failure } from '../lib/failure.ts';
 import { MINUTE } from '../lib/time/units.ts';
 import type { Alerts } from '../observe/alerts/alerts.ts';
-import { strayAlert } from '../observe/alerts/texts.ts';
+import { problemOf, STATUS } from '../observe/problems/problem.ts';
 import type { Runtime } from '../observe/runtime.ts';
 
 export function runsModules(config: Config): boolean {
@@ -25,6 +25,7 @@ export async function reportStrays(
     log.error({ reason, where }, 'an error was not handled; work goes on');
     if (performance.now() < alertAt) continue;
     alertAt = performance.now() + 10 * MINUTE;
-    alerts.notifyWithoutMysql(strayAlert(reason, where));
+    const trouble = { kind: 'stray-error', reason, quote: where } as const;
+    alerts.notifyWithoutMysql(problemOf({ key: 'stray-error', level: 'warning', command: STATUS, trouble }));
   }
 }

@@ -9,7 +9,8 @@ import { HOUR, MINUTE, SECOND } from '../lib/time/units.ts';
 import { repeat, sleep } from '../lib/time/wait.ts';
 import type { Alerts } from '../observe/alerts/alerts.ts';
 import { readFacts } from '../observe/facts.ts';
-import { problemsIn } from '../observe/problems.ts';
+import { problemOf } from '../observe/problems/problem.ts';
+import { definitionsIn } from '../observe/problems.ts';
 import type { TriggerContext } from '../schedule/context.ts';
 
 type Context = TriggerContext & { alerts: Alerts };
@@ -51,13 +52,11 @@ async function review({ config, journal, alerts }: Context, stop: AbortSignal): 
   const cost = performance.now() - began;
   // A backlog is alerted once it is `overdue`. After an outage, the other workers need a moment to be heard again.
   const silent = ['backlog', 'no-worker', performance.now() - alerts.mysqlBackAt < ALIVE_FOR && 'lost-workers'];
-  const problems = problemsIn(facts, config).filter(
-    ({ key, trouble }) => !silent.includes(trouble.kind) || standing.some((alert) => alert.key === key),
+  const problems = definitionsIn(facts, config).filter(
+    ({ key, level, covered }) =>
+      level !== 'notice' && (!(covered || silent.includes(key)) || standing.some((alert) => alert.key === key)),
   );
-  await alerts.reconcile(
-    standing,
-    problems.map(({ trouble: _trouble, ...alert }) => alert),
-  );
+  await alerts.reconcile(standing, problems.map(problemOf));
   // During a rolling deploy, a step that only the new workers know is not gone.
   const steps = facts.workers.flatMap((worker) => worker.steps);
   if (steps.length > 0) await buryOrphans(journal, steps);

@@ -17,7 +17,8 @@ import type { Order, Orders } from '../db/shop/orders.ts';
 import { Failure } from '../lib/failure.ts';
 import { MINUTE } from '../lib/time/units.ts';
 import type { Alerts } from '../observe/alerts/alerts.ts';
-import { latePaymentAlert } from '../observe/alerts/texts.ts';
+import { problemOf } from '../observe/problems/problem.ts';
+import { latePayment } from '../observe/problems/steps.ts';
 
 type Context = { config: Config; journal: Journal; orders: Orders; alerts: Alerts };
 
@@ -89,12 +90,14 @@ async function report({ config, journal, orders, alerts }: Context, ids: string[
       const found = idsOf(kind);
       if (found.length === 0) continue;
       // Each is news, also while the alert for an earlier one stands.
-      const alert = latePaymentAlert(config, {
-        count: found.length,
-        orderIds: found.slice(0, 20),
-        unsure: kind === 'unsure',
-        stuck: false,
-      });
+      const alert = problemOf(
+        latePayment(config, {
+          count: found.length,
+          orderIds: found.slice(0, 20),
+          unsure: kind === 'unsure',
+          stuck: false,
+        }),
+      );
       await addAlert(trx, alert);
       await alerts.notify(trx, alert);
     }

@@ -103,6 +103,7 @@ export type Robot = {
   url: string;
   secret?: string;
   headers: Record<string, string>;
+  language?: 'en' | 'zh';
 };
 
 /** The worker's own steps. A configured step cannot take their names. */

@@ -93,8 +93,12 @@ export function toEndpoint(given: z.output<typeof endpointKeys>): Endpoint {
 
 export const endpoint = endpointKeys.transform(reading(toEndpoint));
 
-function robot<Keys extends z.ZodType<Target>>(kind: Robot['kind'], keys: Keys, description: string) {
-  const on = keys.transform(reading((given: Target): Robot => ({ kind, ...toTarget(given) })));
+type RobotKeys = Target & Pick<Robot, 'language'>;
+
+function robot<Keys extends z.ZodType<RobotKeys>>(kind: Robot['kind'], keys: Keys, description: string) {
+  const on = keys.transform(
+    reading((given: RobotKeys): Robot => ({ kind, language: given.language, ...toTarget(given) })),
+  );
   return absentIf((given) => propertyOf(given, 'url') === '', on.optional()).describe(
     `${description} An empty url turns it off.`,
   );
@@ -104,13 +108,14 @@ const robotSecret = credential.refine(
   (secret = '') => /^[!-~]*$/.test(secret),
   "holds a space or a character that is not ASCII. Copy it again from the robot's settings.",
 );
-const signed = z.strictObject({ url, secret: robotSecret.optional().describe("The robot's signing secret.") });
-const unsigned = z.strictObject({ url });
+const language = z.enum(['en', 'zh']).optional().describe('The language of its alerts. English by default.');
+const unsigned = z.strictObject({ url, language });
+const signed = unsigned.extend({ secret: robotSecret.optional().describe("The robot's signing secret.") });
 
 export const alert = z.strictObject({
   dingtalk: robot('dingtalk', signed, 'A DingTalk robot.'),
   wecom: robot('wecom', unsigned, 'A WeCom robot.'),
   feishu: robot('feishu', signed, 'A Feishu or Lark robot.'),
   slack: robot('slack', unsigned, 'A Slack incoming webhook.'),
-  http: robot('http', z.strictObject({ url, secret: webhookSecret, headers }), 'An endpoint of your own.'),
+  http: robot('http', unsigned.extend({ secret: webhookSecret, headers }), 'An endpoint of your own.'),
 });

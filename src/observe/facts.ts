@@ -5,7 +5,7 @@ import type { Journal } from '../db/journal/journal.ts';
 import { countLatePayments, type LatePayments } from '../db/journal/late-payments.ts';
 import { findState, type MappingState } from '../db/journal/mapping-state.ts';
 import { type Pause, readPauses } from '../db/journal/pauses.ts';
-import { type Failing, failingWork, type Waiting, waitingWork } from '../db/journal/totals.ts';
+import { BLIP, type Failing, failingWork, latestAttempts, type Waiting, waitingWork } from '../db/journal/totals.ts';
 import { type OutageReport, readWorkers, type SeenWorker } from '../db/journal/workers.ts';
 import { groupBy, sum } from '../lib/lists.ts';
 
@@ -16,8 +16,8 @@ export type Facts = {
   outages: OutageReport[];
   pauses: Pause[];
   waiting: Waiting[];
-  /** By step. */
-  failing: Failing[];
+  /** By step and lane. It `answers` if it has just succeeded for some order, and has `recovered` if it has not failed since. */
+  failing: (Failing & { answers: boolean; recovered: boolean })[];
   causes: Cause[];
   latePayments: LatePayments;
 };
@@ -26,25 +26,38 @@ export type Facts = {
 export async function readFacts(journal: Journal, config: Config, own: OutageReport[] = []): Promise<Facts> {
   const waiting = await waitingWork(journal);
   const { live: workers, lost } = await readWorkers(journal);
-  const failed = await failingWork(journal, waiting);
-  const hanging = workers.flatMap((worker) => worker.hanging ?? []);
+  const state = await findState(journal);
   return {
-    state: await findState(journal),
+    state,
     workers,
     lost,
     outages: [...own.filter(({ server }) => server !== 'redis'), ...workers.flatMap(({ outages }) => outages)],
     pauses: await readPauses(journal),
     waiting,
-    // A call that hangs may be the retry of one that has failed.
-    failing: byStep([...failed, ...hanging.filter(({ step }) => !failed.some((other) => other.step === step))]),
+    failing: await readFailing(journal, waiting, workers, state?.now ?? 0),
     causes: await letterCauses(journal),
     latePayments: await countLatePayments(journal, config),
   };
 }
 
-function byStep(failing: Failing[]): Failing[] {
-  return [...groupBy(failing, ({ step }) => step).values()].map((own) => ({
-    ...own[0],
-    count: sum(own),
-  }));
+async function readFailing(
+  journal: Journal,
+  waiting: Waiting[],
+  workers: SeenWorker[],
+  now: number,
+): Promise<Facts['failing']> {
+  const placeOf = ({ step, lane }: Failing): string => `${step} ${lane}`;
+  const failed = groupBy(await failingWork(journal, waiting), placeOf);
+  const hanging = groupBy(
+    workers.flatMap((worker) => worker.hanging ?? []),
+    placeOf,
+  );
+  if (failed.size + hanging.size === 0) return [];
+  const latest = await latestAttempts(journal, now);
+  // A call that hangs may be the retry of one that has failed, so the two are not added up.
+  return [...new Map([...hanging, ...failed])].map(([place, own]) => {
+    const { successAt, failureAt } = latest(own[0]);
+    const recovered = successAt > failureAt && now - failureAt > BLIP && !hanging.has(place);
+    return { ...own[0], count: sum(own), answers: now - successAt < 2 * BLIP, recovered };
+  });
 }

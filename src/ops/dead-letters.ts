@@ -28,7 +28,7 @@ export type LetterDetail = Letter & { state: Entry['state']; request: string | n
 
 export const MAX_PAGE = 1000;
 /** About a hundred a second, so that a replay does not knock over the service that has just been mended. */
-const REPLAY_SPACING_MS = 10;
+export const REPLAY_SPACING_MS = 10;
 
 /** `next` is the `after` of the next page, or `null` on the last. */
 export async function listDeadLetters(

@@ -50,6 +50,6 @@ async function pausedSteps(journal: Journal): Promise<string[]> {
   return [...new Set((await readPauses(journal)).map(({ step }) => step))];
 }
 
-function requireKnown(step: string, known: string[]): void {
+export function requireKnown(step: string, known: string[]): void {
   if (!known.includes(step)) throw new UsageError(`There is no step "${step}". The steps are: ${known.join(', ')}.`);
 }

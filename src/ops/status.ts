@@ -1,6 +1,6 @@
 /** The whole, for all workers. It reads only the worker's own tables, and those only through indexes and counts. */
 
-import { CANCEL_STEP, type Config, digestOf, PAYMENT_STEP, stepNames } from '../config/config.ts';
+import { CANCEL_STEP, type Config, cancellingSteps, digestOf, PAYMENT_STEP, stepNames } from '../config/config.ts';
 import { type Action, latestActions } from '../db/journal/actions.ts';
 import { type Count, type Metric, readCounts } from '../db/journal/counts.ts';
 import { type Cause, diedAt } from '../db/journal/dead-letters.ts';
@@ -9,15 +9,20 @@ import { EVERYTHING, type Pause } from '../db/journal/pauses.ts';
 import type { OutageReport, SeenWorker } from '../db/journal/workers.ts';
 import { sum } from '../lib/lists.ts';
 import { DAY, HOUR } from '../lib/time/units.ts';
+import { say, textOf } from '../lib/words/text.ts';
 import { type Facts, readFacts } from '../observe/facts.ts';
-import { noticesIn, type Problem, pausesOn, problemsIn } from '../observe/problems.ts';
+import { channelAt, heldBy, pausesOn, stopsCancelling } from '../observe/problems/pauses.ts';
+import type { Problem } from '../observe/problems/problem.ts';
+import { verdictOn } from '../observe/problems.ts';
 import { type Figures, figures } from './charts.ts';
 import { iso, type JournalContext } from './context.ts';
 
 export type StepStatus = {
   name: string;
+  /** As the verdict has it. `stopped` is for want of a worker. */
+  state: Pause['by'] | 'stopped' | 'outage' | 'failing' | 'behind' | 'recovered' | 'running';
   /** `step` is another one if that stops this one too. A pause of everything is not repeated here. */
-  paused: { step: string; by: Pause['by']; since: string; reason: string } | null;
+  paused: { step: string; channel?: string; by: Pause['by']; since: string; reason: string } | null;
   /** Orders that are not yet cancelled all wait at `cancel`, and those that have a channel at `payment` too. */
   waiting: number;
   failing: number;
@@ -72,7 +77,7 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
   const cancelled = await totals('cancelled', HOUR);
   const missing = await totals('missing', HOUR);
   const successes = await totals('succeeded', 7 * DAY);
-  const problems = problemsIn(facts, config);
+  const { problems, notices } = verdictOn(facts, config);
   const { backlog } = findingsOf(state);
   const workerOf = ({ id, host, pid, version, mapping, startedAt, seenAt }: SeenWorker): WorkerStatus => ({
     id,
@@ -90,7 +95,7 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
     now: iso(now),
     healthy: problems.length === 0,
     problems,
-    notices: noticesIn(facts, config),
+    notices,
     mapping: digestOf(config),
     paused: facts.pauses.some(({ step }) => step === EVERYTHING),
     workers: workers.map(workerOf),
@@ -109,7 +114,7 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
       byTrigger: byLabel(cancelled),
       missingTargets: Object.fromEntries(missing.map(({ step, count }) => [step, count])),
     },
-    steps: stepsOf(config, facts, successes),
+    steps: stepsOf(config, facts, problems, successes),
     deadLetters: {
       count: letters,
       medianAgeMs: await ageAt(0.5),
@@ -120,7 +125,11 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
   };
 }
 
-function stepsOf(config: Config, { pauses, causes, waiting, failing }: Facts, successes: Count[]): StepStatus[] {
+function stepsOf(config: Config, facts: Facts, problems: Problem[], successes: Count[]): StepStatus[] {
+  const { pauses, causes, waiting, failing } = facts;
+  // A backlog reaches the journal only in its turn, if at all.
+  const stop = pauses.find((pause) => stopsCancelling(pause, config));
+  const queued = stop ? heldBy(stop, facts, config) : (findingsOf(facts.state).backlog?.count ?? 0);
   // A step that is no longer configured shows for as long as it has something to show.
   const names = new Set([
     ...stepNames(config),
@@ -135,14 +144,36 @@ function stepsOf(config: Config, { pauses, causes, waiting, failing }: Facts, su
     const counted = config.sqlSteps.some((step) => step.name === name) ? CANCEL_STEP : name;
     return {
       name,
-      paused: pause ? { step: pause.step, by: pause.by, since: iso(pause.pausedAt), reason: pause.reason } : null,
-      waiting: sum(own),
+      state: pausesOn(name, pauses, config)[0]?.by ?? stateOf(name, config, facts, problems),
+      paused: pause
+        ? {
+            step: pause.step,
+            channel: channelAt(config, pause.step, pause.cause),
+            by: pause.by,
+            since: iso(pause.pausedAt),
+            reason: say(textOf(pause.reason)),
+          }
+        : null,
+      waiting: Math.max(sum(own), name === CANCEL_STEP ? queued : 0),
       failing: sum(failing.filter(({ step }) => step === name)),
       compensating: sum(own.filter(({ state }) => state === 'compensating')),
       deadLetters: sum(causes.filter(({ step }) => step === name)),
       successesByAttempt: byLabel(successes.filter(({ step }) => step === counted)),
     };
   });
+}
+
+function stateOf(name: string, config: Config, { workers, outages }: Facts, problems: Problem[]): StepStatus['state'] {
+  const has = (wanted: string): boolean =>
+    problems.some(
+      ({ trouble }) => trouble.kind === wanted && ('step' in trouble ? trouble.step : CANCEL_STEP) === name,
+    );
+  if (outages.some(({ source }) => source === (cancellingSteps(config).includes(name) ? CANCEL_STEP : name)))
+    return 'outage';
+  if (workers.length === 0) return 'stopped';
+  if (has('failing')) return 'failing';
+  if (['backlog', 'overdue', 'step-behind'].some(has)) return 'behind';
+  return has('recovered') ? 'recovered' : 'running';
 }
 
 function byLabel(counts: Count[]): Record<string, number> {

@@ -10,7 +10,7 @@ import { type Entry, traceId, WAITING_STATES } from '../db/journal/entries.ts';
 import { inTransaction, type Journal } from '../db/journal/journal.ts';
 import { NAMED_ORDERS } from '../db/journal/mapping-state.ts';
 import { type Pause, pausesOver } from '../db/journal/pauses.ts';
-import type { Failing } from '../db/journal/totals.ts';
+import { countAttempt, type Failing } from '../db/journal/totals.ts';
 import { isBug } from '../lib/errors.ts';
 import { classifySql, Failure } from '../lib/failure.ts';
 import { groupBy } from '../lib/lists.ts';
@@ -82,7 +82,15 @@ export class Runner {
     return [...groupBy(calls, ({ step }) => step)].flatMap(([step, own]) => {
       const usual = this.delays.p99(step) ?? 0;
       const ids = own.filter(({ callingFor }) => callingFor > 2 * usual).map(({ entry }) => entry.orderId);
-      return ids[0] ? { step, reason: 'no answer yet', count: ids.length, orderIds: ids.slice(0, NAMED_ORDERS) } : [];
+      return ids[0]
+        ? {
+            step,
+            lane: this.work.step,
+            reason: 'no answer yet',
+            count: ids.length,
+            orderIds: ids.slice(0, NAMED_ORDERS),
+          }
+        : [];
     });
   }
 
@@ -135,6 +143,7 @@ export class Runner {
       if (change?.cancelledAt) counts.add('cancelled', '', attempt.entry.foundBy, changed);
     }
     for (const { attempt } of finished) {
+      for (const exchange of attempt.exchanges) countAttempt(counts, this.work.step, exchange);
       for (const { step, class: failed, answer } of attempt.exchanges)
         if (!failed && answer !== 'processing') counts.add('succeeded', step, attempt.earlierAttempts(step) + 1);
     }

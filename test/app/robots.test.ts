@@ -65,7 +65,7 @@ test('with two workers each robot gets an alert once, as plain text, and then th
 
   const to = (kind: string) => chat.calls.filter(({ url }) => url.startsWith(`/${kind}`));
   const text = (reason: string) =>
-    `[order-timeout orders] CRITICAL: tell has dead letters: ${reason}\nNext: order-timeout dead-letters list --step tell\n1 order so far.`;
+    `[order-timeout orders] CRITICAL: tell has dead letters: ${reason}\nNext: order-timeout dead-letters list --step tell\n1 order so far.\nMend the cause, then replay the letters.`;
   expect(chat.calls).toHaveLength(10);
   expect(to('dingtalk')[0].body).toEqual({
     msgtype: 'text',

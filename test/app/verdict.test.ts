@@ -28,7 +28,7 @@ test.concurrent('a backlog shows its size, age and end, and is alerted only from
   const young = await statusWhen(shop, ({ backlog }) => backlog?.endsAt);
   expect(young).toMatchObject({ healthy: false, problems: [{ key: 'backlog' }] });
   expect(young.backlog.count).toBeGreaterThan(2800);
-  expect(young.problems[0].detail).toMatch(/holds 2,\d{3} orders\. At this rate it ends in \d+m/);
+  expect(young.problems[0].detail).toMatch(/holds 2,\d{3} orders\. At this rate it ends in \d+[mh]/);
   expect(alerts.all()).toEqual([]);
 
   await worker.stop();

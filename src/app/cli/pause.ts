@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import { EVERYTHING } from '../../db/journal/pauses.ts';
+import { ENGLISH } from '../../lib/words/english.ts';
 import { pause, resume } from '../../ops/pause.ts';
+import { retry } from '../../ops/retry.ts';
 import { JSON_OPTION } from './output.ts';
 import { commandSource, withJournal } from './session.ts';
 import { reportEach } from './several.ts';
@@ -35,6 +37,17 @@ export function addPauseCommands(program: Command): void {
               : `${step ? `${step} had no pause of its own` : 'Nothing was paused'}.`,
           paused.length > 0 && `Still paused: ${list(paused)}.`,
         ],
+      );
+    });
+  program
+    .command('retry <step>')
+    .description('make the work that waits for a later attempt at a step due now')
+    .addOption(JSON_OPTION)
+    .action(async (step: string, _options: unknown, command: Command) => {
+      await reportEach(
+        command,
+        (config) => withJournal(config, (context) => retry(context, step, commandSource())),
+        ({ retried, paused }) => [ENGLISH.done.retry(step, retried, paused)],
       );
     });
 }

@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import { formatDuration } from '../../config/duration.ts';
 import { counted } from '../../lib/wording.ts';
+import { ENGLISH } from '../../lib/words/english.ts';
+import { STATUS } from '../../observe/problems/problem.ts';
 import { type Status, status } from '../../ops/status.ts';
 import { ago, JSON_OPTION, plain, styled, table } from './output.ts';
 import { withJournal } from './session.ts';
@@ -31,10 +33,11 @@ function verdict(whole: Status): string[] {
 }
 
 function findings({ problems, notices }: Status): string[] {
-  return [...problems, ...notices].flatMap(({ level, title, detail, command }) => [
-    styled(level === 'critical' ? 'red' : 'yellow', `${level.toUpperCase()}: ${plain(title)}`),
-    `  ${plain(detail, 300)}`,
-    `  Next: ${plain(command)}`,
+  return [...problems, ...notices].flatMap(({ level, title, detail, advice, command }) => [
+    styled(level === 'critical' ? 'red' : 'yellow', `${ENGLISH.alerts.levels[level]}: ${plain(title)}`),
+    `  ${plain(detail, 400)}`,
+    `  ${plain(advice)}`,
+    ...(command === STATUS ? [] : [`  ${ENGLISH.alerts.next(plain(command))}`]),
   ]);
 }
 
@@ -70,17 +73,14 @@ function figures({ now, mapping, workers, lostWorkers, scan, lastHour, actions }
 }
 
 function steps(whole: Status): string {
+  const words = ENGLISH.steps;
   return table(
-    ['Step', 'State', 'Waiting', 'Failing', 'Dead letters', 'Successes by attempt, 7 days'],
-    whole.steps.map(({ name, paused, waiting, failing, deadLetters, successesByAttempt }) => [
+    Object.values(words.columns),
+    whole.steps.map(({ name, state, paused, waiting, failing, deadLetters, successesByAttempt }) => [
       name,
-      paused
-        ? paused.step === name
-          ? `paused by ${paused.by}`
-          : `stopped: ${paused.step} is paused`
-        : whole.paused
-          ? 'paused'
-          : 'running',
+      paused && paused.step !== name
+        ? words.stoppedBy(paused.step)
+        : [words.states[state], paused?.channel ?? []].flat().join(': '),
       waiting,
       failing,
       deadLetters,

@@ -7,6 +7,7 @@ import { extend } from '../../ops/extend.ts';
 import { resolveLatePayment } from '../../ops/late-payments.ts';
 import { ID_PREFIX, requireId } from '../../ops/look-up.ts';
 import { pause, resume } from '../../ops/pause.ts';
+import { retry } from '../../ops/retry.ts';
 import type { RunningMapping } from '../mapping.ts';
 import type { Mappings } from './mappings.ts';
 import { extensionSchema, lettersSchema, parse, placeSchema, resolutionSchema, stepSchema } from './requests.ts';
@@ -22,6 +23,11 @@ export function serveActions(app: FastifyInstance, mappings: Mappings): void {
     async replay(context, body, source, words) {
       const { replayed } = await replay(context, parse(lettersSchema, body), source);
       return replayed > 0 ? words.done.replay(replayed) : words.done.noLetter;
+    },
+    async retry(context, body, source, words) {
+      const { step } = parse(stepSchema.required(), body);
+      const { retried, paused } = await retry(context, step, source);
+      return words.done.retry(step, retried, paused);
     },
     async ignore(context, body, source, words) {
       const { ignored } = await ignore(context, parse(lettersSchema, body), source);

@@ -6,7 +6,8 @@ import type { Waiting } from '../../db/journal/totals.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import type { Facts } from '../../observe/facts.ts';
 import type { Health } from '../../observe/health.ts';
-import { pausesOn, problemsIn } from '../../observe/problems.ts';
+import { pausesOn } from '../../observe/problems/pauses.ts';
+import { verdictOn } from '../../observe/problems.ts';
 
 type Sample = [labels: Record<string, string>, value: number];
 
@@ -67,7 +68,7 @@ function ofSteps(config: Config, { waiting, failing, causes, pauses, latePayment
 
 function ofWorkers(config: Config, readings: Facts): Gauge[] {
   const { outages } = readings;
-  const problems = problemsIn(readings, config);
+  const { problems } = verdictOn(readings, config);
   return [
     gauge('workers', 'Workers that are running', readings.workers.length),
     gauge(

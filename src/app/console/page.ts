@@ -1,6 +1,6 @@
 /** Asks the operations for what the address names, and renders it. The browser refreshes by asking for it again. */
 import type { FastifyInstance } from 'fastify';
-import { noticesIn, problemsIn } from '../../observe/problems.ts';
+import { verdictOn } from '../../observe/problems.ts';
 import { charts } from '../../ops/charts.ts';
 import { UsageError } from '../../ops/context.ts';
 import { listDeadLetters, showDeadLetter } from '../../ops/dead-letters.ts';
@@ -54,7 +54,7 @@ async function holdersOf(mappings: Mappings, order: string): Promise<(Slot & { c
 function lineOf(mappings: Mappings, slot: Slot): Promise<Line> {
   const { config } = slot;
   return mappings.facts(slot).then(
-    (facts) => ({ name: config.name, problems: problemsIn(facts, config), notices: noticesIn(facts, config) }),
+    (facts) => ({ name: config.name, ...verdictOn(facts, config) }),
     (error: unknown) => ({ name: config.name, problems: [], notices: [], failure: mappings.describe(slot, error) }),
   );
 }

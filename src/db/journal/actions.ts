@@ -5,7 +5,7 @@ export type Action = {
   at: number;
   /** Such as `command (root@shop-1)` or `page (10.0.0.7)`. */
   source: string;
-  action: 'replay' | 'ignore' | 'pause' | 'resume' | 'backfill' | 'extend' | 'undo-extend' | 'resolve';
+  action: 'replay' | 'retry' | 'ignore' | 'pause' | 'resume' | 'backfill' | 'extend' | 'undo-extend' | 'resolve';
   detail: string;
 };
 

@@ -1,5 +1,6 @@
 /** The alerts that stand, and the messages that robots have yet to be sent. */
 import { HOUR } from '../../lib/time/units.ts';
+import type { Trouble } from '../../lib/words/text.ts';
 import { type Journal, now, rowsOf, table } from './journal.ts';
 
 export type Alert = {
@@ -14,6 +15,11 @@ export type Alert = {
   orders: number | null;
   /** The command to run next. */
   command: string;
+  /** Releases 0.1 and 0.2 stored none of these. */
+  advice?: string;
+  trouble?: Trouble;
+  /** The shards that have it, for a file with `shards`. */
+  shards?: string[];
 };
 export type Message = { id: number | string; at: number; alert: Alert };
 

@@ -2,8 +2,10 @@
  * A worker claims an entry by moving its due time a little into the future, and keeps moving it while it works.
  * So the work of a worker that died simply falls due again, and nobody has to notice the death.
  */
+import type { Knex } from 'knex';
+import { chunksOf } from '../../lib/lists.ts';
 import { SECOND } from '../../lib/time/units.ts';
-import { COLUMNS, type Entry, entriesBy, type WaitingState } from './entries.ts';
+import { COLUMNS, type Entry, entriesBy, WAITING_STATES, type WaitingState } from './entries.ts';
 import { type Journal, table } from './journal.ts';
 
 /** One worker's runner of one step. */
@@ -51,6 +53,28 @@ export async function changeClaimed(journal: Journal, holder: Holder, ids: numbe
 /** For an entry that this transaction has locked. */
 export async function changeLocked(trx: Journal, { id }: Entry, change: Change): Promise<void> {
   await table(trx, 'journal').where({ id }).update(columnsOf(change));
+}
+
+/** Makes the entries that wait to try this step again due one after another, `spacing` apart. Returns how many. */
+export async function bringForward(
+  journal: Journal,
+  { step, lanes }: { step: string; lanes: string[] },
+  now: number,
+  spacing: number,
+): Promise<number> {
+  const waiting = (entries: Knex.QueryBuilder): Knex.QueryBuilder =>
+    entries
+      .whereIn('state', WAITING_STATES)
+      .whereIn('lane', lanes)
+      .where({ step, claimed_by: '' })
+      .where('due_at', '>', now);
+  const ids: number[] = await waiting(entriesBy(journal, 'by_due')).orderBy('id').pluck('id');
+  let moved = 0;
+  for (const some of chunksOf(ids, 500)) {
+    const dueAt = journal.db.raw('LEAST(due_at, ? + (FIELD(id, ?) - 1) * ?)', [now + moved * spacing, some, spacing]);
+    moved += await waiting(table(journal, 'journal').whereRaw(among(some))).update({ due_at: dueAt });
+  }
+  return moved;
 }
 
 /** Whether a worker is at it right now. A dead worker's claim runs out. */

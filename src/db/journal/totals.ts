@@ -1,7 +1,9 @@
 /** How much work waits, and which of it is failing. */
 import { CANCEL_STEP, stepAt } from '../../config/config.ts';
 import { groupBy } from '../../lib/lists.ts';
-import { SECOND } from '../../lib/time/units.ts';
+import { DAY, SECOND } from '../../lib/time/units.ts';
+import type { Exchange } from './attempts.ts';
+import { type Counts, readCounts } from './counts.ts';
 import { entriesBy, WAITING_STATES, type WaitingState } from './entries.ts';
 import { type Journal, now } from './journal.ts';
 import { NAMED_ORDERS, type SomeOrders } from './mapping-state.ts';
@@ -26,12 +28,12 @@ export async function waitingWork(journal: Journal): Promise<Waiting[]> {
   return lanes.map((one) => ({ ...one, step: stepAt(one.lane), forChannel: one.lane.startsWith(`${CANCEL_STEP}#`) }));
 }
 
-export type Failing = SomeOrders & { step: string; reason: string };
+export type Failing = SomeOrders & { step: string; lane: string; reason: string };
 
 /** The reason of a channel's answer that is no fault. */
 export const IN_PROGRESS = 'payment in progress';
 /** A failure that the first retries mend is nobody's problem. */
-const BLIP = 5 * SECOND;
+export const BLIP = 5 * SECOND;
 /** Those that wait for a retry are due last, so these are enough to find them behind any amount of fresh work. */
 const LOOKED_AT = 500;
 
@@ -57,8 +59,30 @@ export async function failingWork(journal: Journal, waiting: Waiting[]): Promise
     for (const [step, own] of groupBy(failing, (entry) => entry.step)) {
       const orderIds = own.slice(0, NAMED_ORDERS).map(({ orderId }) => orderId);
       const all = state === 'compensating' && own.length === last.length;
-      found.push({ step, reason: own[0].reason, count: all ? count : own.length, orderIds });
+      found.push({ step, lane, reason: own[0].reason, count: all ? count : own.length, orderIds });
     }
   }
   return found;
+}
+
+/** One lane for each payment channel shares the steps up to the cancellation. */
+const channelIn = (lane: string): string => lane.split('#')[1] ?? '';
+
+export function countAttempt(counts: Counts, lane: string, { step, class: failed, startedAt }: Exchange): void {
+  counts.add(failed ? 'lastFailure' : 'lastSuccess', step, channelIn(lane), startedAt);
+}
+
+/** When the latest attempts with each result began, or 0. */
+export async function latestAttempts(
+  journal: Journal,
+  at: number,
+): Promise<(where: Pick<Failing, 'step' | 'lane'>) => { successAt: number; failureAt: number }> {
+  const read = (metric: 'lastSuccess' | 'lastFailure') => readCounts(journal, metric, at - DAY, 2 * DAY);
+  const all = [await read('lastSuccess'), await read('lastFailure')];
+  return ({ step, lane }) => {
+    const [successAt = 0, failureAt = 0] = all.map(
+      (counts) => counts.find((one) => one.step === step && one.label === channelIn(lane))?.count,
+    );
+    return { successAt, failureAt };
+  };
 }

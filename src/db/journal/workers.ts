@@ -27,6 +27,8 @@ export type WorkerReport = {
   /** Each is left out while there are none. */
   hanging?: Failing[];
   refusing?: Refusing[];
+  /** Rows of the shop's, such as `skus 7`, whose locks have held up an order for seconds. */
+  locked?: string[];
 };
 /** A robot that takes no alert. `robot` is its key in the configuration, such as `alerts[0].slack`. */
 export type Refusing = { robot: string; reason: string };

@@ -3,11 +3,14 @@ import { ACTIONS } from './zh/actions.ts';
 import { FAILURES, reason } from './zh/failures.ts';
 import { ORDER } from './zh/order.ts';
 import { PAGE } from './zh/page.ts';
+import { ALERTS, PROBLEMS } from './zh/problems.ts';
 
 export const CHINESE: Words = {
   ...PAGE,
   ...ORDER,
   ...ACTIONS,
+  problems: PROBLEMS,
+  alerts: ALERTS,
   reason,
   messages: {
     ...FAILURES,

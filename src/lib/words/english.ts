@@ -3,6 +3,7 @@ import { ACTIONS } from './en/actions.ts';
 import { FAILURES } from './en/failures.ts';
 import { ORDER } from './en/order.ts';
 import { PAGE } from './en/page.ts';
+import { ALERTS, PROBLEMS } from './en/problems.ts';
 
 export type Words = typeof ENGLISH;
 
@@ -10,6 +11,8 @@ export const ENGLISH = {
   ...PAGE,
   ...ORDER,
   ...ACTIONS,
+  problems: PROBLEMS,
+  alerts: ALERTS,
   /** A failure's few words, such as `HTTP 400`. They are stored in English. */
   reason: (reason: string): string => reason,
   messages: {

@@ -10,24 +10,56 @@
  *
  *   const text: Text = { code: 'too many rows', limit: 1000, quote: answer };
  *   say(text, words);
+ *   say(textOf(stored(text)), words);   // by way of a column
  *
  * What is stored or passed on is one of the catalogue's `messages`. Tables hold their codes and parameters, so both
  * keep their names. A label that is only shown needs no code, and is read straight from `words`.
  */
+import { parseJson } from '../http.ts';
+import type { Account } from './en/problems.ts';
 import { ENGLISH, type Words } from './english.ts';
 
-type Messages = Words['messages'];
-type ParametersOf<Wording> = Wording extends (parameters: infer Given) => string ? Given : never;
-type Coded = { [Code in keyof Messages]: { code: Code } & ParametersOf<Messages[Code]> }[keyof Messages];
+type ParametersOf<Wording> = Wording extends (parameters: infer Given) => unknown ? Given : never;
+/** One of a catalogue's keys in the field `Tag`, with the parameters of its wording. */
+type Entry<Tag extends string, Catalogue> = {
+  [Key in keyof Catalogue]: Record<Tag, Key> & ParametersOf<Catalogue[Key]>;
+}[keyof Catalogue];
 
 /** `quote` follows the sentence. */
-export type Message = Coded & { quote?: Text };
+export type Message = Entry<'code', Words['messages']> & { quote?: Text };
 export type Text = Message | string;
+/** A problem. `quote` follows its detail. */
+export type Trouble = Entry<'kind', Words['problems']> & { quote?: Text };
 
 export function say(text: Text, words: Words = ENGLISH): string {
   if (typeof text === 'string') return text;
   const wording = words.messages[text.code] as ((parameters: Message) => string) | undefined;
   // A newer worker may have stored a code that this one does not know.
-  const sentence = wording ? wording(text) : text.code;
-  return text.quote ? `${sentence} ${say(text.quote, words)}` : sentence;
+  return quoting(wording ? wording(text) : text.code, text.quote, words);
+}
+
+export function tell(trouble: Trouble, words: Words = ENGLISH): Account {
+  const account = (words.problems[trouble.kind] as (parameters: Trouble) => Account)(trouble);
+  return { ...account, detail: quoting(account.detail, trouble.quote, words) };
+}
+
+function quoting(sentence: string, quote: Text | undefined, words: Words): string {
+  return quote ? sentence + words.space + say(quote, words) : sentence;
+}
+
+/** Marks JSON in a text column, as in RFC 7464. All else there is a quotation, or a sentence of release 0.1 or 0.2. */
+const MARK = '\u001e';
+
+/** For a column. `clean` gets each string by itself, so that it can redact and cut without breaking the JSON. */
+export function stored(text: Text, clean = (part: string): string => part): string {
+  if (typeof text === 'string' && !text.startsWith(MARK)) return clean(text);
+  return (
+    MARK +
+    JSON.stringify(text, (key, value: unknown) => (typeof value === 'string' && key !== 'code' ? clean(value) : value))
+  );
+}
+
+/** What `stored` has put into a column. */
+export function textOf(column: string): Text {
+  return (column.startsWith(MARK) && (parseJson(column.slice(1)) as Text | undefined)) || column;
 }

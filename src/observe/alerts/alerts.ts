@@ -9,9 +9,9 @@ import { inTransaction, type Journal } from '../../db/journal/journal.ts';
 import type { Refusing } from '../../db/journal/workers.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { repeat } from '../../lib/time/wait.ts';
+import { allClear } from '../problems/problem.ts';
 import type { Runtime } from '../runtime.ts';
 import { nameRobot, Sender } from './sender.ts';
-import { allClear } from './texts.ts';
 
 export class Alerts {
   /** Whether this worker holds the lease, and its heartbeat has seen a sign that there is anything to do here. */
@@ -68,7 +68,7 @@ export class Alerts {
 
   private log(alert: Alert): void {
     const level = ({ critical: 'error', warning: 'warn', notice: 'info', resolved: 'info' } as const)[alert.level];
-    this.runtime.log[level]({ alert }, `alert: ${alert.title}`);
+    this.runtime.log[level]({ alert: { ...alert, trouble: undefined } }, `alert: ${alert.title}`);
   }
 }
 

@@ -64,6 +64,8 @@ export function accepted(kind: Robot['kind'], answer: Answer): boolean {
 
 /** Whether it was the message that the robot would not have, and not the sender or the moment. */
 export function refusesContent(kind: Robot['kind'], answer: Answer): boolean {
+  // Feishu throttles with the status and the code of a bad body, or with a code of its own.
+  if (kind === 'feishu' && (/too many request/i.test(answer.body) || codeIn(answer) === 11_232)) return false;
   const codes = { dingtalk: [430101, 430102, 430103, 430104], wecom: [40058], feishu: [9499], slack: [], http: [] }[
     kind
   ];

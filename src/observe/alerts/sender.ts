@@ -1,13 +1,14 @@
 /** Carries alerts to one robot, within its rate limit. A robot that fails is tried again later and stops nothing. */
 import { createHash, randomUUID } from 'node:crypto';
-import type { Config, Robot } from '../../config/config.ts';
+import { baseNameOf, type Config, type Robot } from '../../config/config.ts';
 import { type Alert, type Message, messagesFor, removeMessages } from '../../db/journal/alerts.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { type Answer, type HttpClient, type Post, webhookHeaders } from '../../lib/http.ts';
 import { MINUTE, SECOND } from '../../lib/time/units.ts';
+import { ENGLISH, type Words } from '../../lib/words/english.ts';
+import { problemOf, STATUS, worded } from '../problems/problem.ts';
 import type { Runtime } from '../runtime.ts';
 import { accepted, chatRequest, mergeTexts, refusesContent } from './robots.ts';
-import { bareAlert } from './texts.ts';
 
 /** DingTalk and WeCom take 20 messages a minute, and DingTalk blocks for ten minutes after one more. */
 const CHAT_SPACING = 3.5 * SECOND;
@@ -84,8 +85,8 @@ export class Sender {
   /** Returns those of the messages that went. */
   private async send(messages: Message[]): Promise<Message[]> {
     const chosen = messages.slice(0, this.form === 'merged' ? undefined : 1);
-    const { request, count } = compose(
-      this.runtime.journal.name,
+    const { request, count } = await compose(
+      this.runtime.config,
       this.robot,
       this.form === 'bare' ? chosen.map((one) => ({ ...one, alert: bareAlert(one.alert) })) : chosen,
     );
@@ -104,9 +105,10 @@ export function nameRobot({ alerts }: Config, index: number): string {
   return `alerts[${index}].${alerts[index]?.kind}`;
 }
 
-/** Sends one alert at once. Throws if the robot does not take it. */
-export async function sendNow(http: HttpClient, name: string, robot: Robot, alert: Alert): Promise<void> {
-  const { request } = compose(name, robot, [{ id: randomUUID(), at: Date.now(), alert }]);
+/** Sends a test alert at once. Throws if the robot does not take it. */
+export async function sendTest(http: HttpClient, config: Config, robot: Robot): Promise<void> {
+  const alert = problemOf({ key: 'test', level: 'warning', command: '', trouble: { kind: 'test' } });
+  const { request } = await compose(config, robot, [{ id: randomUUID(), at: Date.now(), alert }]);
   const answer = await http.post(request, AbortSignal.timeout(PATIENCE));
   if (!accepted(robot.kind, answer)) throw refusalIn(robot, answer);
 }
@@ -115,18 +117,29 @@ function refusalIn({ kind }: Robot, { status, body }: Answer): Error {
   return new Error(`HTTP ${status} ${kind === 'http' ? '' : body}`.trim());
 }
 
-function compose(name: string, robot: Robot, messages: Message[]): { request: Post; count: number } {
+/** In place of an alert whose words a robot will not take. */
+function bareAlert({ key, level, orders }: Alert): Alert {
+  return { ...problemOf({ key, level, command: STATUS, trouble: { kind: 'refused' } }), orders };
+}
+
+async function compose(config: Config, robot: Robot, messages: Message[]): Promise<{ request: Post; count: number }> {
   const { kind, url, secret, headers } = robot;
-  const texts = messages.map(({ alert }) => textOf(name, alert));
+  const words = robot.language === 'zh' ? (await import('../../lib/words/chinese.ts')).CHINESE : ENGLISH;
+  const alerts = messages.map(({ alert }) => ({
+    name: (alert.shards?.length ?? 0) > 1 ? baseNameOf(config) : config.name,
+    ...worded(alert, words),
+    trouble: undefined,
+  }));
+  const texts = alerts.map((alert) => textOf(alert, words));
   if (kind !== 'http') {
     const { text, count } = mergeTexts(kind, texts);
     return { request: { ...chatRequest(kind, robot, text, Date.now()), headers }, count };
   }
-  const [{ id, at, alert }] = messages as [Message];
+  const [{ id, at }] = messages as [Message];
   const body = JSON.stringify({
     type: 'alert',
     timestamp: new Date(at).toISOString(),
-    data: { name, ...alert, text: texts[0] },
+    data: { ...alerts[0], text: texts[0] },
   });
   return {
     request: { url, body, headers: { ...headers, ...webhookHeaders(`alert_${at}_${id}`, body, secret) } },
@@ -135,8 +148,8 @@ function compose(name: string, robot: Robot, messages: Message[]): { request: Po
 }
 
 /** The command comes before the detail, which is the part that a robot's size limit may cut. */
-function textOf(name: string, { level, title, detail, command }: Alert): string {
-  return [`[order-timeout ${name}] ${level.toUpperCase()}: ${title}`, command && `Next: ${command}`, detail]
+function textOf({ name, level, title, detail, advice, command }: Alert & { name: string }, { alerts }: Words): string {
+  return [`[order-timeout ${name}] ${alerts.levels[level]}: ${title}`, command && alerts.next(command), detail, advice]
     .filter(Boolean)
     .join('\n');
 }

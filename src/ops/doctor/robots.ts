@@ -1,8 +1,7 @@
 import type { Config } from '../../config/config.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { HttpClient } from '../../lib/http.ts';
-import { nameRobot, sendNow } from '../../observe/alerts/sender.ts';
-import { TEST_ALERT } from '../../observe/alerts/texts.ts';
+import { nameRobot, sendTest } from '../../observe/alerts/sender.ts';
 import { failed, ok, type Verdict, warning } from './finding.ts';
 
 export async function checkRobots(config: Config): Promise<Verdict[]> {
@@ -10,7 +9,7 @@ export async function checkRobots(config: Config): Promise<Verdict[]> {
     return [warning('No robot is on, so alerts only reach the log.', 'Add one under `alerts`.')];
   const http = new HttpClient();
   const trials = config.alerts.map((robot, index) =>
-    sendNow(http, config.name, robot, TEST_ALERT).then(
+    sendTest(http, config, robot).then(
       () => ok(`${nameRobot(config, index)} took a test alert. See that it has arrived.`),
       (error: unknown) =>
         failed(

@@ -1,5 +1,6 @@
 /** All mappings of a worker that has several. */
 import { groupBy } from '../../../lib/lists.ts';
+import { worded } from '../../../observe/problems/problem.ts';
 import { addressOf } from '../requests.ts';
 import { clipped, idFor, tag } from './controls.ts';
 import { type Content, type Html, html } from './html.ts';
@@ -28,7 +29,7 @@ export function overviewVerdict(frame: Frame, lines: Line[]): Html {
 export function overview(frame: Frame, lines: Line[], holders: Holder[]): Html {
   const { words } = frame;
   const said = (line: Line): string =>
-    line.failure ?? [...line.problems, ...line.notices].map((one) => words.problem(one).title).join(' · ');
+    line.failure ?? [...line.problems, ...line.notices].map((one) => worded(one, words).title).join(' · ');
   const sorted = ['critical', 'warning', 'good'].flatMap((tone) => lines.filter((line) => toneOf(line) === tone));
   const rows = [...groupBy(sorted, said)].map(
     ([text, own]) => html`<li id="${idFor(own[0].name)}"><div>

@@ -47,12 +47,10 @@ function row(view: View, step: StepStatus): Html {
   </tr>`;
 }
 
-function stateOf(view: View, { name, paused, failing }: StepStatus): Html {
-  const { states } = view.words.steps;
-  if (paused && paused.step !== name) return tag('warning', view.words.steps.stoppedBy(paused.step));
-  if (!paused && view.status.paused) return tag('warning', states.operator);
-  if (!paused && view.status.workers.length === 0) return tag('critical', states.stopped);
-  if (!paused) return failing > 0 ? tag('warning', states.failing) : tag('good', states.running);
-  return html`${tag(paused.by === 'operator' ? 'warning' : 'critical', states[paused.by])}
-    <span class="quiet">${ago(view, paused.since)}</span>`;
+function stateOf(view: View, { name, state, paused }: StepStatus): Html {
+  const { states, stoppedBy } = view.words.steps;
+  if (paused && paused.step !== name) return tag('warning', stoppedBy(paused.step));
+  const critical = ['breaker', 'brake', 'stopped', 'outage'].includes(state);
+  return html`${tag(state === 'running' ? 'good' : critical ? 'critical' : 'warning', states[state])}
+    ${paused && html`<span class="quiet">${paused.channel} ${ago(view, paused.since)}</span>`}`;
 }

@@ -1,8 +1,7 @@
 /** The top of the page: all is well, or what is wrong and what to do. */
 
-import { PAID_SINCE_REASON } from '../../../db/journal/dead-letters.ts';
-import type { Problem } from '../../../observe/problems.ts';
-import { clipped, hrefTo, idFor, orderLink, resumeButton, time } from './controls.ts';
+import { type Problem, worded } from '../../../observe/problems/problem.ts';
+import { button, clipped, hrefTo, idFor, orderLink, resumeButton, time } from './controls.ts';
 import { type Html, html } from './html.ts';
 import { causeId, openCause } from './letters.ts';
 import type { View } from './view.ts';
@@ -46,26 +45,31 @@ export function prose(text: string): Html {
 }
 
 function problem(view: View, one: Problem): Html {
-  const { title, detail } = view.words.problem(one);
+  const { title, detail, advice } = worded(one, view.words);
   return html`<li id="${idFor(one.key)}" class="${one.level}">
     <div>
       <h2>${title}</h2>
-      <p class="quiet">${clipped(detail)}</p>
+      <p class="quiet">${clipped(detail, 400)}</p>
       ${'orderIds' in one.trouble && html`<p class="links">${view.words.order.lookUp} ${one.trouble.orderIds.map((id) => orderLink(view, id))}</p>`}
-      <p>${prose(view.words.advice[adviceKey(one)])}</p>
+      <p>${prose(advice)}</p>
     </div>
     ${remedy(view, one)}
   </li>`;
 }
 
-function adviceKey({ trouble }: Problem): keyof View['words']['advice'] {
-  if (trouble.kind === 'dead-letters' && trouble.reason === PAID_SINCE_REASON) return 'paid-since';
-  return trouble.kind === 'paused' ? trouble.by : trouble.kind;
-}
-
 function remedy(view: View, { trouble }: Problem): Html | undefined {
   const { words } = view;
   if (trouble.kind === 'paused') return resumeButton(view, trouble.step);
+  if (trouble.kind === 'recovered' || trouble.kind === 'failing') {
+    const { step, kind } = trouble;
+    return button({
+      action: 'retry',
+      body: { step },
+      label: words.steps.retry,
+      confirm: words.confirm.retry(step),
+      primary: kind === 'recovered',
+    });
+  }
   if (trouble.kind === 'late-payments') return html`<a class="button" href="#late">${words.late.show}</a>`;
   if (trouble.kind !== 'dead-letters') return undefined;
   return html`<a class="button" href="${hrefTo(view, openCause(trouble), causeId(trouble))}">${words.letters.show}</a>`;

@@ -1,4 +1,4 @@
-import type { Problem } from '../../../observe/problems.ts';
+import type { Problem } from '../../../observe/problems/problem.ts';
 import type { Charts } from '../../../ops/charts.ts';
 import type { Letter, LetterDetail } from '../../../ops/dead-letters.ts';
 import type { Explanation } from '../../../ops/explain.ts';

@@ -1,6 +1,5 @@
-/** The catalogue, and the problems and an order's summary as the commands print them. */
+/** The catalogue, and an order's summary as the commands print them. */
 import { ENGLISH as CATALOGUE } from '../../../lib/words/english.ts';
-import type { Problem } from '../../../observe/problems.ts';
 import type { Explanation } from '../../../ops/explain.ts';
 
 export type Words = typeof ENGLISH;
@@ -9,6 +8,5 @@ export const ENGLISH = {
   ...CATALOGUE,
   /** For what the worker has stored in English. */
   own: (text: string): string => text,
-  problem: ({ title, detail }: Problem): { title: string; detail: string } => ({ title, detail }),
   order: { ...CATALOGUE.order, summary: ({ summary }: Explanation): string => summary },
 };

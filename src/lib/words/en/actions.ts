@@ -10,6 +10,7 @@ export const ACTIONS = {
     everything: 'everything',
     names: {
       replay: 'Replayed',
+      retry: 'Retried',
       ignore: 'Ignored',
       pause: 'Paused',
       resume: 'Resumed',
@@ -23,6 +24,10 @@ export const ACTIONS = {
     replay: (which: string): Confirmation => [
       `Replay ${which}?`,
       'Each order is checked again first. If the cause is not mended, the letter comes back.',
+    ],
+    retry: (step: string): Confirmation => [
+      `Retry ${step} now?`,
+      'Each order that waits for a retry there uses its next attempt at once. Dead letters stay as they are.',
     ],
     ignore: (which: string): Confirmation => [
       `Ignore ${which}?`,
@@ -49,6 +54,10 @@ export const ACTIONS = {
   },
   done: {
     replay: (count: number): string => `${counted(count, 'letter')} due again. Workers take about 100 a second.`,
+    retry: (step: string, count: number, paused: boolean): string =>
+      count === 0
+        ? `Nothing waits for a retry at ${step}.`
+        : `${counted(count, 'order')} due at ${step}. ${paused ? 'They wait until its pause ends.' : 'Workers take about 100 a second.'}`,
     ignore: (count: number): string => `${counted(count, 'letter')} ignored.`,
     noLetter: 'No dead letter matches any more.',
     pause: 'Paused on every worker.',

@@ -5,6 +5,8 @@ export const PAGE = {
   locale: 'en',
   number,
   comma: ', ',
+  /** Between sentences. */
+  space: ' ',
   duration: (ms: number): string => roughDuration(ms, ['d', 'h', 'min', 's', 'ms']),
   ago: (duration: string): string => `${duration} ago`,
   justNow: 'just now',
@@ -23,30 +25,6 @@ export const PAGE = {
       `${counted(count, 'order')} cancelled in the last hour${p99 ? `, 99% within ${p99} of being due` : ''}.`,
     asOf: 'As of',
     more: (count: number): string => `${count} more`,
-  },
-  advice: {
-    'no-worker': 'Start one with `order-timeout worker`.',
-    'lost-workers': 'Look at its log, and at memory limits and how deploys stop it. This clears after five minutes.',
-    'mixed-workers':
-      'This is usual during a deploy. Otherwise, restart the workers that are behind: see Workers below.',
-    'step-behind': 'It works its queue off by itself, oldest first.',
-    robot: "Check the robot's URL and secret, then run `order-timeout doctor --send-alert`.",
-    'late-payments': 'Look each up for what to do. Do not refund one that a step is handling.',
-    'paid-since': 'Look each order up, and mark it as refunded or honoured.',
-    backlog: 'Orders go in turn, and keep their stock until then. If that is too slow, raise `limits.ordersPerSecond`.',
-    'before-adoption': 'Count them with `order-timeout backfill`, and cancel them by adding `--yes`.',
-    ignored: 'Close them in the shop, and give their stock back there.',
-    outage: 'Check the server, or run `order-timeout doctor`. Work resumes by itself.',
-    'key-gap': 'Run `order-timeout doctor`.',
-    operator: 'Resume when you are ready. Nothing is lost meanwhile.',
-    brake: 'Run `order-timeout doctor` and correct the configuration. If you are sure that it is right, resume.',
-    breaker: 'Mend what the step calls. It resumes by itself once a probe succeeds.',
-    'dead-letters': 'Mend the cause, then replay the letters.',
-    'many-letters': 'Start with the largest group below.',
-    overdue:
-      'Mend any other problem here first. If there is only a backlog, it clears by itself; `limits.ordersPerSecond` sets how fast.',
-    compensation:
-      'Check what the step calls. Retries go on by themselves; if all fail, the orders become dead letters.',
   },
   unreadable: {
     title: 'This worker cannot read MySQL',
@@ -124,6 +102,9 @@ export const PAGE = {
     states: {
       running: 'running',
       failing: 'failing',
+      recovered: 'works again',
+      behind: 'behind',
+      outage: 'outage',
       stopped: 'no worker',
       operator: 'paused',
       breaker: 'breaker open',
@@ -131,6 +112,7 @@ export const PAGE = {
     },
     missing: (count: string): string => `targets without a row, last hour: ${count}`,
     attempt: (attempt: string): string => `try ${attempt}:`,
+    retry: 'Retry now',
     pause: 'Pause',
     resume: 'Resume',
     pauseAll: 'Pause everything',

@@ -8,6 +8,7 @@ export const ACTIONS: typeof en.ACTIONS = {
     everything: '全部步骤',
     names: {
       replay: '重放',
+      retry: '重试',
       ignore: '忽略',
       pause: '暂停',
       resume: '恢复',
@@ -19,6 +20,7 @@ export const ACTIONS: typeof en.ACTIONS = {
   },
   confirm: {
     replay: (which) => [`重放${which}？`, '每个订单都会先重新检查。如果原因还没有排除，死信会再次出现。'],
+    retry: (step) => [`立即重试 ${step}？`, '在该步骤等待重试的订单会立即用掉下一次尝试。死信不受影响。'],
     ignore: (which) => [
       `忽略${which}？`,
       '此操作无法撤销。剩余步骤不再执行；尚未取消的订单将保持未支付，并继续占用库存。',
@@ -44,6 +46,10 @@ export const ACTIONS: typeof en.ACTIONS = {
   },
   done: {
     replay: (count) => `已重放 ${number(count)} 条死信，worker 每秒约处理 100 条。`,
+    retry: (step, count, paused) =>
+      count === 0
+        ? `${step} 没有等待重试的订单。`
+        : `${step} 的 ${number(count)} 个订单已排入重试，${paused ? '暂停结束后执行。' : 'worker 每秒约处理 100 个。'}`,
     ignore: (count) => `已忽略 ${number(count)} 条死信。`,
     noLetter: '已经没有符合条件的死信。',
     pause: '已在所有 worker 上暂停。',

@@ -7,7 +7,8 @@ export const FAILURES: typeof en.FAILURES = {
   stopping: () => 'worker 正在停止',
 };
 
-const REASONS: Record<keyof typeof FAILURES, string> = {
+const REASONS: Record<keyof typeof FAILURES | 'no answer yet', string> = {
+  'no answer yet': '迟迟没有响应',
   'time-out': '响应超时',
   'order is gone': '订单已删除',
   stopping: '正在停止',

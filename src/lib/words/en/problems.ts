@@ -1,0 +1,215 @@
+/**
+ * What can be wrong, as the page, `status` and the alerts tell it. `observe/problems/` says when each is so.
+ * None quotes a failure's own words, which may hold a buyer's details.
+ */
+import { SECOND } from '../../time/units.ts';
+import { counted, formatDuration, shellWord } from '../../wording.ts';
+
+/** What happened, what it means for the orders, and what to do. Text in backticks is shown as code. */
+export type Account = { title: string; detail: string; advice: string };
+
+/** `channel` says which payment channel it is, where there are several. */
+export type AtStep = { step: string; channel?: string };
+/** `orderIds` are the first few. */
+type Orders = { count: number; orderIds: string[] };
+/** Overdue orders that wait their turn, and what sets their pace. `endsIn` is `null` unless they get fewer. */
+export type Queue = { count: number; endsIn: number | null } & (
+  | { cause: 'locked'; rows: string[] }
+  | { cause: 'calls'; callee: string; calls: number }
+  | { cause: 'limit'; ordersPerSecond: number }
+  | { cause: 'database' }
+);
+
+const roughly = (ms: number): string => formatDuration(Math.max(Math.round(ms / SECOND), 1) * SECOND);
+const orders = (count: number): string => counted(count, 'order');
+const named = ({ count, orderIds }: Orders): string =>
+  `${orders(count)}: ${orderIds.join(', ')}${count > orderIds.length ? ' and more' : ''}`;
+const subject = ({ step, channel }: AtStep): string => channel ?? step;
+const retry = (step: string): string => `\`order-timeout retry ${shellWord(step)}\``;
+
+function aboutQueue(queue: Queue): Omit<Account, 'title'> {
+  const size = `The backlog holds ${orders(queue.count)}.`;
+  const end =
+    queue.endsIn === null ? 'It is not getting shorter.' : `At this rate it ends in ${roughly(queue.endsIn)}.`;
+  switch (queue.cause) {
+    case 'locked':
+      return {
+        detail: `${size} The shop holds rows locked that they need: ${queue.rows.join(', ')}.`,
+        advice: 'Find the transaction that holds the lock, and end it. The orders go as soon as their rows are free.',
+      };
+    case 'calls':
+      return {
+        detail: `${size} They wait for calls to ${queue.callee}, ${queue.calls} at a time. ${end}`,
+        advice: `Find out why ${queue.callee} is slow, or raise \`limits.calls\`.`,
+      };
+    case 'limit':
+      return {
+        detail: `${size} ${end}`,
+        advice: `If that is too slow, raise \`limits.ordersPerSecond\`, which is ${queue.ordersPerSecond}.`,
+      };
+    case 'database':
+      return {
+        detail: `${size} ${end}`,
+        advice:
+          'The orders go as fast as MySQL allows. If that is too slow, look at its load, and run `order-timeout doctor`.',
+      };
+  }
+}
+
+export const PROBLEMS = {
+  'no-worker': (): Account => ({
+    title: 'No worker is running',
+    detail: 'Nothing is being cancelled. Orders that fall due meanwhile are cancelled when one starts.',
+    advice: 'Start one with `order-timeout worker`.',
+  }),
+  'lost-workers': ({ workers, running }: { workers: string[]; running: number }): Account => ({
+    title: `${counted(workers.length, 'worker')} went silent without stopping: ${workers.slice(0, 5).join(', ')}`,
+    detail: `Killed, crashed or cut off in the last 5 minutes. ${running > 0 ? 'Those that run have taken over, and nothing' : 'Nothing'} is lost.`,
+    advice: 'Look at its log, and at memory limits and how deploys stop it. This clears after five minutes.',
+  }),
+  'mixed-workers': ({ kinds }: { kinds: string[] }): Account => ({
+    title: 'Workers differ in version or mapping',
+    detail: `An order is treated by whichever takes it: ${kinds.join(', ')}.`,
+    advice: 'This is usual during a deploy. Otherwise, restart the workers that are behind.',
+  }),
+  robot: ({ robot }: { robot: string }): Account => ({
+    title: `Alerts do not reach ${robot}`,
+    detail: 'They are tried for a day.',
+    advice: "Check the robot's URL and secret, then run `order-timeout doctor --send-alert`.",
+  }),
+  'mysql-outage': (): Account => ({
+    title: 'Outage: MySQL is not doing what the worker needs',
+    detail: 'The orders that it concerns wait, and go on by themselves.',
+    advice: 'Check the server, or run `order-timeout doctor`.',
+  }),
+  'redis-outage': (): Account => ({
+    title: 'Outage: Redis is not doing what the worker needs',
+    detail: 'Cancelling goes on, through MySQL alone if need be. Steps that need this Redis wait.',
+    advice: 'Check the server, or run `order-timeout doctor`. Work resumes by itself.',
+  }),
+  bug: (): Account => ({
+    title: 'The worker has met a bug of its own',
+    detail: 'The orders that it concerns wait, and go on by themselves.',
+    advice: 'Please report it, with the stack from the log.',
+  }),
+  'stray-error': ({ reason }: { reason: string }): Account => ({
+    title: `An error was not handled, most likely in a run module: ${reason}`,
+    detail: 'Work goes on.',
+    advice: 'Await or catch every promise there.',
+  }),
+
+  paused: (
+    pause: AtStep & {
+      by: 'operator' | 'breaker' | 'brake';
+      everything: boolean;
+      stopsCancelling: boolean;
+      count: number;
+    },
+  ): Account => ({
+    title: `${pause.everything ? 'Everything' : subject(pause)} is paused by ${{ operator: 'an operator', breaker: 'its breaker', brake: 'the brake' }[pause.by]}`,
+    detail: `${pause.stopsCancelling ? 'Cancelling has stopped. ' : ''}${orders(pause.count)} waiting.`,
+    advice: {
+      operator: 'Resume when you are ready. Nothing is lost meanwhile.',
+      breaker: 'Mend what it calls. It resumes by itself once a probe succeeds.',
+      brake: 'Run `order-timeout doctor` and correct the configuration. If you are sure that it is right, resume.',
+    }[pause.by],
+  }),
+  failing: (failing: AtStep & Orders & { reason: string }): Account => ({
+    title: `${subject(failing)} is failing: ${failing.reason}`,
+    detail: `It is being tried again for ${named(failing)}. The last: ${failing.reason}`,
+    advice: `Check what it calls. Orders whose retries all fail become dead letters. Once it is mended, ${retry(failing.step)} sends them at once.`,
+  }),
+  recovered: (waiting: AtStep & Orders & { reason: string }): Account => ({
+    title: `${subject(waiting)} works again, and ${orders(waiting.count)} ${waiting.count === 1 ? 'waits' : 'wait'} for a retry`,
+    detail: `It has succeeded since it failed for ${named(waiting)}. The last failure: ${waiting.reason}`,
+    advice: `They go by themselves when their retries are due. ${retry(waiting.step)} sends them now.`,
+  }),
+  'step-behind': ({ step, count, oldest }: { step: string; count: number; oldest: number }): Account => ({
+    title: `${step} is ${roughly(oldest)} behind`,
+    detail: `${orders(count)} waiting. Its calls are too slow for the rate.`,
+    advice: 'Look at the service, or raise `limits.calls`.',
+  }),
+  'dead-letters': (letters: {
+    step: string;
+    reason: string;
+    class: 'transient' | 'permanent' | 'unknown';
+    count: number;
+    cancelled: boolean;
+    paidSince: boolean;
+  }): Account => ({
+    title: `${letters.step} has dead letters${letters.class === 'unknown' ? ' to review' : ''}: ${letters.reason}`,
+    detail: `${orders(letters.count)} so far.${letters.cancelled ? '' : ' Each is still unpaid, and holds its stock.'}`,
+    advice: letters.paidSince
+      ? 'Look each order up, and mark it as refunded or honoured.'
+      : 'Mend the cause, then replay the letters.',
+  }),
+  'many-letters': ({ step, count }: { step: string; count: number }): Account => ({
+    title: `Dead letters are piling up at ${step}`,
+    detail: `${orders(count)} so far.`,
+    advice: 'Start with the largest group.',
+  }),
+  /** `steps` are those of `onLatePayment`. */
+  'late-payments': (late: Orders & { steps: string[]; unsure: boolean; stuck: boolean }): Account => {
+    const steps = late.steps.join(', ');
+    const state = late.stuck ? `For some, ${steps} has not run` : `Running ${steps}`;
+    const next = late.unsure ? 'Unless the shop reopened them: you must decide' : steps && state;
+    return {
+      title: `Late payment: ${orders(late.count)} paid after being cancelled`,
+      detail: `${next || 'Refund, or take the stock again'}. Orders: ${late.orderIds.join(', ')}${late.count > late.orderIds.length ? ', …' : ''}`,
+      advice: 'Look each up for what to do. Do not refund one that a step is handling.',
+    };
+  },
+
+  backlog: (queue: Queue & { oldest: number }): Account => ({
+    title: `Cancelling is ${roughly(queue.oldest)} behind`,
+    ...aboutQueue(queue),
+  }),
+  overdue: ({
+    count,
+    oldest,
+    after,
+    queue,
+  }: {
+    count: number;
+    oldest: number;
+    after: number;
+    queue?: Queue;
+  }): Account => ({
+    title: `Unpaid orders are overdue by more than ${formatDuration(after)}`,
+    detail: `${orders(count)}, the oldest by ${roughly(oldest)}.${queue ? ` ${aboutQueue(queue).detail}` : ''}`,
+    advice: queue
+      ? aboutQueue(queue).advice
+      : 'Mend the other problems first. If there is none, `order-timeout explain <order>` says what keeps an order.',
+  }),
+  'key-gap': ({ early, count }: { early: number; count: number }): Account => ({
+    title: `Timeout keys end ${formatDuration(early)} before their orders' deadlines`,
+    detail: `Seen on ${counted(count, 'recent order')}. Orders are cancelled at their deadlines, which may be too late.`,
+    advice: 'Check `orders.timezone` and the timeout.',
+  }),
+  'before-adoption': ({ count }: { count: number }): Account => ({
+    title: `${counted(count, 'unpaid order')} from before the first start will not be cancelled`,
+    detail: 'Each holds its stock until you cancel it with backfill.',
+    advice: 'Count them with `order-timeout backfill`, and cancel them by adding `--yes`.',
+  }),
+  ignored: (ignored: Orders): Account => ({
+    title: 'Orders whose dead letters were ignored are still unpaid',
+    detail: `Each holds its stock until the shop closes it, or gives it a new time. ${named(ignored)}.`,
+    advice: 'Close them in the shop, and give their stock back there.',
+  }),
+
+  test: (): Account => ({
+    title: 'A test alert',
+    detail: 'Somebody ran `order-timeout doctor --send-alert`. Nothing is wrong.',
+    advice: '',
+  }),
+  /** In place of an alert whose words a robot will not take. */
+  refused: (): Account => ({ title: 'An alert that was refused here', detail: '', advice: '' }),
+};
+
+export const ALERTS = {
+  levels: { critical: 'CRITICAL', warning: 'WARNING', notice: 'NOTICE', resolved: 'RESOLVED' },
+  allClear: (title: string): string => `All clear. No longer so: ${title}`,
+  next: (command: string): string => `Next: ${command}`,
+  shards: (some: string[], count: number): string =>
+    `In ${counted(count, 'shard')}: ${some.join(', ')}${count > some.length ? ' and more' : ''}.`,
+};

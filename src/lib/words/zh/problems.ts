@@ -1,0 +1,160 @@
+import { SECOND } from '../../time/units.ts';
+import { number, shellWord } from '../../wording.ts';
+import type * as en from '../en/problems.ts';
+import { reason } from './failures.ts';
+import { duration, orders } from './quantities.ts';
+
+const named = (count: number, orderIds: string[]): string =>
+  `${orderIds.join('、')}${count > orderIds.length ? ' 等' : ''}`;
+const subject = ({ step, channel }: en.AtStep): string => channel ?? step;
+const retry = (step: string): string => `\`order-timeout retry ${shellWord(step)}\``;
+
+function aboutQueue(queue: en.Queue): Omit<en.Account, 'title'> {
+  const size = `积压 ${orders(queue.count)}。`;
+  const end =
+    queue.endsIn === null ? '数量没有减少。' : `按当前速度约 ${duration(Math.max(queue.endsIn, SECOND))}后处理完。`;
+  switch (queue.cause) {
+    case 'locked':
+      return {
+        detail: `${size}商城锁住了它们需要的行：${queue.rows.join('、')}。`,
+        advice: '请找到持有锁的事务并结束它。行一旦释放，订单就会取消。',
+      };
+    case 'calls':
+      return {
+        detail: `${size}它们在排队调用 ${queue.callee}，每次 ${queue.calls} 个。${end}`,
+        advice: `请查明 ${queue.callee} 为何缓慢，或调高 \`limits.calls\`。`,
+      };
+    case 'limit':
+      return {
+        detail: size + end,
+        advice: `如果太慢，请调高 \`limits.ordersPerSecond\`，现为 ${queue.ordersPerSecond}。`,
+      };
+    case 'database':
+      return {
+        detail: size + end,
+        advice: '取消速度取决于 MySQL。如果太慢，请查看它的负载，并运行 `order-timeout doctor`。',
+      };
+  }
+}
+
+export const PROBLEMS: typeof en.PROBLEMS = {
+  'no-worker': () => ({
+    title: '没有 worker 在运行',
+    detail: '当前不会取消任何订单。期间到期的订单会在 worker 启动后取消。',
+    advice: '用 `order-timeout worker` 启动一个。',
+  }),
+  'lost-workers': ({ workers, running }) => ({
+    title: `${workers.length} 个 worker 未正常停止就已失联：${workers.slice(0, 5).join('、')}`,
+    detail: `最近 5 分钟内被杀死、崩溃或断网。${running > 0 ? '其余 worker 已接手，' : ''}不会丢失订单。`,
+    advice: '请查看它的日志、内存限制和部署时的停止方式。此提示五分钟后自动消失。',
+  }),
+  'mixed-workers': ({ kinds }) => ({
+    title: '各 worker 的版本或配置不同',
+    detail: `订单按接手它的 worker 的配置处理：${kinds.join('、')}。`,
+    advice: '发布期间属正常现象。否则请重启落后的 worker。',
+  }),
+  robot: ({ robot }) => ({
+    title: `告警无法送达 ${robot}`,
+    detail: '会持续重试一天。',
+    advice: '请检查机器人的地址和密钥，然后运行 `order-timeout doctor --send-alert`。',
+  }),
+  'mysql-outage': () => ({
+    title: '故障：MySQL 无法正常工作',
+    detail: '受影响的订单正在等待，恢复后自动继续。',
+    advice: '请检查该服务，或运行 `order-timeout doctor`。',
+  }),
+  'redis-outage': () => ({
+    title: '故障：Redis 无法正常工作',
+    detail: '订单照常取消，必要时只通过 MySQL。需要该 Redis 的步骤会等待。',
+    advice: '请检查该服务，或运行 `order-timeout doctor`。恢复后会自动继续。',
+  }),
+  bug: () => ({
+    title: 'worker 自身出现了程序错误',
+    detail: '受影响的订单正在等待，恢复后自动继续。',
+    advice: '请附上日志里的调用栈，报告这个问题。',
+  }),
+  'stray-error': (stray) => ({
+    title: `有错误未被处理，很可能出自 run 模块：${stray.reason}`,
+    detail: '工作照常进行。',
+    advice: '请在模块里 await 或 catch 每一个 promise。',
+  }),
+
+  paused: (pause) => ({
+    title: `${pause.everything ? '全部步骤' : `${subject(pause)} `}${{ operator: '已被手动暂停', breaker: '已熔断', brake: '已被保护性暂停' }[pause.by]}`,
+    detail: `${pause.stopsCancelling ? '取消已停止。' : ''}${orders(pause.count)}在等待。`,
+    advice: {
+      operator: '准备好后再恢复，暂停期间不会丢失任何订单。',
+      breaker: '请修复它调用的服务。探测成功后会自动恢复。',
+      brake: '请运行 `order-timeout doctor` 并修正配置。如果确认配置无误，可以手动恢复。',
+    }[pause.by],
+  }),
+  failing: (failing) => ({
+    title: `${subject(failing)} 持续失败：${reason(failing.reason)}`,
+    detail: `${orders(failing.count)}正在重试：${named(failing.count, failing.orderIds)}。`,
+    advice: `请检查它调用的服务。重试用尽后转为死信。修复之后，${retry(failing.step)} 可以立即重试。`,
+  }),
+  recovered: (waiting) => ({
+    title: `${subject(waiting)} 已恢复，${orders(waiting.count)}在等待重试`,
+    detail: `这些订单失败之后，已有调用成功：${named(waiting.count, waiting.orderIds)}。最近一次失败：${reason(waiting.reason)}`,
+    advice: `到时间后会自动重试。${retry(waiting.step)} 可以立即重试。`,
+  }),
+  'step-behind': ({ step, count, oldest }) => ({
+    title: `${step} 落后 ${duration(oldest)}`,
+    detail: `${orders(count)}在等待。调用太慢，跟不上订单的速度。`,
+    advice: '请检查它调用的服务，或调高 `limits.calls`。',
+  }),
+  'dead-letters': (letters) => ({
+    title: `${letters.step} 有${letters.class === 'unknown' ? '待核查的' : ''}死信：${reason(letters.reason)}`,
+    detail: `目前共 ${orders(letters.count)}。${letters.cancelled ? '' : '它们仍未支付，并占用库存。'}`,
+    advice: letters.paidSince ? '请逐个查询订单，并标记为“已退款”或“已履约”。' : '先排除原因，再重放死信。',
+  }),
+  'many-letters': ({ step, count }) => ({
+    title: `${step} 的死信正在堆积`,
+    detail: `目前共 ${orders(count)}。`,
+    advice: '请从最大的一组开始处理。',
+  }),
+  'late-payments': (late) => {
+    const steps = late.steps.join('、');
+    const state = late.stuck ? `其中有的还没有执行 ${steps}` : `正在执行 ${steps}`;
+    const next = late.unsure ? '商城可能重新打开过它们，需要你判断' : steps && state;
+    return {
+      title: `${orders(late.count)}在取消之后又被支付`,
+      detail: `${next || '请退款，或重新扣减库存'}。订单：${named(late.count, late.orderIds)}`,
+      advice: '请逐个查询，了解该怎么做。步骤正在处理的订单，不要再手动退款。',
+    };
+  },
+
+  backlog: (queue) => ({ title: `取消进度落后 ${duration(queue.oldest)}`, ...aboutQueue(queue) }),
+  overdue: ({ count, oldest, after, queue }) => ({
+    title: `有未支付订单逾期超过 ${duration(after)}，仍未取消`,
+    detail: `共 ${orders(count)}，最久的已逾期 ${duration(oldest)}。${queue ? aboutQueue(queue).detail : ''}`,
+    advice: queue
+      ? aboutQueue(queue).advice
+      : '请先处理其他问题。如果没有，`order-timeout explain <订单>` 会说明订单为何没有取消。',
+  }),
+  'key-gap': ({ early, count }) => ({
+    title: `超时键比订单的截止时间早 ${duration(early)}过期`,
+    detail: `见于最近的 ${orders(count)}。订单按截止时间取消，可能偏晚。`,
+    advice: '请检查 `orders.timezone` 和超时时长。',
+  }),
+  'before-adoption': ({ count }) => ({
+    title: `首次启动前的 ${orders(count)}未支付，不会自动取消`,
+    detail: '在你执行回补之前，它们一直占用库存。',
+    advice: '用 `order-timeout backfill` 查看，加上 `--yes` 即可取消。',
+  }),
+  ignored: ({ count }) => ({
+    title: `${orders(count)}的死信已被忽略，订单仍未支付`,
+    detail: '在商城关闭它们或重设时间之前，它们一直占用库存。',
+    advice: '请在商城里关闭这些订单并退回库存。',
+  }),
+
+  test: () => ({ title: '测试告警', detail: '有人运行了 `order-timeout doctor --send-alert`，一切正常。', advice: '' }),
+  refused: () => ({ title: '有一条告警被这个机器人拒收', detail: '', advice: '' }),
+};
+
+export const ALERTS: typeof en.ALERTS = {
+  levels: { critical: '严重', warning: '警告', notice: '提示', resolved: '已恢复' },
+  allClear: (title) => `以下问题已解除：${title}`,
+  next: (command) => `下一步：${command}`,
+  shards: (some, count) => `涉及 ${number(count)} 个分片：${named(count, some)}。`,
+};

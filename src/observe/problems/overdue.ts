@@ -1,0 +1,76 @@
+/** What the scans have found: orders that are past their deadlines, and what keeps them. */
+import { CANCEL_STEP, type Config, PAYMENT_STEP } from '../../config/config.ts';
+import { type Backlog, BEHIND, findingsOf, NAMED_ORDERS } from '../../db/journal/mapping-state.ts';
+import { groupBy, sum } from '../../lib/lists.ts';
+import { MINUTE } from '../../lib/time/units.ts';
+import type { Queue } from '../../lib/words/en/problems.ts';
+import type { Facts } from '../facts.ts';
+import { channelAt, laneOf, stopsCancelling } from './pauses.ts';
+import { DOCTOR, explain, type Found, STATUS } from './problem.ts';
+
+export function ofScan(facts: Facts, config: Config): Found {
+  if (!facts.state) return [];
+  const { now, keyGap, keyGapKeys, longOverdue, oldestOverdueAt, beforeAdoption } = facts.state;
+  const { backlog, ignored } = findingsOf(facts.state);
+  const queue = backlog && queueOf(backlog, now, facts, config);
+  const oldest = now - (oldestOverdueAt ?? now);
+  return [
+    // Keys that end too late set a brake instead.
+    keyGap !== null &&
+      keyGap < 0 && {
+        key: 'key-gap:mapping',
+        level: 'critical',
+        command: DOCTOR,
+        trouble: { kind: 'key-gap', early: Math.round(-keyGap / MINUTE) * MINUTE, count: keyGapKeys },
+      },
+    longOverdue > 0 && {
+      key: 'overdue',
+      level: 'critical',
+      command: STATUS,
+      trouble: { kind: 'overdue', count: longOverdue, oldest, after: config.overdueAlert, queue },
+    },
+    queue && {
+      key: 'backlog',
+      level: 'warning',
+      command: STATUS,
+      covered: longOverdue > 0 || now - backlog.oldestAt <= BEHIND,
+      trouble: { kind: 'backlog', ...queue, oldest: now - backlog.oldestAt },
+    },
+    !!beforeAdoption && {
+      key: 'before-adoption',
+      level: 'notice',
+      command: `order-timeout backfill${config.shardOf ? ` --name ${config.name}` : ''}`,
+      trouble: { kind: 'before-adoption', count: beforeAdoption },
+    },
+    ignored && {
+      key: 'ignored',
+      level: 'notice',
+      command: explain(ignored.orderIds),
+      trouble: { kind: 'ignored', ...ignored },
+    },
+  ];
+}
+
+/** What sets the pace of a backlog. `undefined` if it stands still for a cause that is a problem of its own. */
+function queueOf({ count, endsAt }: Backlog, now: number, facts: Facts, config: Config): Queue | undefined {
+  const { workers, pauses, outages, failing, waiting } = facts;
+  const away = outages.some(({ server, source }) => server !== 'redis' && source === CANCEL_STEP);
+  if (workers.length === 0 || away || pauses.some((pause) => stopsCancelling(pause, config))) return undefined;
+  const pace = { count, endsIn: endsAt && endsAt - now };
+
+  const locked = [...new Set(workers.flatMap((worker) => worker.locked ?? []))];
+  if (locked.length > 0) return { count, endsIn: null, cause: 'locked', rows: locked.slice(0, NAMED_ORDERS) };
+
+  // The scan and the journal are counted at different moments, so the larger half decides.
+  const lanes = waiting.filter(({ step }) => step === CANCEL_STEP);
+  const stuck = [...pauses.map(laneOf), ...failing.map(({ lane, answers }) => !answers && lane)];
+  if (sum(lanes.filter(({ lane }) => stuck.includes(lane))) >= count / 2) return undefined;
+
+  const { calls, ordersPerSecond } = config.limits;
+  const [longest] = [...groupBy(lanes, ({ lane }) => lane).values()].toSorted((a, b) => sum(b) - sum(a));
+  const callee = longest?.[0].forChannel
+    ? (channelAt(config, PAYMENT_STEP, longest[0].lane) ?? 'payment.channels[0]')
+    : config.orders.cancel.kind === 'via' && 'orders.cancelVia';
+  if (callee && sum(lanes) >= count / 2) return { ...pace, cause: 'calls', callee, calls };
+  return ordersPerSecond ? { ...pace, cause: 'limit', ordersPerSecond } : { ...pace, cause: 'database' };
+}

@@ -1,0 +1,80 @@
+/** Steps that fail, fall behind or have given up, and late payments. */
+import { CANCEL_STEP, type Config } from '../../config/config.ts';
+import { PAID_SINCE_REASON } from '../../db/journal/dead-letters.ts';
+import type { LatePayments } from '../../db/journal/late-payments.ts';
+import { groupBy, sum } from '../../lib/lists.ts';
+import { shellWord } from '../../lib/wording.ts';
+import type { Facts } from '../facts.ts';
+import { channelAt, laneOf, pausesOn } from './pauses.ts';
+import { type Definition, explain, type Found, STATUS } from './problem.ts';
+
+export function ofLetters({ causes, latePayments }: Facts, config: Config): Found {
+  const list = (step: string): string =>
+    `order-timeout dead-letters list --step ${shellWord(step)}${config.shardOf ? ` --name ${config.name}` : ''}`;
+  return [
+    latePayments.count > 0 && latePayment(config, latePayments),
+    ...causes.map(
+      ({ step, reason, class: failureClass, count, cancelled }): Definition => ({
+        key: `dead-letters:${step}:${failureClass}:${reason}`,
+        level: failureClass === 'unknown' ? 'warning' : 'critical',
+        command: list(step),
+        trouble: {
+          kind: 'dead-letters',
+          step,
+          reason,
+          class: failureClass,
+          count,
+          cancelled,
+          paidSince: reason === PAID_SINCE_REASON,
+        },
+      }),
+    ),
+    ...[...groupBy(causes, ({ step }) => step)].map(
+      ([step, own]): Definition | false =>
+        sum(own) >= config.deadLetters.alertAt && {
+          key: `many-letters:${step}`,
+          level: 'critical',
+          command: list(step),
+          trouble: { kind: 'many-letters', step, count: sum(own) },
+        },
+    ),
+  ];
+}
+
+export function latePayment({ onLatePayment }: Config, late: LatePayments): Definition {
+  return {
+    key: 'late-payment',
+    level: 'critical',
+    command: explain(late.orderIds),
+    trouble: { kind: 'late-payments', ...late, steps: onLatePayment.map(({ name }) => name) },
+  };
+}
+
+export function ofFailures({ failing, pauses }: Facts, config: Config): Found {
+  return failing.map(({ step, lane, reason, count, orderIds, recovered }): Definition => {
+    const channel = channelAt(config, step, lane);
+    return {
+      // One key for both, or a few orders that always fail would raise an alert at each retry.
+      key: `compensation:${step}${channel ? `:${lane}` : ''}`,
+      level: 'warning',
+      command: recovered ? `order-timeout retry ${shellWord(step)}` : explain(orderIds),
+      covered: pausesOn(step, pauses, config).some((pause) => (laneOf(pause) ?? lane) === lane),
+      trouble: { kind: recovered ? 'recovered' : 'failing', step, channel, reason, count, orderIds },
+    };
+  });
+}
+
+/** Orders that wait to be cancelled are the scan's to count. Those that one round of calls will take are no queue. */
+export function ofSlowSteps({ state, pauses, waiting }: Facts, config: Config): Found {
+  return [...groupBy(waiting, ({ step }) => step)].map(([step, own]) => {
+    const [count, oldest] = [sum(own), (state?.now ?? 0) - Math.min(...own.map(({ firstDueAt }) => firstDueAt))];
+    if (step === CANCEL_STEP || count <= config.limits.calls || oldest <= config.overdueAlert) return false;
+    return {
+      key: `behind:${step}`,
+      level: 'warning',
+      command: STATUS,
+      covered: pausesOn(step, pauses, config).length > 0,
+      trouble: { kind: 'step-behind', step, count, oldest },
+    };
+  });
+}
