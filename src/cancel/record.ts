@@ -21,7 +21,8 @@ export async function readRecords(db: Knex, context: Context, ids: string[]): Pr
   const { config, orders } = context;
   const fields = await orders.fields(db, ids);
   const steps = config.followUps.length > 0 ? config.followUps.map(({ name }) => name) : undefined;
-  const records: Records = new Map(ids.map((id) => [id, { fields: fields.get(id), steps }]));
+  const ran = config.sqlSteps.map(({ name }) => name);
+  const records: Records = new Map(ids.map((id) => [id, { fields: fields.get(id), ran, steps }]));
   // What a late payment does to Redis is not the cancellation's to record.
   for (const step of [...config.followUps, ...config.onLatePayment.filter(({ kind }) => kind !== 'redis')]) {
     for (const [id, rows] of await rowsOf(db, context, step, ids)) keep(records.get(id), step, rows);
@@ -95,11 +96,12 @@ function unlessEnded(error: unknown): [] {
 export function noteRestored(record: CancellationRecord, needs: Needs, id: string, locks: Locks): Missing[] {
   const missing: Missing[] = [];
   record.gave = undefined;
+  record.missed = undefined;
   for (const [step, byOrder] of needs) {
     for (const line of step.kind === 'restore' ? (byOrder.get(id) as Line[]) : []) {
-      if (locks.stateOf(line) !== 'missing')
-        (record.gave ??= []).push([step.name, line.key, formatAmount(line.amount)]);
-      else
+      const outcome = locks.stateOf(line) === 'missing' ? 'missed' : 'gave';
+      (record[outcome] ??= []).push([step.name, line.key, formatAmount(line.amount)]);
+      if (outcome === 'missed')
         missing.push({
           step: step.name,
           note: `${step.name}: ${line.table.table.name} has no row ${showKey(line.key)}`,

@@ -91,6 +91,7 @@ export class Dispatcher {
     for (const request of group) {
       const outcome = outcomes.get(request.id)!;
       tally[outcome.kind] = (tally[outcome.kind] ?? 0) + 1;
+      ((tally.ids ??= {})[outcome.kind] ??= []).push(request.id);
       this.due.release(request);
       this.follow(request, outcome);
     }

@@ -14,8 +14,11 @@ import type { Outages } from '../observe/outages.ts';
 import type { Common, Runtime } from '../observe/runtime.ts';
 import { BLOCK_SECONDS, workerBackend } from './queue-backend.ts';
 
-/** How many orders had each outcome. Bull Board shows it as the job's result. */
-export type Tally = Partial<Record<Outcome['kind'], number>> & { metCheckout?: true };
+/** How many orders had each outcome, and which. Bull Board shows it as the job's result. */
+export type Tally = Partial<Record<Outcome['kind'], number>> & {
+  ids?: Partial<Record<Outcome['kind'], string[]>>;
+  metCheckout?: true;
+};
 /** Without a `tally`, the job has met an outage and waits for its next attempt. */
 type Sent = { tally?: Tally | null; ranHere: boolean };
 /** `mapping` is for a shard, since the shards of one file share a queue. */

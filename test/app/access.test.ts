@@ -68,7 +68,7 @@ test("Bull Board shows a job's orders, links no other host, and changes nothing"
   const { ask, showing } = await serve();
   const id = await shop.addOrder({ id: '20261225777' });
 
-  await showing('/queues/api/queues?activeQueue=cancel&status=completed', id);
+  await showing('/queues/api/queues?activeQueue=cancel&status=completed', `"order ${id}":"Cancelled.`);
 
   expect((await ask('/queues')).body).not.toMatch(/https?:/);
   expect((await ask('/queues/api/queues?jobsPerPage=100000')).status).toBe(400);

@@ -3,10 +3,11 @@ import { createBullBoard } from '@bull-board/api';
 import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import { FastifyAdapter } from '@bull-board/fastify';
 import type { FastifyInstance } from 'fastify';
-import type { Candidate } from '../../cancel/candidate.ts';
+import type { Candidate, Outcome } from '../../cancel/candidate.ts';
 import { baseNameOf, type Config } from '../../config/config.ts';
 import { propertyOf } from '../../lib/errors.ts';
 import { groupBy } from '../../lib/lists.ts';
+import type { Tally } from '../../schedule/queue.ts';
 import { isWrite, Refusal } from './access.ts';
 import type { ConsoleContext } from './server.ts';
 
@@ -18,6 +19,16 @@ const POLICY =
   "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; object-src 'none'; " +
   "form-action 'none'; base-uri 'self'; frame-ancestors 'none'";
 const FOREIGN_LINK = /<link\b[^>]*\bhref="https?:[^>]*>/g;
+/** A job is complete once each of its orders has one of these. An order's failure is never its job's error. */
+const FATES: Record<Outcome['kind'], string> = {
+  cancelled: 'Cancelled. Its follow-ups, and any dead letter, are on the page',
+  journalled: 'Not cancelled by this job. Its attempts, and any dead letter, are on the page',
+  settled: 'Nothing to do: it was paid, closed or already in the journal',
+  notDue: 'Not due yet',
+  keyLive: 'Left until its key ends',
+  busy: 'Left to a later job, since the shop held one of its rows',
+  failed: 'Could not be read. The next scan tries again',
+};
 
 export async function serveQueueBoard(app: FastifyInstance, { shared }: ConsoleContext): Promise<void> {
   const serverAdapter = new FastifyAdapter().setBasePath(PATH);
@@ -26,6 +37,7 @@ export async function serveQueueBoard(app: FastifyInstance, { shared }: ConsoleC
     const prefix = boardName(config, baseNames.length).replace(/cancel$/, '');
     const queue = new BullMQAdapter(shared.shareOf(config).queue.jobs, { readOnlyMode: true, prefix });
     queue.setFormatter('name', (job: { data: { orders: Candidate[] } }) => titleOf(job.data.orders));
+    queue.setFormatter('returnValue', (result: Tally | null) => (result?.ids ? fatesOf(result.ids) : result));
     return queue;
   });
   createBullBoard({ queues, serverAdapter, options: { uiConfig: { boardTitle: 'order-timeout' } } });
@@ -63,4 +75,9 @@ export function boardName(config: Config, baseNames: number): string {
 function titleOf(orders: Candidate[]): string {
   const ids = orders.slice(0, IDS_IN_TITLE).map(({ id }) => id);
   return ids.join(', ') + (orders.length > ids.length ? ` and ${orders.length - ids.length} more` : '');
+}
+
+function fatesOf(ids: NonNullable<Tally['ids']>): Record<string, string> {
+  const fates = Object.entries(FATES) as [Outcome['kind'], string][];
+  return Object.fromEntries(fates.flatMap(([kind, fate]) => ids[kind]?.map((id) => [`order ${id}`, fate]) ?? []));
 }

@@ -60,11 +60,17 @@ export type Entry = {
   record: string | null;
 };
 
+export type Amount = [step: string, target: string, amount: string];
+
 export type CancellationRecord = {
   /** As they were just before `cancel`. `items` are by step. */
   fields?: Row;
   items?: Record<string, Row[]>;
-  gave?: [step: string, target: string, amount: string][];
+  /** The `restore` and `sql` steps that committed with it. Release 0.2 kept neither these nor `missed`. */
+  ran?: string[];
+  /** What each `restore` gave, and what it could not give because the target had no row. */
+  gave?: Amount[];
+  missed?: Amount[];
   /** The follow-ups that it is owed. */
   steps?: string[];
   /** The `when` of the channel that has answered `paid`. */
