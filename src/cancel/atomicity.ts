@@ -8,27 +8,23 @@ import type { Config } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
 import type { Journal } from '../db/journal/journal.ts';
 import { execute, select } from '../db/query.ts';
+import type { Footprint } from '../db/shop/footprint.ts';
 import type { StoredCode } from '../db/stored-code.ts';
 import { propertyOf } from '../lib/errors.ts';
 import { classifySql, isLockConflict, Outage } from '../lib/failure.ts';
-import { codeOf } from '../lib/sql/fragments.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { brakeCancelling } from './brakes.ts';
 import type { Reached } from './programs.ts';
-import type { Footprint } from './sequence.ts';
 
-const COMMITS =
-  /\b(COMMIT|ROLLBACK(?!\s+(WORK\s+)?TO\b)|START\s+TRANSACTION|TRUNCATE(?!\s*\()|(CREATE|ALTER|DROP)\s+TABLE)\b/i;
 const NO_SUCH_SAVEPOINT = 1305;
 const NOT_ROLLED_BACK = 1196;
 const BETWEEN_LOOKS = 10 * SECOND;
 
 export function refuseBrokenTransactions(programs: Reached[], code: StoredCode, source: string): void {
-  for (const { name, body, writes } of programs) {
-    const [commit] = COMMITS.exec(codeOf(body)) ?? [];
+  for (const { name, commits, writes } of programs) {
     const plain = writes.find((table) => code.untransactional.includes(table));
-    const harm = commit
-      ? `ends the transaction with ${commit}. Take that out`
+    const harm = commits
+      ? `ends the transaction with ${commits}. Take that out`
       : plain && `writes to ${plain}, a table without transactions. Convert that to InnoDB`;
     if (harm)
       throw new ConfigError(
@@ -37,8 +33,8 @@ export function refuseBrokenTransactions(programs: Reached[], code: StoredCode, 
   }
 }
 
-export function callsProcedure({ sql }: Footprint): boolean {
-  return /^\s*CALL\b/i.test(codeOf(sql));
+export function callsProcedure({ statement }: Footprint): boolean {
+  return statement.verb === 'CALL';
 }
 
 export class Atomicity {

@@ -8,9 +8,8 @@ import { KEYS_A_STATEMENT, showKey, type TargetTable } from '../db/shop/targets.
 import { bareName, columnNamed } from '../db/tables.ts';
 import { Failure } from '../lib/failure.ts';
 import { chunksOf } from '../lib/lists.ts';
-import { assignmentsIn, namesIn } from '../lib/sql/assignments.ts';
+import { namesIn } from '../lib/sql/assignments.ts';
 import { identifier } from '../lib/sql/literals.ts';
-import { parseChange } from '../lib/sql/statement.ts';
 import { SECOND } from '../lib/time/units.ts';
 import type { Shop, SqlStep, Write } from './shop.ts';
 import type { Around, Needs } from './writes.ts';
@@ -27,10 +26,9 @@ const VERSION = /version|revision/;
 
 function balancesOf({ sqlSteps }: Shop): Balance[] {
   return sqlSteps.flatMap((step) => {
-    const set = step.kind === 'restore' ? step.step.set : (parseChange(step.step.sql)?.set ?? '');
     const tables = step.kind === 'restore' ? [step.table] : step.joined.map(({ table }) => table);
-    return assignmentsIn(set)
-      .filter(({ column, expression }) => namesIn(expression).includes(column) && !VERSION.test(column))
+    return step.footprint.statement.assignments
+      .filter(({ column, tokens }) => namesIn(tokens).includes(column) && !VERSION.test(column))
       .flatMap(({ column }) =>
         tables.flatMap((table) => (table.changed && columnNamed(table.table, column) ? { step, table, column } : [])),
       );
@@ -40,8 +38,10 @@ function balancesOf({ sqlSteps }: Shop): Balance[] {
 /** The triggers and routines that can be seen to touch such a column. */
 export function rivalsOf(shop: Shop): string[] {
   const balances = balancesOf(shop);
-  const rivals = shop.programs.filter(({ writes, body }) =>
-    balances.some(({ table, column }) => writes.includes(bareName(table.table)) && namesIn(body).includes(column)),
+  const rivals = shop.programs.filter(({ events }) =>
+    balances.some(({ table, column }) =>
+      events.some((one) => one.table === bareName(table.table) && (one.columns?.includes(column) ?? true)),
+    ),
   );
   return rivals.map(({ name }) => name);
 }

@@ -3,17 +3,20 @@ import { hash } from 'node:crypto';
 import type { Knex } from 'knex';
 import { CANCEL_STEP, type Config, outsideSteps, queryOf } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
+import { type Alteration, affects, assigning, type Footprint, reading } from '../db/shop/footprint.ts';
 import { OrderSql } from '../db/shop/order-sql.ts';
 import { type Orders, openOrders } from '../db/shop/orders.ts';
+import { shareLocks } from '../db/shop/share-locks.ts';
 import { type StoredCode, storedCode } from '../db/stored-code.ts';
-import { bareName, indexesOf } from '../db/tables.ts';
-import { namesIn } from '../lib/sql/assignments.ts';
-import { hasSubquery } from '../lib/sql/statement.ts';
+import { indexesOf } from '../db/tables.ts';
+import { readStatement } from '../lib/sql/statement.ts';
+import type { Edit } from '../lib/sql/tokens.ts';
 import { Restore } from '../steps/restore.ts';
+import { findsNoMore } from '../steps/shapes.ts';
 import { SqlStatement } from '../steps/sql.ts';
 import { callsProcedure, refuseBrokenTransactions } from './atomicity.ts';
 import { programsReached, type Reached } from './programs.ts';
-import { assigning, type Footprint, interleaved, reads, readsAlike } from './sequence.ts';
+import { inStep, othersChange, showsAll } from './sequence.ts';
 
 export type SqlStep = Restore | SqlStatement;
 
@@ -22,8 +25,12 @@ export type Write = Footprint & {
   name: string;
   step?: SqlStep;
   orderByOrder: boolean;
-  /** Whether no write before it can change which rows it finds. */
+  /** Whether it will find no row that it could not have found before the first write. */
   foreseen: boolean;
+  /** Whether it may need a row that no SELECT can name beforehand: it inserts, calls a routine or fires a trigger. */
+  mayWait: boolean;
+  /** Makes its statement, or its `from`, lock the rows that the cancellation of another order could change. */
+  readLocks?: Edit;
 };
 
 export type Shop = {
@@ -37,7 +44,7 @@ export type Shop = {
   /** The triggers and routines that the writes run, as far as this user can see. */
   programs: Reached[];
   code: StoredCode;
-  /** Whether each order needs a transaction of its own: a `from` depends on other orders, or a procedure might commit. */
+  /** Whether each order needs a transaction of its own: a `from` may read what another's cancellation changes, or a procedure might commit. */
   oneAtATime: boolean;
   /** The name under which groups take turns. Mappings of one database share it if their first `restore` has the same table. */
   turn: string;
@@ -45,66 +52,83 @@ export type Shop = {
 
 /** Throws a `ConfigError` for the first table or column that is wrong. */
 export async function openShop(db: Knex, config: Config): Promise<Shop> {
-  const { source, orders: mapping } = config;
-  const { cancel } = mapping;
+  const { cancel } = config.orders;
   const orders = await openOrders(db, config);
-  const idType = orders.keyed.type;
-  const code = await storedCode(db, mapping.table.split('.').slice(0, -1));
-  if (cancel.kind !== 'via') refuseUnlockableReads(config, code);
-
-  const sqlSteps: SqlStep[] = [];
-  for (const step of config.sqlSteps) {
-    const opening =
-      step.kind === 'sql' ? SqlStatement.open(db, step, source, idType) : Restore.open(db, step, source, idType, code);
-    sqlSteps.push(await opening);
-  }
-  if (cancel.kind === 'statement') {
-    const step = {
-      kind: 'sql',
-      name: CANCEL_STEP,
-      path: 'orders.cancel',
-      retry: config.retry,
-      sql: cancel.sql,
-    } as const;
-    const statement = await SqlStatement.open(db, step, source, idType);
-    refuseIdleCancel(config, statement, code);
-    sqlSteps.push(statement);
-  }
+  const sqlSteps = await openSqlSteps(db, config, orders);
   const queries = new Map<string, OrderSql>();
   for (const step of outsideSteps(config)) {
     const query = queryOf(step);
-    if (query) queries.set(step.name, await OrderSql.open(db, query, idType));
+    if (query) queries.set(step.name, await OrderSql.open(db, query, orders.keyed.type));
   }
 
-  const prints: Omit<Write, 'orderByOrder' | 'foreseen'>[] = [
-    ...(cancel.kind === 'set' ? [{ name: CANCEL_STEP, ...assigning(orders.keyed.table, cancel.set) }] : []),
-    ...sqlSteps.map((step) => ({
-      name: step.name,
-      step,
-      ...(step.kind === 'sql'
-        ? { sql: step.step.sql, written: step.written }
-        : assigning(step.table.table, step.step.set)),
-    })),
+  const prints: (Footprint & Pick<Write, 'name' | 'step'>)[] = [
+    ...(cancel.kind === 'set'
+      ? [{ name: CANCEL_STEP, ...assigning(orders.keyed.table, cancel.set, orders.keyed.name) }]
+      : []),
+    ...sqlSteps.map((step) => ({ name: step.name, step, ...step.footprint })),
   ];
-  const programs = programsReached(prints, code);
-  refuseBrokenTransactions(programs, code, source);
-  const bound = interleaved(prints, mapping, code);
-  return {
-    orders,
-    sqlSteps,
-    queries,
-    programs,
+  // These are read once for a group, however its writes take turns.
+  const froms = [
+    ...sqlSteps.flatMap((step) => (step.kind === 'restore' ? step.from : [])),
+    ...config.followUps.flatMap(({ kind, name }) => (kind === 'redis' && queries.get(name)) || []),
+  ].map(({ statement }) => reading(statement));
+
+  const reads = [...prints, ...froms, orders.reading('unpaid'), orders.reading('paid')].flatMap((one) => one.reads);
+  const code = await storedCode(db, [...new Set(reads.flatMap(({ reference }) => reference.token.path.slice(0, -1)))]);
+  const programs = programsReached(
+    prints.map(({ statement }) => statement),
     code,
-    turn: turnOf(config),
-    writes: prints.map((write, index) => ({
+  );
+  if (cancel.kind !== 'via') refuseUnlockableReads(config, orders, code);
+  if (cancel.kind === 'statement') refuseIdleCancel(config, orders, prints.at(-1)?.written ?? [], code);
+  refuseBrokenTransactions(programs, code, config.source);
+
+  const alterations = [...prints.flatMap(({ written }) => written), ...programs.flatMap(alterationsBy)];
+  const orderByOrder = inStep(prints, code);
+  const writes = prints.map((write, index): Write => {
+    const { statement, step } = write;
+    const earlier = prints.slice(0, index).flatMap(({ written }) => written);
+    const contested = othersChange(
+      (step?.kind === 'restore' ? reading(step.from.statement) : write).reads,
+      alterations,
+    ).filter((read) => read.statement.verb === 'SELECT');
+    return {
       ...write,
-      orderByOrder: bound[index] || (write.step?.kind !== 'sql' && hasSubquery(write.sql)),
-      foreseen: !prints.slice(0, index).some((earlier) => reads(write.sql, earlier)),
-    })),
-    oneAtATime:
-      prints.some(callsProcedure) ||
-      sqlSteps.some(({ step }) => step.kind === 'restore' && !readsAlike(step.from, prints, mapping, code)),
-  };
+      orderByOrder: orderByOrder[index] === true,
+      foreseen:
+        !orderByOrder[index] &&
+        findsNoMore(write) &&
+        !earlier.some((one) => write.reads.some((read) => affects(one, read))),
+      mayWait: !['UPDATE', 'DELETE'].includes(statement.verb) || programsReached([statement], code).length > 0,
+      readLocks: contested.length > 0 ? shareLocks(db, contested) : undefined,
+    };
+  });
+  const dependent = (from: Footprint): boolean =>
+    !showsAll(from, code) || othersChange(from.reads, alterations).length > 0;
+  const oneAtATime = prints.some(callsProcedure) || (prints.length > 0 && froms.some(dependent));
+  return { orders, sqlSteps, queries, writes, programs, code, oneAtATime, turn: turnOf(config) };
+}
+
+async function openSqlSteps(db: Knex, config: Config, { keyed }: Orders): Promise<SqlStep[]> {
+  const { source, retry, orders } = config;
+  const steps = [...config.sqlSteps];
+  if (orders.cancel.kind === 'statement')
+    steps.push({ kind: 'sql', name: CANCEL_STEP, path: 'orders.cancel', retry, sql: orders.cancel.sql });
+  const opened: SqlStep[] = [];
+  for (const step of steps) {
+    opened.push(
+      await (step.kind === 'sql'
+        ? SqlStatement.open(db, step, source, keyed.type)
+        : Restore.open(db, step, source, keyed.type)),
+    );
+  }
+  return opened;
+}
+
+/** Nothing tells whose rows a trigger or a routine changes. */
+function alterationsBy({ events, table, sets }: Reached): Alteration[] {
+  const own = table && sets.length > 0 ? [{ table, columns: sets }] : [];
+  return [...events, ...own].map((one) => ({ name: one.table, columns: one.columns, ownedBy: [] }));
 }
 
 function turnOf({ name, sqlSteps }: Config): string {
@@ -112,24 +136,29 @@ function turnOf({ name, sqlSteps }: Config): string {
   return table ? `::${hash('md5', table)}` : name;
 }
 
-function refuseUnlockableReads({ source, orders }: Config, code: StoredCode): void {
+/** No lock reaches into a function, nor into a view that groups or has a subquery. */
+function refuseUnlockableReads({ source }: Config, orders: Orders, code: StoredCode): void {
   for (const key of ['unpaid', 'paid'] as const) {
-    const reader = namesIn(orders[key] ?? '').find((name) => code.readers.includes(name));
+    const { statement, reads } = orders.reading(key);
+    const views = code.views.filter(({ name }) => reads.some(({ table }) => table === name));
+    const reader =
+      programsReached([statement], code).find(
+        ({ access, readsTables }) => readsTables || access === 'READS SQL DATA',
+      ) ?? views.find(({ updatable, body }) => updatable === 'NO' || readStatement(body).subqueries.length > 0);
     if (!reader) continue;
     throw new ConfigError(
-      `${source}: orders.${key} uses ${reader}, whose reads cannot be locked, so a payment could slip past. ` +
+      `${source}: orders.${key} uses ${reader.name}, whose reads cannot be locked, so a payment could slip past. ` +
         'Write its SELECT there instead, as a subquery.',
     );
   }
 }
 
 /** What a trigger, a view or a routine does is left to the check after each cancellation. */
-function refuseIdleCancel({ source, orders }: Config, { written }: SqlStatement, code: StoredCode): void {
-  const tested = namesIn(orders.unpaid);
-  const matter = [...tested, bareName({ name: orders.table }), ...code.triggered, ...code.views];
-  const tables = written.map(({ table }) => bareName(table));
-  if (tables.length === 0 || tables.some((name) => matter.includes(name))) return;
-  if (tested.some((name) => code.views.includes(name))) return;
+function refuseIdleCancel({ source }: Config, orders: Orders, written: Alteration[], code: StoredCode): void {
+  const tested = orders.reading('unpaid').reads.map(({ table }) => table);
+  const tables = written.map(({ name }) => name);
+  if (tables.length === 0 || tables.some((name) => tested.includes(name) || code.triggered.includes(name))) return;
+  if (code.views.some(({ name }) => tested.includes(name) || tables.includes(name))) return;
   throw new ConfigError(
     `${source}: orders.cancel.sql changes no order, since orders.unpaid does not read ${tables.join(' or ')}. ` +
       'Have it change what orders.unpaid tests, or make it one of the steps.',

@@ -112,6 +112,8 @@ async function lockAndDecide(context: Context, trx: Knex, group: Candidate[], ou
 /** Cancels those that get all their targets. Returns since when it holds them. */
 async function cancelDue(context: Context, trx: Knex, due: Due[], outcomes: Outcomes): Promise<Hold> {
   const { config, journal, pace, givenTwice } = context;
+  // No lock covers a row that is yet to match, so two such orders could each miss the other's cancellation.
+  if (context.oneAtATime) await awaitTurn(trx, context.turn);
   const needs = await readNeeds(trx, context, idsOf(due));
   const records = await readRecords(trx, context, idsOf(due));
   const locks = new Locks(trx);

@@ -13,9 +13,14 @@ type Prepared = { needs: Needs; locks: Locks; cancelled: Set<string>; around?: A
 /** Wraps each run of a write, to measure it. */
 export type Around = (write: Write, ids: string[], run: () => Promise<number>) => Promise<number>;
 
-export async function readNeeds(db: Knex, { sqlSteps }: Shop, ids: string[]): Promise<Needs> {
+/** In a transaction, a `from` locks the rows that the cancellation of another order could change. */
+export async function readNeeds(db: Knex, { writes }: Shop, ids: string[]): Promise<Needs> {
   const needs: Needs = new Map();
-  for (const step of sqlSteps) needs.set(step, await asStep<Map<string, Target[]>>(step.name, step.targetsOf(db, ids)));
+  for (const { step, readLocks } of writes) {
+    if (!step) continue;
+    const reading = step.targetsOf(db, ids, db.isTransaction ? readLocks : undefined);
+    needs.set(step, await asStep<Map<string, Target[]>>(step.name, reading));
+  }
   return needs;
 }
 
@@ -35,7 +40,7 @@ export async function writeShop(
   const { orders, writes } = shop;
   const { needs, locks, cancelled, around = (_write, _ids, run) => run() } = prepared;
 
-  function apply({ step, foreseen, orderByOrder }: Write, some: string[]): Promise<number> {
+  function apply({ step, foreseen, readLocks }: Write, some: string[]): Promise<number> {
     if (!step)
       return orders.cancel(
         trx,
@@ -43,8 +48,8 @@ export async function writeShop(
       );
     if (step.kind === 'sql') {
       // Where it runs once an order, those for which it has found no row are left out.
-      const sure = step.joined.length > 0 && !step.takesGroups && foreseen && !orderByOrder;
-      return step.apply(trx, sure ? some.filter((id) => needs.get(step)?.get(id)?.length) : some, locks);
+      const sure = step.joined.length > 0 && !step.takesGroups && foreseen;
+      return step.apply(trx, sure ? some.filter((id) => needs.get(step)?.get(id)?.length) : some, locks, readLocks);
     }
     const lines = some.flatMap((id) => needs.get(step)?.get(id) ?? []) as Line[];
     return step.apply(

@@ -1,6 +1,8 @@
 /** Catches slips in the shop's SQL before a server sees it. The SQL is trusted: this is no sandbox. */
 import { z } from 'zod';
-import { codeOf, type Placeholder, placeholdersIn } from '../lib/sql/fragments.ts';
+import { outsideCase } from '../lib/sql/conditions.ts';
+import { readStatement } from '../lib/sql/statement.ts';
+import { cut, flatten, is, type Token, textOf, tokenize } from '../lib/sql/tokens.ts';
 import { ConfigError } from './error.ts';
 import { reading } from './values.ts';
 
@@ -8,123 +10,99 @@ function refuse(message: string): never {
   throw new ConfigError(message);
 }
 
-/** `outer` is the fragment's code outside all brackets. */
-function fragment(check: (sql: string, outer: string) => void) {
+function fragment(check: (tokens: Token[]) => void) {
   const error = 'must be SQL, as text. Put it in double quotes, or under a | line.';
   return z.string({ error }).transform(
     reading((written: string) => {
-      const sql = oneStatement(written);
-      check(sql, outsideBrackets(codeOf(sql)));
-      return sql;
+      const [tokens, [semicolon, more]] = cut(tokenize(written), (token) => is(token, ';'));
+      checkSymbols(flatten(tokens));
+      if (more || flatten(tokens).some((token) => is(token, ';')))
+        refuse('holds several statements. Write one; a second needs a step of its own.');
+      if (tokens.length === 0) refuse('holds no SQL. Write some, or remove the key.');
+      check(tokens);
+      return (semicolon ? textOf(tokens) : written).trim();
     }),
   );
 }
 
-function oneStatement(written: string): string {
-  const code = codeOf(written);
-  if (/['"`]|\/\*/.test(code)) {
+function checkSymbols(all: Token[]): void {
+  if (all.some((token) => is(token, "'", '"', '`', '/*'))) {
     refuse('a quote or comment is not closed. If the SQL holds " #", YAML cut it there: put it under a | line.');
   }
-  const [typographic] = /[‘’“”，；（）＝：\u00a0\u3000]/.exec(code) ?? [];
-  if (typographic) refuse(`holds "${typographic}", a full-width or typographic character. Type the plain ASCII one.`);
-
-  const end = code.includes(';') ? code.indexOf(';') : code.length;
-  if (code.slice(end + 1).trim() || /^;\s*['"]/.test(written.slice(end))) {
-    refuse('holds several statements. Write one; a second needs a step of its own.');
-  }
-  if (!code.slice(0, end).trim()) refuse('holds no SQL. Write some, or remove the key.');
-  return written.slice(0, end).trim();
-}
-
-function outsideBrackets(code: string): string {
-  let depth = 0;
-  let outer = '';
-  for (const character of code) {
-    if (character === ')' && --depth < 0) break;
-    if (depth === 0) outer += character;
-    if (character === '(') depth++;
-  }
-  if (depth !== 0) refuse('its brackets do not pair up. Add the missing one.');
-  return outer.trim();
+  const typographic = all.find((token) => is(token, ...'‘’“”，；（）＝：\u00a0\u3000'.split('')));
+  if (typographic)
+    refuse(`holds "${typographic.text}", a full-width or typographic character. Type the plain ASCII one.`);
+  if (all.some((token) => is(token, '(', ')'))) refuse('its brackets do not pair up. Add the missing one.');
 }
 
 /** The fragment must use exactly one of `allowed`, if there are any, and no other placeholder. */
-function checkPlaceholders(sql: string, allowed: Placeholder[], example = ''): void {
-  const names = allowed.map((name) => `:${name}`).join(' or ');
-  const used = [...codeOf(sql).matchAll(/(?<![\w:]):([a-z_][\w$]*)/gi)].map(([, name]) => name);
-  const stray = used.find((name) => !allowed.some((other) => other === name));
-  if (stray) refuse(`:${stray} has no value here. ${names ? `Use ${names}.` : 'This key takes no placeholder.'}`);
-
-  const { size } = placeholdersIn(sql);
-  if (size > 1) refuse(`use ${names}, not both.`);
-  if (names && size === 0) refuse(`needs ${names}, outside quotes, such as ${example}.`);
+function checkPlaceholders(tokens: Token[], allowed: string[], example = ''): void {
+  const names = allowed.join(' or ');
+  const used = new Set(flatten(tokens).flatMap(({ kind, text }) => (kind === 'placeholder' ? text : [])));
+  const stray = [...used].find((name) => !allowed.includes(name));
+  if (stray) refuse(`${stray} has no value here. ${names ? `Use ${names}.` : 'This key takes no placeholder.'}`);
+  if (used.size > 1) refuse(`use ${names}, not both.`);
+  if (names && used.size === 0) refuse(`needs ${names}, outside quotes, such as ${example}.`);
 }
 
-function verbOf(sql: string, outer: string): string {
-  const first = /^[\s(]*(\w+)/.exec(codeOf(sql))?.[1]?.toUpperCase() ?? '';
-  if (first !== 'WITH') return first;
-  return /\b(SELECT|INSERT|UPDATE|DELETE|REPLACE)\b/i.exec(outer)?.[1]?.toUpperCase() ?? 'SELECT';
+function checkSelect(tokens: Token[]): void {
+  if (readStatement(tokens).verb !== 'SELECT' || tokens.some((token) => is(token, 'INTO')))
+    refuse('must be a SELECT that returns its rows.');
 }
 
-function checkSelect(sql: string, outer: string): void {
-  if (verbOf(sql, outer) !== 'SELECT' || /\bINTO\b/i.test(outer)) refuse('must be a SELECT that returns its rows.');
-}
-
-function checkAssignments(outer: string): void {
-  if (/^(SET|UPDATE)\b/i.test(outer)) refuse('write only what follows SET, such as status = 4.');
-  if (/\bWHERE\b/i.test(outer)) refuse('takes no WHERE, since the worker picks the rows. Remove it.');
-  if (!outer.includes('=')) refuse('must assign to a column, such as status = 4.');
+function checkAssignments(tokens: Token[]): void {
+  if (is(tokens[0], 'SET', 'UPDATE')) refuse('write only what follows SET, such as status = 4.');
+  if (tokens.some((token) => is(token, 'WHERE'))) refuse('takes no WHERE, since the worker picks the rows. Remove it.');
+  if (!tokens.some((token) => is(token, '=', ':='))) refuse('must assign to a column, such as status = 4.');
   // MySQL runs `a = 1 AND b = 2` as one assignment, which writes 0 or 1 to a.
-  if (/\bAND\s+[\p{L}\p{N}_$]*(\s*\.\s*[\p{L}\p{N}_$]+)*\s*=/iu.test(outer.replace(/\bCASE\b[\s\S]*\bEND\b/i, ''))) {
+  if (outsideCase(tokens).some((token) => is(token, 'AND') && is(token.next?.next, '='))) {
     refuse('joins assignments with AND. Use commas; if it is one expression, put it in brackets.');
   }
 }
 
-export const predicate = fragment((sql, outer) => {
-  if (/^(WHERE|SELECT|SET|AND|OR)\b/i.test(outer)) refuse('write only what follows WHERE, such as status = 0.');
-  if (/^(true|false|yes|no|on|off|null|-?[\d.]+)$/i.test(sql)) {
+export const predicate = fragment((tokens) => {
+  const [first, second] = tokens.slice(is(tokens[0], '-') ? 1 : 0);
+  if (is(first, 'WHERE', 'SELECT', 'SET', 'AND', 'OR')) refuse('write only what follows WHERE, such as status = 0.');
+  if (!second && (first?.kind === 'number' || is(first, 'TRUE', 'FALSE', 'YES', 'NO', 'ON', 'OFF', 'NULL'))) {
     refuse('is a bare value, the same for every order. Write a condition, such as status = 0.');
   }
-  checkPlaceholders(sql, []);
+  checkPlaceholders(tokens, []);
 });
 
-export const expression = fragment((sql, outer) => {
-  if (/^(SELECT|WITH)\b/i.test(outer)) refuse("is an expression over the order's row. Put a SELECT in brackets.");
-  checkPlaceholders(sql, []);
+export const expression = fragment((tokens) => {
+  if (is(tokens[0], 'SELECT', 'WITH')) refuse("is an expression over the order's row. Put a SELECT in brackets.");
+  checkPlaceholders(tokens, []);
 });
 
-export const cancelAssignments = fragment((sql, outer) => {
-  if (/^(INSERT|DELETE|REPLACE|CALL)\b(?!\s*=)/i.test(outer)) refuse('is a whole statement. Write it as { sql: "…" }.');
-  checkAssignments(outer);
-  checkPlaceholders(sql, []);
+export const cancelAssignments = fragment((tokens) => {
+  if (is(tokens[0], 'INSERT', 'DELETE', 'REPLACE', 'CALL') && !is(tokens[1], '='))
+    refuse('is a whole statement. Write it as { sql: "…" }.');
+  checkAssignments(tokens);
+  checkPlaceholders(tokens, []);
 });
 
-export const restoreAssignments = fragment((sql, outer) => {
-  checkAssignments(outer);
-  checkPlaceholders(sql, ['amount'], 'stock = stock + :amount');
+export const restoreAssignments = fragment((tokens) => {
+  checkAssignments(tokens);
+  checkPlaceholders(tokens, [':amount'], 'stock = stock + :amount');
 });
 
-export const settingQuery = fragment((sql, outer) => {
-  checkSelect(sql, outer);
-  checkPlaceholders(sql, []);
+export const settingQuery = fragment((tokens) => {
+  checkSelect(tokens);
+  checkPlaceholders(tokens, []);
 });
 
-export const groupQuery = fragment((sql, outer) => {
-  checkSelect(sql, outer);
-  checkPlaceholders(sql, ['ids'], 'WHERE order_id IN (:ids)');
+export const groupQuery = fragment((tokens) => {
+  checkSelect(tokens);
+  checkPlaceholders(tokens, [':ids'], 'WHERE order_id IN (:ids)');
 });
 
-function checkWrite(sql: string, outer: string): void {
-  if (['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'CALL'].includes(verbOf(sql, outer))) return;
-  refuse('must be an INSERT, UPDATE, DELETE, REPLACE or CALL, since it runs inside the cancelling transaction.');
+function writing(example: string) {
+  return fragment((tokens) => {
+    if (!['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'CALL'].includes(readStatement(tokens).verb))
+      refuse('must be an INSERT, UPDATE, DELETE, REPLACE or CALL, since it runs inside the cancelling transaction.');
+    checkPlaceholders(tokens, [':ids', ':id'], example);
+  });
 }
 
-export const statement = fragment((sql, outer) => {
-  checkWrite(sql, outer);
-  checkPlaceholders(sql, ['ids', 'id'], 'WHERE order_id IN (:ids)');
-});
-
-export const cancelStatement = fragment((sql, outer) => {
-  checkWrite(sql, outer);
-  checkPlaceholders(sql, ['ids', 'id'], 'WHERE id IN (:ids)');
-});
+export const statement = writing('WHERE order_id IN (:ids)');
+export const cancelStatement = writing('WHERE id IN (:ids)');

@@ -4,7 +4,7 @@
  */
 import type { Document, Node, Pair, Scalar, YAMLError } from 'yaml';
 import { isCollection, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
-import { codeOf } from '../lib/sql/fragments.ts';
+import { tokenize } from '../lib/sql/tokens.ts';
 import { errorOf, type Path, type Problem } from './problems.ts';
 import { isGarbled } from './text-file.ts';
 
@@ -129,7 +129,7 @@ function slipOf(node: Scalar, key: string, text: string): string | undefined {
   if (SQL_KEY.test(key) && node.type !== 'BLOCK_LITERAL') {
     const body = node.type === 'BLOCK_FOLDED' ? written.replace(/.*\n/, '') : written.replace(/^["']/, '');
     const earlierLines = body.trim().split('\n').slice(0, -1);
-    if (earlierLines.some((line) => !codeOf(`${line} .`).endsWith('.'))) {
+    if (earlierLines.some((line) => tokenize(`${line} ;`).at(-1)?.word !== ';')) {
       return 'YAML joins these lines, so the SQL comment would swallow those after it. Put the SQL under a | line.';
     }
   }

@@ -4,7 +4,6 @@ import { isSafeNumber, parse } from 'lossless-json';
 import type { FieldPacket, TypeCast } from 'mysql2';
 import { classifySql, Failure, Outage } from '../lib/failure.ts';
 import { chunksOf } from '../lib/lists.ts';
-import { outlineOf } from '../lib/sql/fragments.ts';
 import { NOW_MS } from '../lib/time/clock.ts';
 import { counted } from '../lib/wording.ts';
 import type { PooledConnection } from './connect.ts';
@@ -100,11 +99,12 @@ const EXACTLY = {
 
 /** How much one order may bring to one step. The count is of the rows of its query, or those that it changes. */
 export const MAX_ROWS = 50_000;
+/** Ends a query, so that it fetches no more than it takes to see that there are too many. */
+export const ROW_LIMIT = ` LIMIT ${MAX_ROWS + 1}`;
 
-/** For a query over the shop's data, of which any amount could match. It never fetches more than the limit. */
+/** For a query over the shop's data, of which any amount could match. */
 export async function selectBounded(db: Knex, sql: string, maxBytes?: number): Promise<Row[]> {
-  const bounded = /\b(LIMIT|FOR|LOCK)\b/i.test(outlineOf(sql)) ? sql : `${sql}\nLIMIT ${MAX_ROWS + 1}`;
-  const rows = await select(db, bounded, undefined, maxBytes);
+  const rows = await select(db, sql, undefined, maxBytes);
   if (rows.length <= MAX_ROWS) return rows;
   const message = `The order has over ${counted(MAX_ROWS, 'row')} at this step, which is the limit.`;
   throw new Failure('permanent', message, { reason: 'too many rows' });

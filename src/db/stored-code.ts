@@ -5,17 +5,21 @@ import { select } from './query.ts';
 import { bareName, type Table } from './tables.ts';
 
 /** A trigger has a `table`, and an `event` such as UPDATE. A `body` that this user may not read is empty. */
-export type Program = { name: string; table: string | null; event: string | null; body: string };
+export type Program = {
+  kind: 'TRIGGER' | 'PROCEDURE' | 'FUNCTION';
+  name: string;
+  table: string | null;
+  event: string | null;
+  body: string;
+  /** What a routine declares, such as READS SQL DATA. */
+  access: string | null;
+};
 
 /** Triggers, views and stored routines run SQL that a statement does not show. Names are in lower case. */
 export type StoredCode = {
   /** The tables that have triggers. The server shows them only to a user with the TRIGGER privilege. */
   triggered: string[];
-  views: string[];
-  routines: string[];
-  /** The routines that read tables, and the views that a locking read does not see through. */
-  readers: string[];
-  /** The routines, and the triggers with their tables, whose text this user can see. */
+  views: { name: string; updatable: 'YES' | 'NO'; body: string }[];
   programs: Program[];
   untransactional: string[];
 };
@@ -23,31 +27,28 @@ export type StoredCode = {
 /** `schemas` are those besides the connection's own. */
 export async function storedCode(db: Knex, schemas: string[]): Promise<StoredCode> {
   const among = `IN (${['DATABASE()', ...schemas.map(textLiteral)].join()})`;
-  const names = async (column: string, from: string): Promise<string[]> => {
-    const rows = await select<{ name: string }>(db, `SELECT ${column} AS name FROM information_schema.${from}`);
-    return rows.map(({ name }) => name.toLowerCase());
-  };
-  const reading = "(sql_data_access = 'READS SQL DATA' OR routine_definition REGEXP '(?is)select.*from')";
-  const opaque = "(is_updatable = 'NO' OR view_definition LIKE '%(select %')";
+  const programs = await select<Program>(
+    db,
+    `SELECT 'TRIGGER' AS kind, trigger_name AS name, LOWER(event_object_table) AS \`table\`, event_manipulation AS event,
+       COALESCE(action_statement, '') AS body, NULL AS access
+     FROM information_schema.triggers WHERE trigger_schema ${among} UNION ALL
+     SELECT routine_type, LOWER(routine_name), NULL, NULL, COALESCE(routine_definition, ''), sql_data_access
+     FROM information_schema.routines WHERE routine_schema ${among}`,
+  );
+  const untransactional = await select<{ name: string }>(
+    db,
+    `SELECT LOWER(table_name) AS name FROM information_schema.tables JOIN information_schema.engines USING (engine)
+     WHERE table_schema ${among} AND transactions <> 'YES'`,
+  );
   return {
-    triggered: await names('event_object_table', `triggers WHERE trigger_schema ${among}`),
-    programs: await select(
+    programs,
+    triggered: programs.flatMap(({ table }) => table ?? []),
+    untransactional: untransactional.map(({ name }) => name),
+    views: await select(
       db,
-      `SELECT trigger_name AS name, LOWER(event_object_table) AS \`table\`, event_manipulation AS event,
-         COALESCE(action_statement, '') AS body
-       FROM information_schema.triggers WHERE trigger_schema ${among} UNION ALL
-       SELECT LOWER(routine_name), NULL, NULL, COALESCE(routine_definition, '') FROM information_schema.routines WHERE routine_schema ${among}`,
+      `SELECT LOWER(table_name) AS name, is_updatable AS updatable, COALESCE(view_definition, '') AS body
+       FROM information_schema.views WHERE table_schema ${among}`,
     ),
-    untransactional: await names(
-      'table_name',
-      `tables JOIN information_schema.engines USING (engine) WHERE table_schema ${among} AND transactions <> 'YES'`,
-    ),
-    views: await names('table_name', `views WHERE table_schema ${among}`),
-    routines: await names('routine_name', `routines WHERE routine_schema ${among}`),
-    readers: [
-      ...(await names('routine_name', `routines WHERE routine_schema ${among} AND ${reading}`)),
-      ...(await names('table_name', `views WHERE table_schema ${among} AND ${opaque}`)),
-    ],
   };
 }
 

@@ -6,7 +6,6 @@ import type { Order } from '../db/shop/orders.ts';
 import { showKey, TargetTable } from '../db/shop/targets.ts';
 import { type Change, changesTo } from '../db/shop/trial.ts';
 import { asStep, Failure } from '../lib/failure.ts';
-import { fill } from '../lib/sql/fragments.ts';
 import { formatAmount } from '../steps/amounts.ts';
 import { redisCommands } from '../steps/redis.ts';
 import type { Restore } from '../steps/restore.ts';
@@ -67,7 +66,7 @@ async function restored(db: Knex, restore: Restore, id: string): Promise<Effect[
   for (const line of (await restore.targetsOf(db, [id])).get(id) ?? []) {
     const { key, amount: sum } = line;
     const amount = formatAmount(sum);
-    const set = fill(restore.step.set, { amount: sum < 0n ? `(${amount})` : amount });
+    const set = restore.set(sum < 0n ? `(${amount})` : amount);
     const changes = (await changesTo(db, line, set)) ?? null;
     effects.push({
       step: restore.name,

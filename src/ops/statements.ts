@@ -5,8 +5,7 @@ import { type Config, outsideSteps } from '../config/config.ts';
 import { forShare } from '../db/connect.ts';
 import type { KeyType } from '../db/key-type.ts';
 import type { OrderSql } from '../db/shop/order-sql.ts';
-import { codeOf, predicate } from '../lib/sql/fragments.ts';
-import { hasSubquery, lockSubqueries, parseChange } from '../lib/sql/statement.ts';
+import { predicate } from '../lib/sql/fragments.ts';
 import { REDIS_COLUMNS } from '../steps/redis.ts';
 
 /** One with `columns` is a query that must return them. The others may only be run under EXPLAIN. */
@@ -42,7 +41,7 @@ export function statementsOf(
       if (step.kind === 'sql') {
         // A procedure cannot be explained.
         const sql = step.sql.for(step.takesGroups ? ids : ids.slice(0, 1));
-        return /^\s*CALL\b/i.test(codeOf(sql)) ? [] : [{ key: `${path}.sql`, sql }];
+        return step.sql.statement.verb === 'CALL' ? [] : [{ key: `${path}.sql`, sql }];
       }
       // A text key may be a date or a time, for which the server takes no other text.
       const key = step.table.keyOf(
@@ -64,31 +63,18 @@ export function statementsOf(
 
 /** Locking a row can take a privilege that reading it does not. These match no row, so they lock none. */
 export function lockTrials(db: Knex, { orders, sqlSteps }: Shop): { name: string; sql: string }[] {
-  const { table, unpaid, paid } = orders.mapping;
-  const trial = (name: string, from: string, rest: string): [string, { name: string; sql: string }] => {
-    const sql = `SELECT 1 FROM ${from} WHERE FALSE ${rest}`;
-    return [sql, { name, sql }];
-  };
-  const subqueries = [unpaid, paid ?? '']
-    .filter(hasSubquery)
-    .map((one) => lockSubqueries(one, `${forShare(db)} NOWAIT`));
-  const targets = sqlSteps.flatMap((step) =>
-    step.kind === 'sql' ? step.joined.map((one) => one.table) : [step.table],
-  );
-  const trials = new Map([
-    trial(table, orders.keyed.from, 'FOR UPDATE SKIP LOCKED'),
-    ...subqueries.map((one) =>
-      trial('the tables in orders.unpaid and orders.paid', orders.keyed.from, `AND ${predicate(one)}`),
-    ),
-    ...targets.map((one) => trial(one.table.name, one.from, one.changed ? 'FOR UPDATE' : forShare(db))),
-  ]);
-  const statements = sqlSteps.flatMap((step) => {
-    const change = step.kind === 'sql' && parseChange(step.sql.for([sampleKey(orders.keyed.type)]));
-    if (!change) return [];
-    const sql = step.lockingQuery(db, { ...change, where: `FALSE AND ${predicate(change.where)}` });
-    return [{ name: `the tables of ${step.name}`, sql }];
-  });
-  return [...trials.values(), ...statements];
+  const trial = (from: string, lock: string, columns = '1'): string =>
+    `SELECT ${columns} FROM ${from} WHERE FALSE ${lock}`;
+  const { keyed, lockingColumns } = orders;
+  const trials = new Map([[trial(keyed.from, 'FOR UPDATE SKIP LOCKED'), orders.mapping.table]]);
+  if (lockingColumns) trials.set(trial(keyed.from, '', lockingColumns), 'the tables in orders.unpaid and orders.paid');
+  for (const step of sqlSteps) {
+    for (const { table } of step.kind === 'sql' ? step.joined : [step])
+      trials.set(trial(table.from, table.changed ? 'FOR UPDATE' : forShare(db)), table.table.name);
+    if (step.kind === 'sql' && step.findsRows)
+      trials.set(step.lockingQuery([sampleKey(keyed.type)], 'FALSE'), `the tables of ${step.name}`);
+  }
+  return [...trials].map(([sql, name]) => ({ name, sql }));
 }
 
 function sampleKey({ kind }: KeyType): string {

@@ -3,14 +3,14 @@ import type { Knex } from 'knex';
 import type { RestoreStep } from '../config/config.ts';
 import type { KeyType } from '../db/key-type.ts';
 import { badRowIn, execute } from '../db/query.ts';
+import { assigning, type Footprint } from '../db/shop/footprint.ts';
 import { locateTable, locateTargetKey } from '../db/shop/locate.ts';
 import { columnOf, OrderSql } from '../db/shop/order-sql.ts';
 import { KEYS_A_STATEMENT, showKey, type Target, TargetTable } from '../db/shop/targets.ts';
-import type { StoredCode } from '../db/stored-code.ts';
 import { Failure } from '../lib/failure.ts';
 import { chunksOf, groupBy } from '../lib/lists.ts';
-import { isAdditive, namesIn } from '../lib/sql/assignments.ts';
-import { fill } from '../lib/sql/fragments.ts';
+import { isAdditive } from '../lib/sql/assignments.ts';
+import { type Edit, textOf } from '../lib/sql/tokens.ts';
 import { type Amount, formatAmount, isWhole, parseAmount, sumByKey } from './amounts.ts';
 
 /** What one order gives to one target, over all its rows of `from`. */
@@ -21,34 +21,37 @@ export class Restore {
   readonly name: string;
   /** The columns of `from` that name a target. */
   readonly keyColumns: string[];
+  readonly footprint: Footprint;
+  /** Whether a row may get the sum of several orders at once. */
+  private readonly sums: boolean;
 
   private constructor(
     readonly step: RestoreStep,
     readonly from: OrderSql,
     readonly table: TargetTable,
-    /** Whether a row may get the sum of several orders at once. */
-    private readonly sums: boolean,
   ) {
     this.name = step.name;
     this.keyColumns = Array.isArray(step.key) ? step.key : ['target'];
+    this.footprint = assigning(table.table, step.set);
+    const { statement, written } = this.footprint;
+    this.sums = isAdditive(statement.assignments, written[0]?.columns ?? []);
   }
 
-  static async open(db: Knex, step: RestoreStep, source: string, idType: KeyType, code: StoredCode): Promise<Restore> {
+  static async open(db: Knex, step: RestoreStep, source: string, idType: KeyType): Promise<Restore> {
     const setting = `${source}: ${step.path}.restore`;
     const table = await locateTable(db, step.table, `${setting}.table`);
     const targets = new TargetTable(
       table,
       [step.key].flat().map((column) => locateTargetKey(table, column, `${setting}.key`)),
     );
-    const triggered = namesIn(step.table).some((name) => code.triggered.includes(name));
-    return new Restore(step, await OrderSql.open(db, step.from, idType), targets, isAdditive(step.set) && !triggered);
+    return new Restore(step, await OrderSql.open(db, step.from, idType), targets);
   }
 
   /** By order. A row with a NULL target or amount gives nothing. */
-  async targetsOf(db: Knex, ids: string[]): Promise<Map<string, Line[]>> {
+  async targetsOf(db: Knex, ids: string[], readLocks?: Edit): Promise<Map<string, Line[]>> {
     const { table } = this;
     const lines = new Map<string, Line[]>();
-    for (const [id, rows] of await this.from.rowsByOrder(db, ids)) {
+    for (const [id, rows] of await this.from.rowsByOrder(db, ids, false, readLocks)) {
       const own: Line[] = [];
       for (const row of rows) {
         const [values, amount] = [this.keyColumns.map((name) => columnOf(row, name)), columnOf(row, 'amount')];
@@ -102,8 +105,12 @@ export class Restore {
     const branches = [...groupBy(lines, ({ amount }) => amount)].map(
       ([amount, alike]) => `WHEN ${among(alike)} THEN ${formatAmount(amount)}`,
     );
-    const set = fill(this.step.set, { amount: `(CASE ${branches.join(' ')} END)` });
-    return `UPDATE ${this.table.from} SET ${set}\nWHERE ${among(lines)}`;
+    return `UPDATE ${this.table.from} SET ${this.set(`(CASE ${branches.join(' ')} END)`)} WHERE ${among(lines)}`;
+  }
+
+  /** The SET clause, with this SQL for `:amount`. */
+  set(amount: string): string {
+    return textOf(this.footprint.statement.set, (token, text) => (token.kind === 'placeholder' ? amount : text)).trim();
   }
 }
 

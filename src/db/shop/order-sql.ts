@@ -6,83 +6,88 @@
 import type { Knex } from 'knex';
 import { propertyOf } from '../../lib/errors.ts';
 import { Failure, LOCK_TIMEOUT, Outage, VIEW_NOT_EXPLAINED } from '../../lib/failure.ts';
-import { codeOf, splitAtPlaceholders } from '../../lib/sql/fragments.ts';
+import { chunksOf } from '../../lib/lists.ts';
+import { keepsOrdersApart } from '../../lib/sql/reads.ts';
+import { isLimited, readStatement, type Statement } from '../../lib/sql/statement.ts';
+import { type Edit, flatten, is, split, type Token, textOf } from '../../lib/sql/tokens.ts';
 import type { KeyType } from '../key-type.ts';
-import { type Row, select, selectBounded, selectToSend } from '../query.ts';
+import { ROW_LIMIT, type Row, select, selectBounded, selectToSend } from '../query.ts';
 
 /** Two collations clash only where the comparison is one of text. */
 const CLASHING = "_utf8mb4'0' COLLATE utf8mb4_bin, _utf8mb4'0' COLLATE utf8mb4_general_ci";
 const CLASH = new Set([1267, 1270, 1271]);
-const EQUALS = /(<=>|<>|!=|(?<![<>:])=)\s*$/;
-const IN = /\bIN\s*\(\s*$/i;
-/** MariaDB calls JSON text, and yet compares it rightly only with a number. */
-const JSON_OPERAND = /JSON_EXTRACT\s*\([^()]*\)\s*(=|<=>|IN\s*\()\s*$/i;
-/** As in `(order_id, kind) = (:id, 1)`. */
-const ROWS = /\(([^()]*,[^()]*)\)\s*(?:=|IN\s*\()\s*\(([^()]*)$/i;
 
 type Form = 'text' | 'number' | undefined;
 
 export class OrderSql {
-  private readonly pieces: string[];
+  /** Whether a query gives each order of a group the rows that it would get alone. */
+  private readonly takesGroups: boolean;
 
-  constructor(
-    readonly sql: string,
-    private readonly idType: KeyType,
+  private constructor(
+    readonly statement: Statement,
+    readonly idType: KeyType,
     /** For each placeholder, what it is compared with. */
-    readonly forms: Form[] = [],
+    private readonly forms: Map<Token, Form>,
   ) {
-    this.pieces = splitAtPlaceholders(sql);
+    this.takesGroups = keepsOrdersApart(statement);
   }
 
   static async open(db: Knex, sql: string, idType: KeyType): Promise<OrderSql> {
-    const pieces = splitAtPlaceholders(sql);
-    const forms: Form[] = [];
-    for (let index = 1; index < pieces.length && idType.kind !== 'binary'; index++) {
-      forms.push(await formBetween(db, pieces.slice(0, index).join("'0'"), pieces.slice(index).join("'0'")));
+    const statement = readStatement(sql);
+    const forms = new Map<Token, Form>();
+    for (const token of flatten(statement.tokens)) {
+      if (token.kind === 'placeholder' && idType.kind !== 'binary')
+        forms.set(token, await formOf(db, statement, token));
     }
-    return new OrderSql(sql, idType, forms);
+    return new OrderSql(statement, idType, forms);
   }
 
-  for(ids: string[]): string {
-    return this.pieces.reduce((sql, piece, index) => sql + this.idType.list(ids, this.forms[index - 1]) + piece);
+  /** The statement, or these `tokens` of it, for these orders. */
+  for(ids: string[], tokens = this.statement.tokens, locks?: Edit): string {
+    const fill: Edit = (token, text) =>
+      token.kind === 'placeholder' ? this.idType.list(ids, this.forms.get(token)) : text;
+    return locks ? textOf(tokens, fill, locks) : textOf(tokens, fill);
   }
 
   /** Runs a step's `from` or `items`, and sorts its rows by their `order_id`. `toSend` limits their size. */
-  async rowsByOrder(db: Knex, ids: string[], toSend = false): Promise<Map<string, Row[]>> {
+  async rowsByOrder(db: Knex, ids: string[], toSend = false, locks?: Edit): Promise<Map<string, Row[]>> {
+    const { tokens, lock } = this.statement;
+    // A LIMIT cannot follow a locking clause.
+    const limit = locks || lock.length > 0 || isLimited(this.statement) ? '' : ROW_LIMIT;
+    const byOrder = new Map<string, Row[]>();
+    for (const some of chunksOf(ids, this.takesGroups ? ids.length : 1)) {
+      const sql = this.for(some, tokens, locks) + limit;
+      const rows = await (toSend ? selectToSend(db, some, sql) : selectBounded(db, sql));
+      for (const [id, own] of this.sorted(rows, some)) byOrder.set(id, own);
+    }
+    return byOrder;
+  }
+
+  private sorted(rows: Row[], ids: string[]): Map<string, Row[]> {
     const byOrder = new Map(ids.map((id): [string, Row[]] => [id, []]));
-    if (ids.length === 0) return byOrder;
     let folded: Map<string, Row[]> | undefined;
-    for (const row of await (toSend ? selectToSend(db, ids, this.for(ids)) : selectBounded(db, this.for(ids)))) {
+    for (const row of rows) {
       const id = this.idType.read(columnOf(row, 'order_id'));
-      const rows =
-        byOrder.get(id) ?? (folded ??= new Map([...byOrder].map(([own, list]) => [fold(own), list]))).get(fold(id));
+      const own =
+        byOrder.get(id) ?? (folded ??= new Map([...byOrder].map(([one, list]) => [fold(one), list]))).get(fold(id));
       // Dropping the row could lose stock without a word: the query may have named the wrong column.
-      if (!rows) {
+      if (!own) {
         throw new Failure('permanent', `The query returned a row with order_id ${id}, which was not among :ids.`, {
           reason: 'row of another order',
         });
       }
-      rows.push(row);
+      own.push(row);
     }
     return byOrder;
   }
 }
 
-async function formBetween(db: Knex, before: string, after: string): Promise<Form> {
-  const code = codeOf(before);
-  const operator = EQUALS.exec(code);
-  const [mirrored, operand] = /^\s*=\s*([\p{L}\p{N}_$.`]+)/u.exec(after) ?? [];
-  let trial = `${before}${CLASHING}${after}`;
-  const rows = ROWS.exec(code);
-  if (rows) {
-    const column = before.slice(rows.index + 1).split(/[,)]/)[String(rows[2]).split(',').length - 1];
-    trial = `${before.slice(0, rows.index)}${column} IN (${CLASHING}) AND ${before.slice(rows.index)}'0'${after}`;
-  } else if (operator) trial = `${before.slice(0, operator.index)} IN (${CLASHING})${after}`;
-  else if (mirrored) trial = `${before}${operand} IN (${CLASHING})${after.slice(mirrored.length)}`;
-  else if (!IN.test(code)) return undefined;
-  if (JSON_OPERAND.test(code)) return undefined;
+async function formOf(db: Knex, { tokens }: Statement, placeholder: Token): Promise<Form> {
+  const trial = trialFor(placeholder);
+  if (!trial) return undefined;
   try {
-    await select(db, `EXPLAIN ${trial}`);
+    const edit: Edit = (token, text) => trial.get(token) ?? (token.kind === 'placeholder' ? "'0'" : text);
+    await select(db, `EXPLAIN ${textOf(tokens, edit)}`);
     return 'number';
   } catch (error) {
     const errno = Number(propertyOf(error, 'errno'));
@@ -92,6 +97,37 @@ async function formBetween(db: Knex, before: string, after: string): Promise<For
     // Any other refusal means that this is no comparison, as in a SET clause, or that the whole statement is refused.
     return undefined;
   }
+}
+
+/** What to write in place of some tokens, so that the placeholder's counterpart is compared with `CLASHING`. */
+function trialFor(placeholder: Token): Map<Token | undefined, string> | undefined {
+  const { previous, next, parent } = placeholder;
+  const comparing = (operand: string): string => `${operand} IN (${CLASHING})`;
+
+  // As in `(order_id, kind) = (:id, 1)`, or the same with IN.
+  const operator = is(parent?.previous, '=') ? parent?.previous : parent?.parent?.previous;
+  const [columns, values] = [split(operator?.previous?.inner ?? []), split(parent?.inner ?? [])];
+  const column = columns[values.findIndex((value) => value.includes(placeholder))];
+  if (column && is(operator, '=', 'IN') && columns.length > 1 && columns.length === values.length) {
+    return new Map([
+      [operator?.previous, `${comparing(textOf(column))} AND (${textOf(operator?.previous?.inner ?? [])})`],
+    ]);
+  }
+
+  // MariaDB calls JSON text, and yet compares it rightly only with a number.
+  if (is((previous ?? parent?.previous)?.previous?.previous, 'JSON_EXTRACT')) return undefined;
+  if (is(previous, '=', '<=>', '<>', '!='))
+    return new Map([
+      [previous, ''],
+      [placeholder, comparing('')],
+    ]);
+  if (is(next, '=') && next?.next?.kind === 'name')
+    return new Map([
+      [placeholder, comparing(next.next.text)],
+      [next, ''],
+      [next.next, ''],
+    ]);
+  return !previous && is(parent?.previous, 'IN') ? new Map([[placeholder, CLASHING]]) : undefined;
 }
 
 export function columnOf(row: Row, name: string): unknown {

@@ -5,10 +5,11 @@ import type { Mapping } from '../../config/config.ts';
 import { ConfigError } from '../../config/error.ts';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
 import { namesIn } from '../../lib/sql/assignments.ts';
-import { codeWithNames, predicate } from '../../lib/sql/fragments.ts';
+import { predicate } from '../../lib/sql/fragments.ts';
 import { identifier } from '../../lib/sql/literals.ts';
+import { flatten, is, tokenize } from '../../lib/sql/tokens.ts';
 import { fieldsOf } from '../query.ts';
-import { type Column, columnNamed, isInteger, type Table } from '../tables.ts';
+import { type Column, isInteger, type Table } from '../tables.ts';
 import { locateColumn } from './locate.ts';
 import { type TimeColumn, timeColumnOf } from './time-column.ts';
 
@@ -81,9 +82,9 @@ async function ofExpression(db: Knex, table: Table, sql: string, mapping: Mappin
   const inputs = table.columns.filter(
     (column) => names.includes(column.name.toLowerCase()) && /^(date|datetime|timestamp|int|bigint)$/.test(column.type),
   );
-  const added = [...codeWithNames(sql).matchAll(/([\p{L}\p{N}_$]+)\s*\+(?!\s*INTERVAL\b)/giu)];
+  const added = flatten(tokenize(sql)).filter(({ next }) => is(next, '+') && !is(next?.next, 'INTERVAL'));
   const misread = inputs.find(
-    (column) => !isInteger(column) && added.some(([, word = '']) => columnNamed(table, word) === column),
+    (column) => !isInteger(column) && added.some((one) => one.name === column.name.toLowerCase()),
   );
   if (type === 'unix' && misread) {
     throw new ConfigError(

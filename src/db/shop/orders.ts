@@ -3,19 +3,21 @@ import type { Knex } from 'knex';
 import type { Channel, Config, Mapping } from '../../config/config.ts';
 import { ConfigError } from '../../config/error.ts';
 import { Failure } from '../../lib/failure.ts';
-import { assignmentsIn, namesIn } from '../../lib/sql/assignments.ts';
+import { namesIn } from '../../lib/sql/assignments.ts';
 import { predicate } from '../../lib/sql/fragments.ts';
 import { identifier } from '../../lib/sql/literals.ts';
-import { hasSubquery, lockSubqueries, parseChange } from '../../lib/sql/statement.ts';
+import { readStatement } from '../../lib/sql/statement.ts';
+import { flatten, textOf } from '../../lib/sql/tokens.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
-import { forShare } from '../connect.ts';
 import type { KeyType } from '../key-type.ts';
 import { execute, jsonRow, type Row, select, selectToSend } from '../query.ts';
 import { type Column, indexStartingWith, type Table } from '../tables.ts';
 import { type DeadlineColumns, Deadlines, firstMatch, stampOf } from './deadlines.ts';
+import { type Footprint, reading } from './footprint.ts';
 import { forcing, locateColumn, locateKey, locateTable } from './locate.ts';
 import { openTime } from './order-time.ts';
-import { type Sharing, sharingOf } from './shared-ids.ts';
+import { shareLocks } from './share-locks.ts';
+import { assignedBy, type Sharing, sharingOf } from './shared-ids.ts';
 
 export type Order = {
   id: string;
@@ -58,7 +60,7 @@ export async function openOrders(db: Knex, config: Config): Promise<Orders> {
   const time = await openTime(db, table, mapping, source);
   if (mapping.number) locateKey(table, mapping.number, `${source}: orders.number`);
   const fields = mapping.fields.map((field) => locateColumn(table, field, `${source}: orders.fields`));
-  return new Orders(config, keyed, new Deadlines(mapping, time), fields);
+  return new Orders(db, config, keyed, new Deadlines(mapping, time), fields);
 }
 
 export class Orders {
@@ -70,8 +72,11 @@ export class Orders {
   readonly sharing: Sharing;
   private readonly channels: Channel[];
   private readonly columns: string;
+  /** The same, locking what they read in other rows, if they read any. */
+  readonly lockingColumns?: string;
 
   constructor(
+    db: Knex,
     config: Config,
     readonly keyed: Keyed,
     readonly deadlines: Deadlines,
@@ -83,7 +88,8 @@ export class Orders {
     this.age = time ? identifier(`${keyed.table.name}.${time.name}`) : keyed.key;
     this.sharing = sharingOf(keyed.table, keyed.name, this.mapping);
     this.channels = config.payment.channels;
-    this.columns = this.columnsLocking();
+    this.columns = this.selectList();
+    this.lockingColumns = this.lockingList(db);
   }
 
   /** The id in this text, or `undefined` if no order could have it. */
@@ -100,11 +106,9 @@ export class Orders {
    * are locked too. A busy one of those fails the statement, since to NOT EXISTS a skipped payment is no payment.
    */
   async lockUnpaid(trx: Knex, ids: string[]): Promise<Map<string, Order>> {
-    const { unpaid, paid = '' } = this.mapping;
-    const locked = await this.fetch(trx, ids, `AND ${predicate(unpaid)} FOR UPDATE SKIP LOCKED`);
-    if (!hasSubquery(`${unpaid}\n${paid}`)) return locked;
+    const locked = await this.fetch(trx, ids, `AND ${predicate(this.mapping.unpaid)} FOR UPDATE SKIP LOCKED`);
     // A statement of its own, since MariaDB takes NOWAIT for the whole of one.
-    return this.fetch(trx, [...locked.keys()], '', this.columnsLocking(`${forShare(trx)} NOWAIT`));
+    return this.lockingColumns ? this.fetch(trx, [...locked.keys()], '', this.lockingColumns) : locked;
   }
 
   /** Those that match `orders.paid`. */
@@ -203,8 +207,7 @@ export class Orders {
     const { column } = this.deadlines.time;
     if (!column || column.autoUpdates) return true;
     if (cancel.kind === 'via') return time.key === 'timeoutFrom';
-    const set = cancel.kind === 'set' ? cancel.set : (parseChange(cancel.sql)?.set ?? '');
-    return assignmentsIn(set).some((assignment) => assignment.column === column.name.toLowerCase());
+    return assignedBy(cancel).includes(column.name.toLowerCase());
   }
 
   matchStatement(fragment: string): string {
@@ -216,11 +219,35 @@ export class Orders {
     return `UPDATE ${this.keyed.from} SET ${this.set}\n${this.where(ids)}${only}`;
   }
 
-  /** What makes an `Order`. `lock` is the clause for the subqueries of `unpaid` and `paid`. */
-  private columnsLocking(lock?: string): string {
+  /** What a condition of the mapping reads. */
+  reading(key: 'unpaid' | 'paid'): Footprint {
+    return this.selecting(predicate(this.mapping[key] ?? 'FALSE'));
+  }
+
+  private selecting(list: string): Footprint {
+    return reading(
+      readStatement(`SELECT ${list} FROM ${identifier(this.keyed.table.name)} WHERE ${this.keyed.key} = :id`),
+    );
+  }
+
+  /**
+   * All that `unpaid` and `paid` read is locked. For the deadline and the channel, only the rows that hold the order's
+   * id are, since the others are settings that many orders share.
+   */
+  private lockingList(db: Knex): string | undefined {
+    const { statement, reads } = this.selecting(this.columns);
+    const [list = []] = statement.rows;
+    const deciding = new Set(
+      list.filter((item) => ['unpaid', 'paid'].includes(String(item.at(-1)?.name))).flatMap((item) => flatten(item)),
+    );
+    const locked = reads.slice(1).filter(({ reference, ownedBy }) => deciding.has(reference.token) || ownedBy.size > 0);
+    return locked.length > 0 ? list.map((item) => textOf(item, shareLocks(db, locked))).join() : undefined;
+  }
+
+  /** What makes an `Order`. */
+  private selectList(): string {
     const { unpaid, paid, cancel } = this.mapping;
-    const holds = (fragment: string): string =>
-      `${predicate(lock ? lockSubqueries(fragment, lock) : fragment)} IS TRUE`;
+    const holds = (fragment: string): string => `${predicate(fragment)} IS TRUE`;
     const columns = [
       `${this.keyed.key} AS id, ${holds(unpaid)} AS unpaid, ${this.deadlines.columns}, ${NOW_MS} AS readAt`,
       paid && `${holds(paid)} AS paid`,

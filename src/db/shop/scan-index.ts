@@ -1,6 +1,7 @@
 import { namesIn } from '../../lib/sql/assignments.ts';
-import { codeWithNames } from '../../lib/sql/fragments.ts';
+import { fixedBy } from '../../lib/sql/conditions.ts';
 import { identifier } from '../../lib/sql/literals.ts';
+import { tokenize } from '../../lib/sql/tokens.ts';
 import { columnNamed, type Index } from '../tables.ts';
 import type { Orders } from './orders.ts';
 
@@ -15,12 +16,8 @@ export function scanIndexes({ mapping, deadlines }: Orders, indexes: Index[]): I
 
 /** The statement that adds the index which the scan wants: the columns that `unpaid` pins to one value, then the time. */
 export function scanIndexStatement({ mapping, keyed, deadlines }: Orders): string {
-  // What stands in brackets may belong to a subquery, and under an OR nothing is pinned.
-  let code = codeWithNames(mapping.unpaid);
-  while (/\([^()]*\)/.test(code)) code = code.replace(/\([^()]*\)/g, ' ');
-  const names = /\bOR\b|\|\|/i.test(code) ? [] : [...code.matchAll(/([\p{L}\p{N}_$]+)\s*(?:=|IS\s+NULL)/giu)];
-  const pinned = names
-    .flatMap(([, name = '']) => columnNamed(keyed.table, name) ?? [])
+  const pinned = [...fixedBy(tokenize(mapping.unpaid)).keys()]
+    .flatMap((name) => columnNamed(keyed.table, name) ?? [])
     .filter(({ type }) => !/text|blob|json/.test(type))
     .slice(0, 2);
   const columns = [...new Set([...pinned, deadlines.time.column].flatMap((one) => (one ? identifier(one.name) : [])))];

@@ -1,8 +1,10 @@
 /** Some shops keep a draft or an old version beside an order, under the same id. `unpaid` tells them apart. */
 import type { Mapping } from '../../config/config.ts';
-import { namesIn } from '../../lib/sql/assignments.ts';
-import { outlineOf, predicate } from '../../lib/sql/fragments.ts';
-import { parseChange } from '../../lib/sql/statement.ts';
+import { assignmentsIn, namesIn } from '../../lib/sql/assignments.ts';
+import { fixedBy } from '../../lib/sql/conditions.ts';
+import { predicate } from '../../lib/sql/fragments.ts';
+import { readStatement } from '../../lib/sql/statement.ts';
+import { is, textOf, tokenize } from '../../lib/sql/tokens.ts';
 import type { Table } from '../tables.ts';
 
 export type Sharing = {
@@ -14,31 +16,20 @@ export type Sharing = {
 
 export function sharingOf(table: Table, id: string, { unpaid, cancel }: Mapping): Sharing {
   const keys = table.indexes.filter(({ unique, columns }) => unique && columns.includes(id));
-  const changed = namesIn(
-    cancel.kind === 'set'
-      ? cancel.set
-      : cancel.kind === 'via'
-        ? cancel.cancelled
-        : (parseChange(cancel.sql)?.set ?? ''),
-  );
-  const pins = pinsIn(unpaid);
+  const changed = cancel.kind === 'via' ? namesIn(cancel.cancelled) : assignedBy(cancel);
+  const fixed = fixedBy(tokenize(unpaid));
   for (const { columns } of keys.toSorted((a, b) => a.columns.length - b.columns.length)) {
     const others = columns.filter((column) => column !== id).map((column) => column.toLowerCase());
-    if (!others.every((column) => pins.has(column) && !changed.includes(column))) continue;
-    return { unique: true, scope: others.map((column) => ` AND ${predicate(String(pins.get(column)))}`).join('') };
+    const tests = others.map((column) => (changed.includes(column) ? [] : (fixed.get(column) ?? [])));
+    // A unique key allows any number of rows with a NULL.
+    if (!tests.every(([, operator]) => is(operator, '='))) continue;
+    return { unique: true, scope: tests.map((test) => ` AND ${predicate(textOf(test))}`).join('') };
   }
   return { unique: false, scope: '' };
 }
 
-/** By column, the parts of the form `column = …` that the whole condition needs. */
-function pinsIn(condition: string): Map<string, string> {
-  const outline = outlineOf(condition);
-  if (/\b(OR|XOR|CASE|BETWEEN)\b|\|\|/i.test(outline)) return new Map();
-  const pins = [...outline.matchAll(/(?<=^|\bAND\b)\s*([^\s=<>!]+)\s*=.*?(?=\bAND\b|$)/dgis)];
-  return new Map(
-    pins.map(({ indices = [] }) => {
-      const [part = '', column = ''] = indices.map((span) => condition.slice(...(span ?? [0, 0])));
-      return [namesIn(column).at(-1) ?? '', part];
-    }),
-  );
+/** The columns that `cancel` sets, in lower case. */
+export function assignedBy(cancel: Exclude<Mapping['cancel'], { kind: 'via' }>): string[] {
+  const assignments = cancel.kind === 'set' ? assignmentsIn(cancel.set) : readStatement(cancel.sql).assignments;
+  return assignments.map(({ column }) => column);
 }

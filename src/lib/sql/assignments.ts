@@ -1,59 +1,44 @@
 /** Takes a SET clause apart. Names are in lower case. */
-import { codeOf, codeWithNames, outlineOf, placeholdersIn } from './fragments.ts';
+import { cut, flatten, is, split, type Token, textOf, tokenize } from './tokens.ts';
 
 export type Assignment = {
   /** The table or alias before the column, if there is one. */
   owner: string | undefined;
   column: string;
+  /** What follows the equals sign, as tokens and as text. */
+  tokens: Token[];
   expression: string;
   /** The expression, unless a SELECT of it would not give what the UPDATE writes. */
   value: string | undefined;
 };
 
-export function assignmentsIn(set: string): Assignment[] {
+export function assignmentsIn(set: string | Token[]): Assignment[] {
   const assignments: Assignment[] = [];
-  for (const part of splitAtCommas(set)) {
-    const equals = codeOf(part).indexOf('=');
-    const [column = '', owner] = namesIn(part.slice(0, equals)).toReversed();
-    const expression = part.slice(equals + 1);
+  for (const part of split(typeof set === 'string' ? tokenize(set) : set)) {
+    const [target, [, ...tokens]] = cut(part, (token) => is(token, '=', ':='));
+    const { name: column = '', owner } = target.at(-1) ?? {};
+    const expression = textOf(tokens);
     // An UPDATE assigns from left to right, so a later value sees an earlier one's result.
     const unknowable = ['default', ...assignments.map((earlier) => earlier.column)];
-    const value = namesIn(expression).some((name) => unknowable.includes(name)) ? undefined : expression;
-    assignments.push({ owner, column, expression, value });
+    const value = namesIn(tokens).some((name) => unknowable.includes(name)) ? undefined : expression;
+    assignments.push({ owner, column, tokens, expression, value });
   }
   return assignments;
 }
 
-/** The words outside strings and comments, in lower case. */
-export function namesIn(fragment: string): string[] {
-  return (
-    codeWithNames(fragment)
-      .toLowerCase()
-      .match(/[\p{L}\p{N}_$]+/gu) ?? []
-  );
-}
-
-function splitAtCommas(set: string): string[] {
-  return [...outlineOf(set).matchAll(/[^,]+/g)].map(({ 0: part, index }) => set.slice(index, index + part.length));
+/** The names and keywords, each without what qualifies it. */
+export function namesIn(sql: string | Token[]): string[] {
+  return flatten(typeof sql === 'string' ? tokenize(sql) : sql).flatMap(({ name }) => name || []);
 }
 
 /**
- * Whether applying `set` once with a sum leaves what applying it for each amount would: every column either has
- * `:amount` added to it or taken from it, or gets a value that depends on nothing that `set` changes.
+ * Whether assigning once with a sum leaves what assigning for each amount would: every column either has `:amount`
+ * added to it or taken from it, or gets a value that depends on none of the `changed` columns.
  */
-export function isAdditive(set: string): boolean {
-  const assignments = assignmentsIn(set);
-  return assignments.every((assignment) => {
-    if (addsAmount(assignment)) return true;
-    const names = namesIn(assignment.expression);
-    return (
-      !placeholdersIn(assignment.expression).has('amount') && !assignments.some((other) => names.includes(other.column))
-    );
+export function isAdditive(assignments: Assignment[], changed: string[]): boolean {
+  return assignments.every(({ column, tokens }) => {
+    const [operand, sign, amount, more] = tokens;
+    if (operand?.name === column && is(sign, '+', '-') && amount?.text === ':amount' && !more) return true;
+    return !flatten(tokens).some(({ name, kind }) => kind === 'placeholder' || changed.includes(name));
   });
-}
-
-/** Whether it is `column = column + :amount`, or the same with a minus. */
-function addsAmount({ column, expression }: Assignment): boolean {
-  const [, operand] = /^\s*(?:\S+\.)?([^\s.]+?)\s*[+-]\s*:amount\s*$/.exec(codeWithNames(expression)) ?? [];
-  return operand?.toLowerCase() === column;
 }

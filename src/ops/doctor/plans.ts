@@ -7,8 +7,10 @@ import { latestIds } from '../../db/shop/latest-orders.ts';
 import type { Orders } from '../../db/shop/orders.ts';
 import { scanIndexes, scanIndexStatement } from '../../db/shop/scan-index.ts';
 import { columnNamed, describeTable, indexStartingWith, type Table } from '../../db/tables.ts';
-import { codeWithNames } from '../../lib/sql/fragments.ts';
 import { identifier } from '../../lib/sql/literals.ts';
+import { calledBy, type Read, readsOf, tablesOf } from '../../lib/sql/reads.ts';
+import { isSubquery, readStatement } from '../../lib/sql/statement.ts';
+import { flatten, is, type Token } from '../../lib/sql/tokens.ts';
 import { statementsOf } from '../statements.ts';
 import { ok, type Verdict, warning } from './finding.ts';
 
@@ -36,10 +38,14 @@ export async function checkStepPlans(db: Knex, config: Config, shop: Shop): Prom
     for (const row of plan ?? []) {
       const walks = ['ALL', 'index'].includes(row.type ?? '') && row.possible_keys === null;
       if (!walks || !row.table || /INSERT|REPLACE/.test(row.select_type)) continue;
-      const table = await tableCalled(db, sql, row.table);
+      // A plan names a table by its alias.
+      const read = readsOf(readStatement(sql)).find(
+        ({ reference }) => calledBy(reference) === row.table?.toLowerCase(),
+      );
+      const table = read && (await describeTable(db, read.reference.name));
       // A condition on its own names no ids. The worker only runs it on rows that it has found by an index.
       if (!table || (table.name === config.orders.table && !/^(steps|onLatePayment)/.test(key))) continue;
-      const column = columnToIndex(sql, row.table, table, shop.orders.keyed.type.list(ids.slice(0, 1)));
+      const column = columnToIndex(read, table, shop.orders.keyed.type.list(ids.slice(0, 1)));
       const fix = column
         ? `ALTER TABLE ${identifier(table.name)} ADD INDEX ${identifier(`order_timeout_${column}`.slice(0, 64))} (${identifier(column)});`
         : `Find the rows of ${table.name} by an indexed column, compared with a value of its own type.`;
@@ -49,35 +55,24 @@ export async function checkStepPlans(db: Knex, config: Config, shop: Shop): Prom
   return byFix.size > 0 || !allSeen ? [...byFix.values()] : [ok('No step walks a whole table.')];
 }
 
-const NAME = String.raw`[\p{L}\p{N}_$]+`;
-
-/** A plan names a table by its alias. */
-async function tableCalled(db: Knex, sql: string, alias: string): Promise<Table | undefined> {
-  const code = codeWithNames(sql);
-  const mention = new RegExp(
-    String.raw`(?:\b(?:FROM|JOIN|UPDATE)\s+|,\s*)(?=((?:${NAME}\.)?${NAME})(?:\s+(?:AS\s+)?(${NAME}))?)`,
-    'giu',
-  );
-  for (const [, name = '', as] of code.matchAll(mention)) {
-    const table = (as === alias || name.split('.').at(-1) === alias) && (await describeTable(db, name));
-    if (table) return table;
-  }
-  return undefined;
-}
-
 /** The column of this table that the statement compares with the orders' ids, or else with another column. */
-function columnToIndex(sql: string, alias: string, table: Table, firstId: string): string | undefined {
-  const code = codeWithNames(sql.replaceAll(`(${firstId}`, '(0').replaceAll(`= ${firstId}`, '= (0)'));
-  const conditions = code.replace(/\bSET\b.*?(?=\bWHERE\b|$)/is, ' ');
-  const column = String.raw`(?:(${NAME})\.)?(${NAME})`;
-  const patterns = [
-    String.raw`${column}\s*(?:=|\sIN)\s*\(\s*(?:0|SELECT\b)`,
-    String.raw`${column}\s*=\s*\p{L}`,
-    String.raw`[\p{L}_]\d*\s*=\s*${column}`,
-    String.raw`${column}\s+IN\s*\(`,
-  ];
-  return patterns
-    .flatMap((pattern) => [...conditions.matchAll(new RegExp(pattern, 'giu'))])
-    .flatMap(([, owner = alias, name = '']) => (owner === alias && columnNamed(table, name)) || [])
+function columnToIndex(read: Read, table: Table, firstId: string): string | undefined {
+  const { where, tables } = read.statement;
+  const names = flatten([...where, ...tables.flatMap(({ on }) => on)], isSubquery).filter(
+    (token) => token.kind === 'name' && tablesOf(token, [read]).length > 0,
+  );
+  const counterpart = ({ previous, next }: Token): Token | undefined =>
+    is(next, '=', 'IN') ? next?.next : is(previous, '=') ? previous?.previous : undefined;
+  const against = (fits: (other: Token) => boolean): Token[] =>
+    names.filter((name) => {
+      const other = counterpart(name);
+      return other && fits(other);
+    });
+  return [
+    ...against((other) => isSubquery(other) || other.inner[0]?.text === firstId),
+    ...against(({ text }) => text === firstId).toReversed(),
+    ...against(({ kind }) => kind === 'name' || kind === 'brackets'),
+  ]
+    .flatMap(({ name }) => columnNamed(table, name) ?? [])
     .find((found) => !indexStartingWith(table, found.name) && !/text|blob|json/.test(found.type))?.name;
 }

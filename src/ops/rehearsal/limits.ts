@@ -1,11 +1,9 @@
 /** What a rehearsal must not try, and what it cannot see. */
 import type { Knex } from 'knex';
-import { callsProcedure } from '../../cancel/atomicity.ts';
 import type { Shop } from '../../cancel/shop.ts';
 import type { Config } from '../../config/config.ts';
 import { seesTriggers } from '../../db/stored-code.ts';
-import { namesIn } from '../../lib/sql/assignments.ts';
-import { codeOf } from '../../lib/sql/fragments.ts';
+import { callsIn } from '../../lib/sql/calls.ts';
 import { UsageError } from '../context.ts';
 import type { Area } from './watch.ts';
 
@@ -24,19 +22,15 @@ export function requireRollback({ writes, programs, code }: Shop, hidden: string
       `A rehearsal might not roll back: ${why}. Or rehearse on a copy of the database, as its owner.`,
     );
   };
-  for (const { name, sql } of writes.filter(callsProcedure)) {
-    if (!programs.some((one) => namesIn(sql).includes(one.name)))
-      refuse(`${name} calls a procedure that this user cannot read, and it might commit. Grant SHOW_ROUTINE`);
+  const calls = [...writes.map(({ statement }) => callsIn(statement.tokens)), ...programs.map((one) => one.calls)];
+  for (const { kind, name } of calls.flat()) {
+    if (kind === 'PROCEDURE' && !programs.some((one) => one.kind === kind && one.name === name))
+      refuse(`this user cannot read ${name}, and it might commit. Grant SHOW_ROUTINE`);
   }
-  for (const { name, body, table } of programs) {
+  for (const { name, body, table, executes } of programs) {
     // MariaDB lists a trigger that this user cannot read. No trigger may commit.
     if (!body && !table) refuse(`this user cannot read ${name}, and it might commit. Grant SHOW_ROUTINE`);
-    if (/\bEXECUTE\b/i.test(codeOf(body)))
-      refuse(`${name} runs SQL that it builds, which might commit. Write that out`);
-    for (const [, called = ''] of codeOf(body).matchAll(/\bCALL\s+(?:\w+\.)?(\w+)/gi)) {
-      if (!programs.some((one) => one.name === called.toLowerCase()))
-        refuse(`this user cannot read ${called}, and it might commit. Grant SHOW_ROUTINE`);
-    }
+    if (executes) refuse(`${name} runs SQL that it builds, which might commit. Write that out`);
   }
   const [plain] = code.untransactional;
   if (plain && hidden[0])

@@ -7,8 +7,10 @@ import type { Observation } from '../../db/journal/shadow.ts';
 import { readNow, readSparing, select } from '../../db/query.ts';
 import type { Order, Orders } from '../../db/shop/orders.ts';
 import { assignmentsIn, namesIn } from '../../lib/sql/assignments.ts';
+import { CLOCKS } from '../../lib/sql/calls.ts';
 import { predicate } from '../../lib/sql/fragments.ts';
 import { identifier } from '../../lib/sql/literals.ts';
+import { is } from '../../lib/sql/tokens.ts';
 import type { JournalContext } from '../context.ts';
 
 export type Look = { order?: Order; closed: boolean; at: number };
@@ -24,10 +26,8 @@ export function closedCondition({ source, orders: { cancel, unpaid, paid } }: Co
   if (cancel.kind === 'via') return cancel.cancelled;
   const tests = assignmentsIn(cancel.kind === 'set' ? cancel.set : '')
     .filter(({ column }) => namesIn(unpaid).includes(column))
-    .map(({ column, expression }) =>
-      /^\s*(now|\w+_timestamp)\b/i.test(expression)
-        ? `${identifier(column)} > 0`
-        : `${identifier(column)} <=> ${predicate(expression)}`,
+    .map(({ column, tokens, expression }) =>
+      is(tokens[0], ...CLOCKS) ? `${identifier(column)} > 0` : `${identifier(column)} <=> ${predicate(expression)}`,
     );
   if (tests.length > 0 || paid) return tests.join(' AND ') || 'FALSE';
   throw new ConfigError(`${source}: a shadow needs orders.paid, to tell a paid order from a closed one. Add it.`);
