@@ -6,10 +6,10 @@ import { hostname } from 'node:os';
 import { digestOf } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import type { Alert } from '../db/journal/alerts.ts';
+import type { Gate } from '../db/journal/gate.ts';
 import { LEASE_MS, missingState, releaseLease, takeLease } from '../db/journal/mapping-state.ts';
 import type { Pulse } from '../db/journal/pulse.ts';
 import { rewind } from '../db/journal/rewind.ts';
-import type { SharedStatements } from '../db/journal/shared-statements.ts';
 import { removeWorker, reportWorker, type WorkerReport } from '../db/journal/workers.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { VERSION } from '../lib/version.ts';
@@ -47,7 +47,7 @@ export class Heartbeat {
 
   /** `runners` are by step. */
   constructor(
-    private readonly runtime: Runtime & { statements: SharedStatements; leases: Leases },
+    private readonly runtime: Runtime & { gate: Gate; leases: Leases },
     private readonly alerts: Alerts,
     private readonly runners: Map<string, Runner>,
   ) {
@@ -90,13 +90,13 @@ export class Heartbeat {
   }
 
   private async exchange(): Promise<Beat> {
-    const { journal, workerId, clock, outages, statements } = this.runtime;
+    const { journal, workerId, clock, outages, gate } = this.runtime;
     // Which slow beat this is. All mappings count alike, so that their writes come together.
     const tick = Math.floor(Math.round(performance.now() / SECOND) / (SLOW_BEAT / SECOND));
     const steps = [...this.runners.keys()];
     const before = clock.now();
     const pulse = await clock.sync(
-      async () => (await statements.pulses.ask({ name: journal.name, steps })) ?? Promise.reject(missingState(journal)),
+      async () => (await gate.pulses.ask({ name: journal.name, steps })) ?? Promise.reject(missingState(journal)),
     );
     if (this.away) outages.clearServer('mysql', SOURCE);
     // The lease shows a step that this worker was not there to see.
@@ -115,7 +115,7 @@ export class Heartbeat {
     this.leading = await this.settleLease(pulse);
 
     // The usual beat has nothing new to say, and renews in one statement with the other mappings.
-    const renewals = statements.renewals[this.leading ? 'leading' : 'following'];
+    const renewals = gate.renewals[this.leading ? 'leading' : 'following'];
     const renewed = writeDue && !troubles && !changed && (await renewals.ask(journal.name));
     if (!renewed && writeDue && this.leading) this.leading = await takeLease(journal, workerId, LEASE_MS);
     if (!renewed && (writeDue || changed)) await reportWorker(journal, workerId, report);

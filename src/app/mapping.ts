@@ -2,8 +2,8 @@
 import { cancelWork } from '../cancel/attempt.ts';
 import { lookUpIndexes, openShop, type Shop } from '../cancel/shop.ts';
 import { type Config, outsideSteps } from '../config/config.ts';
+import type { Gate } from '../db/journal/gate.ts';
 import { adopt, readState } from '../db/journal/mapping-state.ts';
-import type { SharedStatements } from '../db/journal/shared-statements.ts';
 import { firstAttempt } from '../lib/redis/connect.ts';
 import { MINUTE, SECOND } from '../lib/time/units.ts';
 import { controller, nextTick, repeat, settlesWithin } from '../lib/time/wait.ts';
@@ -37,7 +37,7 @@ export type RunningMapping = Runtime &
     stop(): Promise<void>;
   };
 
-type Opened = Runtime & Shop & { statements: SharedStatements };
+type Opened = Runtime & Shop & { gate: Gate };
 
 /** Does all that can fail or wait long, and leaves nothing running. */
 export async function openMapping(shared: Shared, config: Config, mayMigrate: boolean): Promise<Opened> {
@@ -58,14 +58,14 @@ export async function openMapping(shared: Shared, config: Config, mayMigrate: bo
   const steps = outsideSteps(config);
   const addresses = [config.redis, ...steps.flatMap((step) => (step.kind === 'redis' ? step.address : []))];
   await Promise.all(addresses.map((address) => firstAttempt(shared.redis(address))));
-  return { ...shop, ...runtime, statements: await shared.statements(config) };
+  return { ...shop, ...runtime, gate: await shared.gate(config) };
 }
 
 export async function startMapping(shared: Shared, opened: Opened): Promise<RunningMapping> {
   const { config, journal, log, outages, meter, orders } = opened;
   const alerts = new Alerts(opened, (robot) => shared.spacingOf(robot));
-  const [cron, listener] = [shared.cron(config), shared.listener(config)];
-  const context = { ...opened, alerts, cron, listener, leases: shared.leases };
+  const [cron, listener, shardEvents] = [shared.cron(config), shared.listener(config), shared.shardEvents(config)];
+  const context = { ...opened, alerts, cron, listener, shardEvents, leases: shared.leases };
 
   const share = shared.shareOf(config);
   const runners = new Map<string, Runner>();

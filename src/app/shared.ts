@@ -3,8 +3,8 @@ import { Semaphore } from 'async-mutex';
 import type { Knex } from 'knex';
 import { baseNameOf, type Config, type Robot, serverOf } from '../config/config.ts';
 import { connectServer, lend } from '../db/connect.ts';
+import { Gate } from '../db/journal/gate.ts';
 import { migrate, pendingMigrations, requireMigrated } from '../db/journal/migrate.ts';
-import { SharedStatements } from '../db/journal/shared-statements.ts';
 import { Batch } from '../lib/batch.ts';
 import { connectRedis, ping, type RedisAddress, type RedisClient } from '../lib/redis/connect.ts';
 import { Cron } from '../lib/time/cron.ts';
@@ -15,6 +15,7 @@ import { GROUPS_AT_ONCE, type Share } from '../schedule/dispatcher.ts';
 import { CAPACITY } from '../schedule/due-orders.ts';
 import { Listener } from '../schedule/listener.ts';
 import { CancelQueue } from '../schedule/queue.ts';
+import { ShardEvents } from '../schedule/shard-events.ts';
 import { Leases } from './leases.ts';
 
 /** However many mappings there are, they keep no more orders in memory than this many would alone. */
@@ -45,12 +46,12 @@ export class Shared {
     return lend(await this.pool(config), useOf(config), parts);
   }
 
-  async statements(config: Config): Promise<SharedStatements> {
+  async gate(config: Config): Promise<Gate> {
     const [pool, use] = [await this.pool(config), useOf(config)];
     const alike = this.onServer(config).filter((other) => JSON.stringify(useOf(other)) === JSON.stringify(use));
     return this.once(
-      ['statements', serverOf(config), use],
-      () => new SharedStatements(lend(pool, use), this.common.workerId, alike.length > 1),
+      ['gate', serverOf(config), use],
+      () => new Gate(lend(pool, use), this.common.workerId, alike.length > 1),
     );
   }
 
@@ -88,6 +89,10 @@ export class Shared {
       ['listener', config.redis],
       () => new Listener({ config, redis: this.redis(config.redis), log: this.log }),
     );
+  }
+
+  shardEvents(config: Config): ShardEvents {
+    return this.once(['events', baseNameOf(config), config.redis], () => new ShardEvents(this.sockets.signal));
   }
 
   cron({ scan }: Config): Cron {

@@ -18,14 +18,14 @@ type Context = TriggerContext & { alerts: Alerts };
 const BETWEEN_DELETES_MS = 50;
 
 export function startUpkeep(context: Context, stop: AbortSignal): void {
-  const { config, journal, outages, alerts, statements, cron, clock } = context;
+  const { config, journal, outages, alerts, gate, cron, clock } = context;
   void repeat(SECOND / 2, stop, async () => alerts.troubled && outages.guard('alerting', () => review(context, stop)));
   void repeat(HOUR, stop, () =>
     outages.guard('retention', () => deleteOldBookkeeping(journal, config.retention, stop)),
   );
   void repeat(Math.min(config.retention, MINUTE), stop, () =>
     outages.guard('retention', async () => {
-      if (await statements.findsNone(() => finishedBefore(journal, config.retention).toQuery())) return;
+      if (!(await gate.mayFind(finishedBefore(journal, config.retention).toQuery()))) return;
       while (!stop.aborted && (await deleteSomeFinished(journal, config.retention)))
         await sleep(BETWEEN_DELETES_MS, stop);
     }),
@@ -34,12 +34,8 @@ export function startUpkeep(context: Context, stop: AbortSignal): void {
   let watchedAt: number | undefined;
   const watch = (): Promise<boolean> =>
     outages.guard('late-payment watch', async () => {
-      const since = watchedAt;
-      if (
-        since &&
-        (await statements.findsNone(() => cancelledWithin(journal, spansToWatch(since, clock.now())).toQuery()))
-      )
-        return;
+      const spans = watchedAt && spansToWatch(watchedAt, clock.now());
+      if (spans && !(await gate.mayFind(cancelledWithin(journal, spans).toQuery()))) return;
       watchedAt = await watchLatePayments(context, stop);
     });
   void watch().then(() => cron.follow(stop, watch));

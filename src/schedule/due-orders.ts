@@ -61,6 +61,10 @@ export class DueOrders {
     return this.wheel.peek()?.at ?? Number.POSITIVE_INFINITY;
   }
 
+  has(id: string): boolean {
+    return this.timers.has(id) || this.inHand.has(id);
+  }
+
   /** An order has one timer, and setting another replaces it. */
   addAt(request: Request, at: number): void {
     const { id } = request;

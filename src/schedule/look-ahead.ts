@@ -29,15 +29,14 @@ export class LookAhead {
 
   private async runOnce(stop: AbortSignal): Promise<void> {
     const { due, loop, unpaid } = this;
-    const { clock, statements } = this.context;
+    const { clock } = this.context;
     const from = clock.now();
     // Three times the wait until the next pass, so that one may fail.
-    const to = from + Math.round(Math.min(3 * Math.max(this.tick, loop.ration.period), HORIZON - SECOND));
+    const to = from + Math.round(Math.min(3 * Math.max(this.tick, loop.budget.period), HORIZON - SECOND));
     const spentBefore = unpaid.reader.spent;
     let run = { deadline: 0, length: 0 };
     const range = { from, to, timeouts: await unpaid.timeouts() };
-    const none = loop.cheap && (await statements.findsNone(() => unpaid.query(range)));
-    for await (const page of none ? [] : unpaid.pages(range)) {
+    for await (const page of (await loop.mayFind(unpaid.query(range))) ? unpaid.pages(range) : []) {
       for (const { id, deadline } of page) {
         if (deadline !== run.deadline) run = { deadline, length: 0 };
         // The rest of a burst is left to the scan, so that the orders which follow it still find room on the wheel.

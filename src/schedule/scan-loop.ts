@@ -1,31 +1,31 @@
 /** When a scan runs: at each tick of the cron and whenever it is asked to, but for no more than its share of the time. */
 import type { SlowReader } from '../db/slow-reader.ts';
-import type { Cron } from '../lib/time/cron.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { Wakeup } from '../lib/time/wakeup.ts';
-import type { Runtime } from '../observe/runtime.ts';
-import { Ration } from './ration.ts';
+import type { TriggerContext } from './context.ts';
+import { ScanBudget, SHARE } from './scan-budget.ts';
 
 const AFTER_FAILURE = { least: 2 * SECOND, most: 15 * SECOND };
 const CHEAP_MS = 100;
 const NEVER = Number.POSITIVE_INFINITY;
 
 export class ScanLoop {
-  readonly ration = new Ration();
+  readonly budget = new ScanBudget();
   private readonly wakeup = new Wakeup();
   private wantedAt = 0;
   private allowedAt = 0;
   private urgentAt = NEVER;
 
   constructor(
-    private readonly runtime: Runtime & { cron: Cron },
+    private readonly runtime: TriggerContext,
     private readonly source: string,
     private readonly reader: SlowReader,
   ) {}
 
-  /** Whether a pass reads so little that it can be asked about in one statement with other mappings' passes. */
-  get cheap(): boolean {
-    return this.ration.cost < CHEAP_MS;
+  /** `false` if the query surely has no row. The gate's time is on no budget, so only a scan that is cheap asks there. */
+  async mayFind(query: string): Promise<boolean> {
+    const { cron, gate } = this.runtime;
+    return this.budget.cost > Math.min(CHEAP_MS, SHARE * cron.longestGap) || gate.mayFind(query);
   }
 
   /** As soon as the share allows, from this time on. */
@@ -58,8 +58,8 @@ export class ScanLoop {
       this.urgentAt = NEVER;
       const spentBefore = this.reader.spent;
       const succeeded = await outages.guard(this.source, pass);
-      this.ration.spend(this.reader.spent - spentBefore);
-      const { cost, period } = this.ration;
+      this.budget.spend(this.reader.spent - spentBefore);
+      const { cost, period } = this.budget;
       meter.scanned(cost);
       this.allowedAt = clock.now() + period - cost;
       if (!succeeded) this.by(clock.now() + Math.min(AFTER_FAILURE.least + period, AFTER_FAILURE.most));

@@ -20,14 +20,25 @@ import type { TriggerContext } from './context.ts';
 import type { DueOrders } from './due-orders.ts';
 import { Evidence } from './evidence.ts';
 import { Findings, Found } from './findings.ts';
-import { Ration, SHARE } from './ration.ts';
 import { Reach } from './reach.ts';
+import { ScanBudget, SHARE } from './scan-budget.ts';
 import { ScanLoop } from './scan-loop.ts';
 
 /** Up to this many overdue orders on a page may have been given more time by their keys. More are a backlog. */
 const STRAGGLERS = 100;
 const FEW_ROWS = 1000;
 const UNREADABLE = 'reading some orders';
+
+type LastPass = {
+  at: number;
+  adoptedAt: number;
+  timeouts: string;
+  /** The earliest deadline of an order that it found unpaid. */
+  oldest: number;
+  newestId: string | undefined;
+  /** Whether it found nothing that the next would have to look at again. */
+  calm: boolean;
+};
 
 export class Scan {
   readonly loop: ScanLoop;
@@ -36,8 +47,7 @@ export class Scan {
   private readonly reach: Reach;
   private readonly findings = new Findings();
   private readonly oldOrders = { countAt: 0, adviseAt: 0 };
-  /** `oldest` is the earliest deadline of an order that the last pass found unpaid. `signature` is kept only if there was none. */
-  private last: { at?: number; oldest?: number; timeouts?: string; signature?: string; adoptedAt?: number } = {};
+  private last?: LastPass;
 
   constructor(
     private readonly context: TriggerContext,
@@ -64,25 +74,27 @@ export class Scan {
     const { unpaid } = this;
     const timeouts = await unpaid.timeouts();
     const start = this.startOf(timeouts, clock.now());
-    const signature = await this.signature(start, timeouts);
-    if (signature && signature === this.last.signature && (await this.skip())) return;
+    // A little beyond now, so that nothing falls between this scan and the look-ahead.
+    const since = (from: number): Range => ({ from, to: clock.now() + SECOND, timeouts });
+    const full = clock.now() >= this.reach.fullAt;
+    const overdue = full || this.loop.mayFind(unpaid.query(since(Math.max(start, this.last?.adoptedAt ?? 0))));
+    if (await this.leaveOut(overdue)) return;
+    if (full) this.reach.restart(clock.now());
+    // A pass that fails halfway leaves this unset, so the next one reaches back.
+    this.last = undefined;
+
     const state = await readState(journal);
     const { adoptedAt, now } = state;
     await unpaid.recheckUnreadable();
-    await this.evidence.review(await unpaid.newest(timeouts), state);
+    const newest = await unpaid.newest(timeouts);
+    await this.evidence.review(newest, state);
 
-    const full = now >= this.reach.fullAt;
     const from = Math.max(adoptedAt, full ? 0 : start);
-    if (full) this.reach.restart(now);
-    // A pass that fails halfway leaves this unset, so the next one reaches back.
-    this.last = {};
-
     const found = new Found(config.overdueAlert);
     const publish = (some: Found): Promise<void> => saveState(journal, this.findings.review(some, state, clock.now()));
-    const looks = new Ration();
+    const looks = new ScanBudget();
     let [oldest, measureAt] = [now, 0];
-    // A little beyond now, so that nothing falls between this scan and the look-ahead.
-    for await (const page of unpaid.pages({ from, to: clock.now() + SECOND, timeouts })) {
+    for await (const page of (await overdue) ? unpaid.pages(since(from)) : []) {
       oldest = page.reduce((least, { deadline }) => Math.min(least, deadline), oldest);
       await this.offer(page, found);
       while (this.due.ready >= this.due.plenty && !stop.aborted) {
@@ -100,7 +112,7 @@ export class Scan {
     meter.overdue(found.overdue.count);
     this.nameUnreadable();
     const calm = oldest === now && unpaid.unreadable.size === 0 && this.evidence.calm;
-    this.last = { at: now, oldest, timeouts: String(timeouts), signature: calm ? signature : undefined, adoptedAt };
+    this.last = { at: now, oldest, timeouts: String(timeouts), adoptedAt, newestId: newest[0]?.id, calm };
     if (full) this.reach.free = await this.reachesForFree({ from, to: now, timeouts });
     this.loop.by(this.reach.fullAt || now + HOUR);
     if (this.findings.unsettled) this.loop.soon(found.worthALookAt(oldest, clock.now()));
@@ -111,9 +123,9 @@ export class Scan {
   private startOf(timeouts: Timeouts, now: number): number {
     const { last } = this;
     // A shorter timeout moves deadlines into the past, perhaps beyond the window.
-    if (String(timeouts) !== last.timeouts) this.reach.fullAt = 0;
+    if (String(timeouts) !== last?.timeouts) this.reach.fullAt = 0;
     // Counted from the last pass, since a rest, a sparse cron or a freeze can be longer than the window.
-    return Math.min((last.at ?? now) - this.context.config.scan.window, last.oldest ?? now, this.reach.next(now));
+    return Math.min((last?.at ?? now) - this.context.config.scan.window, last?.oldest ?? now, this.reach.next(now));
   }
 
   /** No index holds an expression, so there every range costs the same. */
@@ -124,25 +136,15 @@ export class Scan {
     return (await this.unpaid.rowsToRead(all)) <= usual + FEW_ROWS;
   }
 
-  /** Beside other mappings: text that stays the same for as long as no order is overdue, and none is placed. */
-  private async signature(start: number, timeouts: Timeouts): Promise<string | undefined> {
-    const { statements, clock } = this.context;
-    if (!statements.shared || !this.loop.cheap) return undefined;
-    const now = clock.now();
-    const from = Math.max(start, this.last.adoptedAt ?? now);
-    const overdue = this.unpaid.query({ from, to: now + SECOND, timeouts });
-    return statements
-      .peek(`CONCAT_WS(' ', EXISTS (${overdue}), ${this.unpaid.latest})`)
-      .then((seen) => (seen?.[0] === '0' ? seen : undefined));
-  }
-
-  /** Returns whether the pass can be left out. The hourly one never is. */
-  private async skip(): Promise<boolean> {
-    const { statements, clock, journal } = this.context;
-    if (clock.now() >= Math.min(this.reach.fullAt, this.oldOrders.countAt)) return false;
+  /** Beside other mappings, a pass is left out while nothing has changed since one that found nothing. */
+  private async leaveOut(overdue: true | Promise<boolean>): Promise<boolean> {
+    const { gate, clock, journal } = this.context;
+    const { calm, newestId } = this.last ?? {};
+    if (!gate.shared || !calm || clock.now() >= this.oldOrders.countAt) return false;
+    if ((await this.loop.mayFind(this.unpaid.placedSince(newestId))) || (await overdue)) return false;
     this.evidence.nothingNew(clock.now());
     this.loop.by(this.reach.fullAt);
-    return statements.scans.ask(journal.name);
+    return gate.scans.ask(journal.name);
   }
 
   private async offer(page: UnpaidOrder[], found: Found): Promise<void> {

@@ -1,21 +1,16 @@
 /** Every way in which an order comes to be looked at. None of them decides anything. Only the lease holder runs them. */
 import { BEHIND } from '../db/journal/mapping-state.ts';
-import { predicate } from '../lib/sql/fragments.ts';
 import { SECOND } from '../lib/time/units.ts';
-import { nextTick, repeat, settlesWithin } from '../lib/time/wait.ts';
+import { repeat, settlesWithin } from '../lib/time/wait.ts';
 import type { TriggerContext } from './context.ts';
 import type { DueOrders } from './due-orders.ts';
 import { LookAhead } from './look-ahead.ts';
 import { Scan } from './scan.ts';
 
-/** Of the events that may be any shard's, this many are asked about at each tick. A flood is left to the wheel and the scan. */
-const ASKED = { ids: 200, everyMs: 100 };
-
 export class Triggers {
   private readonly scan: Scan;
   private readonly lookAhead: LookAhead;
   private caughtUpAt = Number.POSITIVE_INFINITY;
-  private readonly unplaced: string[] = [];
 
   constructor(
     private readonly context: TriggerContext,
@@ -27,14 +22,14 @@ export class Triggers {
 
   /** Resolves once all have begun, and goes on until `stop`. */
   async start(stop: AbortSignal): Promise<void> {
-    const { config, listener, meter, orders } = this.context;
+    const { config, listener, meter, orders, gate, shardEvents } = this.context;
+    const shard = { orders, gate, due: this.due, stop };
     const onExpired = (text: string, node: string): void => {
       const id = orders.parseId(text);
       if (id === undefined) return;
       meter.heard(node);
-      if (!config.shardOf) return this.due.addNow({ id, trigger: 'event' });
-      if (this.unplaced.length === 0) void this.place(stop);
-      if (this.unplaced.length < ASKED.ids) this.unplaced.push(id);
+      if (config.shardOf) shardEvents.hear(config.timeoutKeyPrefix + text, shard, id);
+      else this.due.addNow({ id, trigger: 'event' });
     };
     // Subscribed first, so that nothing falls between the scans and the events.
     await listener.add(config, { onExpired, onGap: () => this.afterGap() }, stop);
@@ -48,17 +43,6 @@ export class Triggers {
     this.lookAhead.loop.soon();
   }
 
-  /** A key does not say which shard its order is in. One statement asks for all shards of a database. */
-  private async place(stop: AbortSignal): Promise<void> {
-    const { orders, statements } = this.context;
-    await nextTick(ASKED.everyMs, stop);
-    const ids = this.unplaced.splice(0);
-    if (stop.aborted) return;
-    const unpaid = `SELECT 1 FROM ${orders.keyed.from} ${orders.where(ids)} AND ${predicate(orders.mapping.unpaid)}`;
-    if ((await statements.peek(`EXISTS (${unpaid})`)) === '0') return;
-    for (const id of ids) this.due.addNow({ id, trigger: 'event' });
-  }
-
   private watchDue(): void {
     const now = this.context.clock.now();
     if (this.due.ready === 0) this.caughtUpAt = now;
@@ -70,6 +54,6 @@ export class Triggers {
     // Once an order for which there was no room is due, the wheel has emptied, and both scans have more to bring.
     if (this.due.droppedAt >= now) return;
     this.due.droppedAt = Number.POSITIVE_INFINITY;
-    for (const { loop } of [this.scan, this.lookAhead]) loop.by(now + loop.ration.cost);
+    for (const { loop } of [this.scan, this.lookAhead]) loop.by(now + loop.budget.cost);
   }
 }

@@ -77,18 +77,21 @@ export class UnpaidOrders {
     return `SELECT 1 FROM ${this.table} WHERE ${this.within(range)}`;
   }
 
-  /** An expression that changes when an order is placed. */
-  get latest(): string {
-    return `(SELECT HEX(CONCAT(MAX(${this.orders.age}))) FROM ${this.table})`;
+  /** A query that has a row unless this is still the first of the `newest`. */
+  placedSince(id: string | undefined): string {
+    const { key, type } = this.orders.keyed;
+    const first = `SELECT ${key} AS id ${this.newestFirst} LIMIT 1`;
+    return id === undefined ? first : `SELECT 1 FROM (${first}) AS newest WHERE id <> ${type.list([id])}`;
   }
 
-  /** The latest orders, unpaid or not, newest first. */
+  /** The latest orders, newest first. Those that are no longer unpaid are among them only where an index has them in order. */
   async newest(timeouts: Timeouts): Promise<NewestOrder[]> {
-    const { keyed, deadlines } = this.orders;
-    const latest = `FROM ${this.table} ORDER BY ${this.orders.age} DESC LIMIT ${NEWEST_ROWS}`;
+    const { keyed, deadlines, age } = this.orders;
     const rows =
-      (await this.reader.select<DueRow>(`SELECT ${this.columns} ${latest}`).catch(unlessBadRow)) ??
-      (await this.readEach(await this.idsIn(latest)));
+      (await this.reader
+        .select<DueRow>(`SELECT ${this.columns} ${this.newestFirst} LIMIT ${NEWEST_ROWS}`)
+        .catch(unlessBadRow)) ??
+      (await this.readEach(await this.idsIn(`FROM ${this.table} ORDER BY ${age} DESC LIMIT ${NEWEST_ROWS}`)));
     return rows.map((row) => ({
       id: keyed.type.read(row.id),
       unpaid: Number(row.unpaid) === 1,
@@ -130,6 +133,13 @@ export class UnpaidOrders {
       (id, { reason }) => this.unreadable.size < MAX_NAMED && this.unreadable.set(id, reason),
     );
     return rows.toSorted((a, b) => ids.indexOf(type.read(a.id)) - ids.indexOf(type.read(b.id)));
+  }
+
+  /** Random ids say nothing of age, and the scan's own index has only the unpaid orders in the order of their time. */
+  private get newestFirst(): string {
+    const { keyed, age } = this.orders;
+    const sorted = keyed.table.indexes.some(({ columns }) => identifier(`${keyed.table.name}.${columns[0]}`) === age);
+    return `FROM ${this.table} ${sorted ? '' : `WHERE ${this.unpaid}`} ORDER BY ${age} DESC`;
   }
 
   private get columns(): string {

@@ -5,7 +5,7 @@ export const SHARE = 0.025;
 /** A read counts for at most this many times the one before. */
 const MOST_GROWTH = 1.5;
 
-export class Ration {
+export class ScanBudget {
   /** How long the last read took. */
   cost = 0;
   /** From the start of one read to that of the next. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Ration } from '../../src/schedule/ration.ts';
+import { ScanBudget } from '../../src/schedule/scan-budget.ts';
 
 test.for([
   ['a slow table is read seldom from the second time on', [500, 500, 500], [0, 20_000, 20_000]],
@@ -8,11 +8,11 @@ test.for([
   ['a table that has grown slow is spared', [5, 3000, 3000], [0, 300, 120_000]],
   ['a new index counts at once', [500, 500, 5], [0, 20_000, 200]],
 ] as const)('%s', ([, costs, periods]) => {
-  const ration = new Ration();
+  const budget = new ScanBudget();
 
   const found = costs.map((cost) => {
-    ration.spend(cost);
-    return ration.period;
+    budget.spend(cost);
+    return budget.period;
   });
 
   expect(found).toEqual(periods);

@@ -1,6 +1,6 @@
 /**
- * The statements that an idle mapping repeats. The mappings of one database wake together and send them as one, so
- * that dozens of shards cost the server little more than one table.
+ * All that an idle mapping sends goes through its database's gate. Loops wake together, and the gate sends what they
+ * ask as one statement, so that dozens of shards cost the server little more than one table.
  */
 import type { Knex } from 'knex';
 import { Batch } from '../../lib/batch.ts';
@@ -14,12 +14,13 @@ import { renewWorker } from './workers.ts';
 const MOMENT_MS = 15;
 const PATIENCE = SECOND / 2;
 
-export class SharedStatements {
+export class Gate {
   readonly pulses: Batch<{ name: string; steps: string[] }, Pulse | undefined>;
   /** These answer whether it worked for all. If not, each mapping goes on with statements of its own. */
   readonly renewals: Record<'leading' | 'following', Batch<string, boolean>>;
   readonly scans: Batch<string, boolean>;
-  private readonly values: Batch<string, unknown>;
+  /** Whether a cheap query has a row. One that fails takes those with it that were asked in the same moment. */
+  readonly finds: Batch<string, boolean>;
 
   /** `shared` is whether the database has several mappings in this process. */
   constructor(
@@ -39,20 +40,18 @@ export class SharedStatements {
       following: forAll((names) => renewWorker(db, names, workerId)),
     };
     this.scans = forAll((names) => noteScans(db, names));
-    this.values = new Batch(moment, async (all) => {
-      const [row = {}] = await select(db, `SELECT ${all.map((sql, index) => `${sql} AS v${index}`).join()}`);
-      return Object.values(row);
+    this.finds = new Batch(MOMENT_MS, async (queries) => {
+      const [row = {}] = await select(db, `SELECT ${queries.map((sql, at) => `EXISTS (${sql}) AS v${at}`).join()}`);
+      return Object.values(row).map((value) => Number(value) === 1);
     });
   }
 
-  /** The value of a cheap expression. `undefined` if some mapping's has failed or is slow, which must hold up no other. */
-  async peek(sql: string): Promise<string | undefined> {
-    const answer = this.values.ask(sql).then(String, () => undefined);
-    return (await settlesWithin(PATIENCE, answer)) ? answer : undefined;
-  }
-
-  /** Whether the query surely has no row, so that the work which it stands for can be left out. A lone mapping never asks. */
-  async findsNone(query: () => string): Promise<boolean> {
-    return this.shared && (await this.peek(`EXISTS (${query()})`)) === '0';
+  /**
+   * `false` if the query surely has no row, so that the work which it stands for can be left out. Another mapping's
+   * question may fail or be slow, and that must hold up no work.
+   */
+  async mayFind(query: string): Promise<boolean> {
+    const answer = this.finds.ask(query).catch(() => true);
+    return (await settlesWithin(PATIENCE, answer)) ? answer : true;
   }
 }
