@@ -7,7 +7,13 @@ import { numberOf } from './database.ts';
 import type { Rig } from './rig.ts';
 import type { StockBooks } from './stock-service.ts';
 
-export type Service = { pid: number; endpoint: { url: string; items: string }; books(): Promise<StockBooks> };
+export type Service = {
+  pid: number;
+  endpoint: { url: string; items: string };
+  books(): Promise<StockBooks>;
+  /** A trial that is set up a second time may have made calls already. */
+  forget: () => Promise<unknown>;
+};
 
 const ITEMS = 'SELECT order_id, sku_id, quantity FROM order_line WHERE order_id IN (:ids)';
 const ANY_WAITING = `SELECT 1 FROM order_timeout_journal FORCE INDEX (by_due)
@@ -24,7 +30,8 @@ export async function withService<Result>(
     const [port] = (await once(child, 'message')) as [number];
     const url = `http://127.0.0.1:${port}/`;
     const books = async (): Promise<StockBooks> => (await (await fetch(url)).json()) as StockBooks;
-    return await work({ pid: Number(child.pid), endpoint: { url, items: ITEMS }, books });
+    const forget = (): Promise<unknown> => fetch(url, { method: 'DELETE' });
+    return await work({ pid: Number(child.pid), endpoint: { url, items: ITEMS }, books, forget });
   } finally {
     child.kill();
   }

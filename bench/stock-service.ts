@@ -43,6 +43,12 @@ const server = createServer((request, response) => {
     response.end(JSON.stringify(all));
     return;
   }
+  if (request.method === 'DELETE') {
+    Object.assign(books, { stock: {}, slowCalls: 0, repeats: 0 });
+    calledAt.clear();
+    response.end();
+    return;
+  }
   let body = '';
   request.setEncoding('utf8');
   request.on('data', (chunk: string) => {

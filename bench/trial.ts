@@ -21,7 +21,7 @@ export type Plan = Entrant & {
   history?: number;
   timers?: (rig: Rig) => Promise<Timers>;
   /** Adds to the shop before its orders are seeded. */
-  seed?: (db: Connection) => Promise<void>;
+  seed?: (db: Connection) => Promise<unknown>;
   /** Runs once the contender is ready, and takes about `prepareMs`. */
   prepare?: () => Promise<unknown>;
   prepareMs?: number;

@@ -46,7 +46,7 @@ export async function calls(rig: Rig): Promise<Report> {
 
 function measure(rig: Rig, name: Name, orders: number, service: Service): Promise<Figures> {
   const settings = { steps: [{ name: 'release-stock', http: service.endpoint }] };
-  return runTrial(rig, { name, orders, settings }, async (trial) => {
+  return runTrial(rig, { name, orders, settings, seed: service.forget }, async (trial) => {
     const { schedule, expected, pid } = trial;
     const [queries, workerCpu, mysqlCpu] = [
       await statementsSent(rig),

@@ -83,7 +83,10 @@ function measure(rig: Rig, orders: number, entrant: Entrant, service?: Service):
   const plan: Plan = {
     ...entrant,
     orders,
-    seed: injectDeadlocks,
+    async seed(seeding) {
+      await service?.forget();
+      await injectDeadlocks(seeding);
+    },
     // Their keys stay, and the worker is already running.
     prepare: () => db.query(`UPDATE orders SET status = 'PAID' WHERE order_id % ${PAID_EVERY} = 0`),
     prepareMs: orders * 0.004,

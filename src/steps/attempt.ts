@@ -14,6 +14,8 @@ export type Result =
   | { kind: 'settled'; why: string }
   /** Not now, through nobody's fault. Uses no attempt. */
   | { kind: 'postponed' }
+  /** It was claimed ahead, and goes back untried. */
+  | { kind: 'unstarted' }
   /** An outage, or a bug: no order's fault either. */
   | { kind: 'outage'; error: Error }
   /** The channel has not released the order. `failure` says why. */

@@ -32,6 +32,8 @@ export function nextState(attempt: Attempt, result: Result, at: Circumstances): 
       return {
         dueAt: at.now + Math.min(SECOND + Math.round(Math.abs(at.now - attempt.entry.createdAt) / 4), 10 * SECOND),
       };
+    case 'unstarted':
+      return toBackOfLine(at);
     case 'outage':
       return { dueAt: at.now + SECOND };
     case 'held':

@@ -22,6 +22,7 @@ import { Attempt, type Result } from './attempt.ts';
 import { nextState } from './backoff.ts';
 import { Breaker, type Finished } from './breaker.ts';
 import { RetryDelays } from './delays.ts';
+import { Slots } from './slots.ts';
 
 export type Work = {
   /** A step's name, or a payment channel's lane. */
@@ -40,8 +41,9 @@ export class Runner {
   private readonly holder: Holder;
   private readonly breaker: Breaker;
   private readonly delays: RetryDelays;
+  private readonly slots: Slots;
   private readonly wakeup = new Wakeup();
-  /** By entry id. */
+  /** By entry id, with those that wait for a slot. */
   private readonly running = new Map<number, Attempt>();
   /** Not yet recorded. */
   private finished: Finished[] = [];
@@ -57,6 +59,7 @@ export class Runner {
   ) {
     this.holder = { workerId: runtime.workerId, step: work.step };
     this.breaker = new Breaker(work.step, work.passes, runtime.config.deadLetters.pauseAt);
+    this.slots = new Slots(work.capacity);
     this.delays = new RetryDelays(runtime.config);
   }
 
@@ -113,8 +116,8 @@ export class Runner {
     if (running.size === 0) this.renewedAt = now;
     const renew = Math.abs(now - this.renewedAt) > CLAIM_MS / 4;
     const room =
-      this.mayBeDue && !stop.aborted && performance.now() >= this.restUntil ? this.work.capacity - running.size : 0;
-    if (finished.length === 0 && room === 0 && !renew) return;
+      this.mayBeDue && !stop.aborted && performance.now() >= this.restUntil ? this.slots.wanted - running.size : 0;
+    if (finished.length === 0 && room <= 0 && !renew) return;
 
     const claimed = await inTransaction(journal, async (trx) => {
       const counts = await this.record(trx, finished);
@@ -128,7 +131,7 @@ export class Runner {
     if (renew) this.renewedAt = now;
     this.finished = this.finished.slice(finished.length);
     this.report(finished, now);
-    if (claimed?.entries[0]) void this.attemptAll(this.begin(claimed.entries), claimed.probeOf);
+    if (claimed?.entries[0]) void this.attemptAll(this.begin(claimed.entries), claimed.probeOf, stop);
   }
 
   /** Returns the counts to write last, since the cancelling transaction needs their rows too. */
@@ -185,15 +188,15 @@ export class Runner {
     return attempts;
   }
 
-  private async attemptAll(attempts: Attempt[], probeOf: Pause[]): Promise<void> {
+  private async attemptAll(attempts: Attempt[], probeOf: Pause[], stop: AbortSignal): Promise<void> {
     const attemptOne = await this.work.prepare(attempts.map(({ entry }) => entry)).catch((error: unknown) => {
       // One order's data may have broken the query for all. Alone, each shows whose it was.
       return attempts.length > 1 && resultOf(error).kind === 'failed' ? undefined : () => Promise.reject(error);
     });
     for (const attempt of attempts) {
       const finish = (result: Result): void => this.finish(attempt, result, probeOf);
-      if (attemptOne) void attemptOne(attempt).catch(resultOf).then(finish);
-      else await this.attemptAll([attempt], probeOf);
+      if (attemptOne) void this.slots.run(() => attemptOne(attempt).catch(resultOf), stop).then(finish);
+      else await this.attemptAll([attempt], probeOf, stop);
     }
   }
 
@@ -212,7 +215,7 @@ export class Runner {
     this.breaker.observe(finished);
     this.running.delete(attempt.entry.id);
     this.finished.push(finished);
-    this.wakeup.ring();
+    if (result.kind !== 'done' || !this.slots.areFedBy(this.running.size)) this.wakeup.ring();
   }
 
   /** Once the record has committed: metrics, the log, and waking whoever has work now or soon. */

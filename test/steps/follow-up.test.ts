@@ -156,6 +156,21 @@ test('a hanging service delays neither cancellations nor the orders at another s
   hanging.release();
 });
 
+test('entries that were claimed ahead go back untried when a quick service begins to hang', async (t) => {
+  const service = await startService(t, () => (service.calls.length > 200 ? 'hang' : 200));
+  const shop = await startShop(t, { config: { limits: { calls: 2 } } });
+  await shop.addOrders(600);
+  await shop.worker({ steps: [{ name: 'tell', http: { url: service.url, timeout: '1m' } }] });
+  const claimed = "SELECT COUNT(*) FROM order_timeout_journal WHERE claimed_by <> ''";
+
+  await shop.entriesIn('done', 200);
+  await until('all but the two calls to go back', async () => (await shop.value(claimed)) === 2);
+
+  expect(service.calls.length).toBeLessThanOrEqual(202);
+  expect(await shop.value('SELECT MAX(attempts) FROM order_timeout_journal')).toBe(0);
+  service.release();
+});
+
 test('a follow-up is held once its order has been paid', async (t) => {
   const service = await startService(t, () => 503);
   const shop = await startShop(t, {
