@@ -5,7 +5,6 @@
 import { hostname } from 'node:os';
 import { digestOf } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
-import type { Alert } from '../db/journal/alerts.ts';
 import type { Gate } from '../db/journal/gate.ts';
 import { LEASE_MS, missingState, releaseLease, takeLease } from '../db/journal/mapping-state.ts';
 import type { Pulse } from '../db/journal/pulse.ts';
@@ -14,8 +13,7 @@ import { removeWorker, reportWorker, type WorkerReport } from '../db/journal/wor
 import { SECOND } from '../lib/time/units.ts';
 import { VERSION } from '../lib/version.ts';
 import type { Alerts } from '../observe/alerts/alerts.ts';
-import { allClear, problemOf } from '../observe/problems/problem.ts';
-import { outageProblem } from '../observe/problems/workers.ts';
+import type { AlertReview } from '../observe/alerts/review.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Runner } from '../steps/runner.ts';
 import type { Leases } from './leases.ts';
@@ -39,7 +37,6 @@ export class Heartbeat {
   private reported?: { tick: number; troubles: string };
   private beatAt = performance.now();
   private away = false;
-  private alert?: Alert;
   /** The workers of whom none took the lease. This one keeps it until they are others. */
   private unwantedBy?: string;
   /** By how much the stored times have yet to be put back, at each of the next beats. */
@@ -47,7 +44,7 @@ export class Heartbeat {
 
   /** `runners` are by step. */
   constructor(
-    private readonly runtime: Runtime & { gate: Gate; leases: Leases },
+    private readonly runtime: Runtime & { gate: Gate; leases: Leases; review: AlertReview },
     private readonly alerts: Alerts,
     private readonly runners: Map<string, Runner>,
   ) {
@@ -61,23 +58,20 @@ export class Heartbeat {
 
   /** `undefined` while MySQL is away. */
   async beat(): Promise<Beat | undefined> {
-    const { outages } = this.runtime;
+    const { outages, review } = this.runtime;
     try {
       const pulse = await this.exchange();
       outages.clear(SOURCE);
-      if (this.alert) this.alerts.notifyWithoutMysql(allClear(this.alert));
       this.beatAt = performance.now();
-      if (this.away) this.alerts.mysqlBackAt = this.beatAt;
       this.away = false;
-      this.alert = undefined;
+      review.heard(this.alerts, { leading: this.leading, pulse });
       return pulse;
     } catch (error) {
       outages.report(SOURCE, error);
       this.runtime.leases.forget(this.runtime.journal.name);
       this.away = true;
       const outage = outages.lasting().find(({ source }) => source === SOURCE);
-      if (outage && this.leading && !this.alert)
-        this.alerts.notifyWithoutMysql((this.alert = problemOf(outageProblem(outage))));
+      review.heard(this.alerts, { leading: this.leading, outage });
       return undefined;
     }
   }
@@ -102,12 +96,13 @@ export class Heartbeat {
     // The lease shows a step that this worker was not there to see.
     const rewound = await this.followClock(Math.max(before, pulse.leaseEndsAt - LEASE_MS) - clock.now());
     const report = this.report(steps);
-    const { hanging = [], refusing = [] } = report;
+    const { hanging = [], refusing = [], locked } = report;
     const troubles = String(
       [
         report.outages.map(({ source }) => source),
         hanging.map(({ step }) => step),
         refusing.map(({ robot }) => robot),
+        locked?.rows ?? [],
       ].flat(),
     );
     const writeDue = tick !== this.reported?.tick;
@@ -156,6 +151,7 @@ export class Heartbeat {
   private report(steps: string[]): WorkerReport {
     const hanging = [...this.runners.values()].flatMap((runner) => runner.hanging);
     const { refusing } = this.alerts;
+    const locked = this.runtime.lockedRows.lasting();
     return {
       host: hostname(),
       pid: process.pid,
@@ -166,6 +162,7 @@ export class Heartbeat {
       outages: this.runtime.outages.lasting().filter(({ source }) => source !== SOURCE),
       ...(hanging[0] && { hanging }),
       ...(refusing[0] && { refusing }),
+      ...(locked && { locked }),
     };
   }
 }

@@ -65,7 +65,15 @@ export async function startMapping(shared: Shared, opened: Opened): Promise<Runn
   const { config, journal, log, outages, meter, orders } = opened;
   const alerts = new Alerts(opened, (robot) => shared.spacingOf(robot));
   const [cron, listener, shardEvents] = [shared.cron(config), shared.listener(config), shared.shardEvents(config)];
-  const context = { ...opened, alerts, cron, listener, shardEvents, leases: shared.leases };
+  const context = {
+    ...opened,
+    alerts,
+    cron,
+    listener,
+    shardEvents,
+    leases: shared.leases,
+    review: shared.alertReview(config),
+  };
 
   const share = shared.shareOf(config);
   const runners = new Map<string, Runner>();
@@ -86,12 +94,11 @@ export async function startMapping(shared: Shared, opened: Opened): Promise<Runn
 
   async function beat(): Promise<void> {
     const pulse = await heartbeat.beat();
-    alerts.troubled = heartbeat.leading && (pulse?.troubled ?? false);
     for (const step of pulse?.due ?? []) runners.get(step)?.wake();
     if (pulse?.back) lease?.triggers.afterGap();
     if (pulse && outages.current().some(({ server }) => server === 'mysql'))
       await lookUpIndexes(journal.db, opened).catch(() => {});
-    if (!pulse || !heartbeat.leading || pulse.troubled || pulse.due[0] || outages.current()[0])
+    if (!pulse || !heartbeat.leading || pulse.pending || pulse.due[0] || outages.current()[0])
       activeAt = performance.now();
     const changed = heartbeat.leading !== (lease !== undefined);
     // All that the triggers and the upkeep remember is in the old clock's time, so they start afresh then too.

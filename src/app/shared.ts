@@ -9,6 +9,7 @@ import { Batch } from '../lib/batch.ts';
 import { connectRedis, ping, type RedisAddress, type RedisClient } from '../lib/redis/connect.ts';
 import { Cron } from '../lib/time/cron.ts';
 import { controller, settlesWithin } from '../lib/time/wait.ts';
+import { AlertReview } from '../observe/alerts/review.ts';
 import type { Log } from '../observe/log.ts';
 import type { Common } from '../observe/runtime.ts';
 import { GROUPS_AT_ONCE, type Share } from '../schedule/dispatcher.ts';
@@ -97,6 +98,11 @@ export class Shared {
 
   cron({ scan }: Config): Cron {
     return this.once(['cron', scan.cron], () => new Cron(scan.cron));
+  }
+
+  alertReview(config: Config): AlertReview {
+    const shards = (): Config[] => this.configs.filter((other) => baseNameOf(other) === baseNameOf(config));
+    return this.once(['alerts', baseNameOf(config)], () => new AlertReview(shards().map(({ name }) => name)));
   }
 
   spacingOf({ url }: Robot): { nextAt: number } {

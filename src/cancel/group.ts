@@ -1,7 +1,7 @@
 /** One group, from the look at its keys to its commit. Every cancellation by SQL comes through here. */
 import { CANCEL_STEP } from '../config/config.ts';
 import { addEntries } from '../db/journal/entries.ts';
-import { Busy } from '../db/shop/targets.ts';
+import { Busy, showKey } from '../db/shop/targets.ts';
 import { classifySql, type Failure, isLockConflict, Outage } from '../lib/failure.ts';
 import { chunksOf } from '../lib/lists.ts';
 import type { Runtime } from '../observe/runtime.ts';
@@ -48,7 +48,20 @@ export async function cancelGroup(context: Context, group: Candidate[], waits?: 
       for (const candidate of part) outcomes.set(candidate.id, await afterFailure(context, candidate, failure));
     }
   }
+  noteLocks(context, outcomes);
   return outcomes;
+}
+
+function noteLocks({ lockedRows, config }: Context, outcomes: Map<string, Outcome>): void {
+  for (const [id, outcome] of outcomes) {
+    if (outcome.kind !== 'busy') lockedRows.passed(id);
+    else
+      lockedRows.met(
+        id,
+        outcome.targets.map(({ table, key }) => `${table.table.name} ${showKey(key)}`),
+        `${config.orders.table} ${id}`,
+      );
+  }
 }
 
 async function afterFailure(

@@ -43,6 +43,11 @@ export function acrossShards(shards: { name: string; problems: Problem[] }[]): P
   return byLevel(merged);
 }
 
+export function verdictAcross(shards: (Verdict & { name: string })[]): Verdict {
+  const notices = acrossShards(shards.map((shard) => ({ name: shard.name, problems: shard.notices })));
+  return { problems: acrossShards(shards), notices };
+}
+
 function byLevel(problems: Problem[]): Problem[] {
   return problems.toSorted((a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level));
 }

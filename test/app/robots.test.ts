@@ -1,7 +1,8 @@
 import { createHmac } from 'node:crypto';
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
-import { accepted, chatRequest, mergeTexts } from '../../src/observe/alerts/robots.ts';
+import { accepted, chatRequest, mergeTexts, refusesContent } from '../../src/observe/alerts/robots.ts';
+import { pause } from '../../src/ops/pause.ts';
 import { startAlertSink, startService } from '../support/service.ts';
 import { startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
@@ -114,4 +115,25 @@ test("a robot's error under HTTP 200 is sent again, and one that hangs stops nei
   expect(refusing.calls[1].raw).toBe(refusing.calls[0].raw);
   expect(sink.raised('')).toMatchObject([{ key: 'overdue', orders: 1 }]);
   expect(await shop.count('CANCELLED')).toBe(2);
+});
+
+test('a Chinese robot gets its alerts in Chinese, and whole once Feishu has stopped throttling', async (t) => {
+  const throttled = { status: 400, body: { code: 9499, msg: 'too many request' } };
+  const chat = await startService(t, () => (chat.calls.length === 1 ? throttled : { body: { code: 0 } }));
+  const shop = await startShop(t, { config: { alerts: [{ feishu: { url: chat.url, language: 'zh' } }] } });
+  await shop.worker();
+  await pause(await shop.context(), 'cancel', 'test');
+
+  await until('the second try', () => chat.calls[1]);
+
+  expect(chat.calls[1].body.content.text).toMatch(/^\[order-timeout orders\] 警告: cancel 已被手动暂停\n下一步：/);
+  expect(chat.calls[1].raw).toBe(chat.calls[0].raw);
+});
+
+test.for([
+  [{ code: 9499, msg: 'Bad Request' }, true],
+  [{ code: 9499, msg: 'too many request' }, false],
+  [{ code: 11_232, msg: 'frequency limited' }, false],
+] as const)('Feishu answering %o under HTTP 400 refuses the content: %s', ([body, expected]) => {
+  expect(refusesContent('feishu', { status: 400, body: JSON.stringify(body) })).toBe(expected);
 });

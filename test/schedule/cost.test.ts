@@ -73,7 +73,7 @@ test('an idle worker keeps within 3,600 statements an hour', async (t) => {
 
   await shop.idle();
 
-  const heartbeats = shop.sent(/ AS troubled |^UPDATE order_timeout_workers/).length;
+  const heartbeats = shop.sent(/ AS pending,|^UPDATE order_timeout_workers/).length;
   const perScan = (shop.sent(/./).length - heartbeats) / SCANS;
   // By default there are 120 scans in an hour, and 1,200 heartbeats of two statements.
   expect(120 * perScan + 2400).toBeLessThan(3600);

@@ -1,11 +1,14 @@
 import type { Command } from 'commander';
+import type { Config } from '../../config/config.ts';
 import { formatDuration } from '../../config/duration.ts';
+import { groupBy } from '../../lib/lists.ts';
 import { counted } from '../../lib/wording.ts';
 import { ENGLISH } from '../../lib/words/english.ts';
 import { STATUS } from '../../observe/problems/problem.ts';
+import { type Verdict, verdictAcross } from '../../observe/problems.ts';
 import { type Status, status } from '../../ops/status.ts';
 import { ago, JSON_OPTION, plain, styled, table } from './output.ts';
-import { withJournal } from './session.ts';
+import { configsOf, withJournal } from './session.ts';
 import { reportEach } from './several.ts';
 
 export function addStatusCommand(program: Command): void {
@@ -13,29 +16,45 @@ export function addStatusCommand(program: Command): void {
     .command('status')
     .description('show what all workers are doing, and what is wrong')
     .addOption(JSON_OPTION)
-    .action((_options: unknown, command: Command) =>
-      reportEach(
-        command,
-        (config) => withJournal(config, status),
-        (whole, several) =>
-          several ? inBrief(whole) : [...verdict(whole), '', figures(whole), '', steps(whole), ...letters(whole)],
-      ),
-    );
+    .action(async (_options: unknown, command: Command) => {
+      const configs = await configsOf(command);
+      const shards: (Status & { file: string })[] = [];
+      async function read(config: Config): Promise<Status> {
+        const whole = await withJournal(config, status);
+        if (config.shardOf && configs.length > 1)
+          shards[configs.indexOf(config)] = { ...whole, file: config.shardOf.name };
+        return whole;
+      }
+      const lines = (whole: Status, several: boolean): string[] =>
+        several
+          ? [inBrief(whole), ...(shards.some((shard) => shard.name === whole.name) ? [] : findings(whole))]
+          : [
+              ...(whole.healthy ? [styled('green', `${whole.name}: healthy`)] : []),
+              ...findings(whole),
+              '',
+              figures(whole),
+              '',
+              steps(whole),
+              ...letters(whole),
+            ];
+      await reportEach(command, read, lines, configs);
+      // What the shards of a file have is told once, below their list.
+      for (const own of command.opts().json ? [] : groupBy(shards.flat(), ({ file }) => file).values()) {
+        const shared = findings(verdictAcross(own));
+        if (shared[0]) console.log(['', ...shared].join('\n'));
+      }
+    });
 }
 
-function inBrief(whole: Status): string[] {
+function inBrief(whole: Status): string {
   const work = `${counted(whole.workers.length, 'worker')}, ${counted(whole.lastHour.cancelled, 'order')} cancelled in the last hour`;
-  return [`${whole.healthy ? styled('green', 'healthy') : styled('red', 'not healthy')}; ${work}`, ...findings(whole)];
+  return `${whole.healthy ? styled('green', 'healthy') : styled('red', 'not healthy')}; ${work}`;
 }
 
-function verdict(whole: Status): string[] {
-  return [...(whole.healthy ? [styled('green', `${whole.name}: healthy`)] : []), ...findings(whole)];
-}
-
-function findings({ problems, notices }: Status): string[] {
+function findings({ problems, notices }: Verdict): string[] {
   return [...problems, ...notices].flatMap(({ level, title, detail, advice, command }) => [
     styled(level === 'critical' ? 'red' : 'yellow', `${ENGLISH.alerts.levels[level]}: ${plain(title)}`),
-    `  ${plain(detail, 400)}`,
+    `  ${plain(detail, 500)}`,
     `  ${plain(advice)}`,
     ...(command === STATUS ? [] : [`  ${ENGLISH.alerts.next(plain(command))}`]),
   ]);

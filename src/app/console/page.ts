@@ -1,5 +1,6 @@
 /** Asks the operations for what the address names, and renders it. The browser refreshes by asking for it again. */
 import type { FastifyInstance } from 'fastify';
+import { baseNameOf } from '../../config/config.ts';
 import { verdictOn } from '../../observe/problems.ts';
 import { charts } from '../../ops/charts.ts';
 import { UsageError } from '../../ops/context.ts';
@@ -13,7 +14,7 @@ import { boardName } from './queue-board.ts';
 import { type Place, parse, placeSchema } from './requests.ts';
 import type { Slot } from './server.ts';
 import { overviewPage, unreadablePage, wholePage } from './views/layout.ts';
-import type { Line, Shown } from './views/view.ts';
+import type { Overviewed, Shown } from './views/view.ts';
 import { wordsFor } from './words/language.ts';
 
 const LETTERS_A_PAGE = 20;
@@ -51,11 +52,12 @@ async function holdersOf(mappings: Mappings, order: string): Promise<(Slot & { c
   return answering(await Promise.all(claims));
 }
 
-function lineOf(mappings: Mappings, slot: Slot): Promise<Line> {
+function lineOf(mappings: Mappings, slot: Slot): Promise<Overviewed> {
   const { config } = slot;
+  const names = { name: config.name, file: baseNameOf(config) };
   return mappings.facts(slot).then(
-    (facts) => ({ name: config.name, ...verdictOn(facts, config) }),
-    (error: unknown) => ({ name: config.name, problems: [], notices: [], failure: mappings.describe(slot, error) }),
+    (facts) => ({ ...names, ...verdictOn(facts, config) }),
+    (error: unknown) => ({ ...names, problems: [], notices: [], failure: mappings.describe(slot, error) }),
   );
 }
 

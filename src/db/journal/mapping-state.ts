@@ -64,6 +64,11 @@ const COLUMNS = {
   home: 'home',
 } as const satisfies Record<keyof MappingState, string>;
 
+/** All but those that only say when something last ran, which change while nothing happens. */
+export const FINDING_COLUMNS = Object.values(COLUMNS).filter(
+  (column) => !['lease_holder', 'lease_ends_at', 'scanned_at', 'watched_at'].includes(column),
+);
+
 /** Only the first call has an effect. Throws if the name belongs to another table. */
 export async function adopt(journal: Journal, config: Config): Promise<void> {
   await table(journal, 'mappings')

@@ -1,8 +1,10 @@
-/** All that an idle worker needs to know, in one statement. */
+/** All that an idle worker needs to know, in one statement. It knows of no problem, only whether there is anything to read. */
 import type { Knex } from 'knex';
 import { textLiteral } from '../../lib/sql/literals.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
 import { select } from '../query.ts';
+import { OPEN_STATES } from './late-payments.ts';
+import { FINDING_COLUMNS } from './mapping-state.ts';
 import { ALIVE_FOR, MISSED_FOR } from './workers.ts';
 
 export type Pulse = {
@@ -13,8 +15,10 @@ export type Pulse = {
   workerIds: string[];
   /** The steps at which an entry is due. */
   due: string[];
-  /** Whether anything may be wrong, or an alert stands, or a robot has yet to be told. */
-  troubled: boolean;
+  /** Whether there is an unfinished entry, a pause, an alert or a message for a robot. */
+  pending: boolean;
+  /** Changes with the other facts: what the scans have found, and what the workers report. */
+  digest: string;
 };
 
 /** `undefined` for a mapping whose row is gone. `steps` are those that this worker can run. */
@@ -32,7 +36,8 @@ export async function readPulses(db: Knex, asked: { name: string; steps: string[
         leaseEndsAt: Number(row.lease_ends_at),
         workerIds: typeof row.workerIds === 'string' ? row.workerIds.split(',') : [],
         due: steps.filter((_, index) => String(row.due)[index] === '1'),
-        troubled: Number(row.troubled) === 1,
+        pending: Number(row.pending) === 1,
+        digest: [row.state, row.reports, row.workerIds].join(),
       }
     );
   });
@@ -44,24 +49,15 @@ function pulseStatement(name: string, steps: string[]): string {
   const entry = (where: string): string => any('journal FORCE INDEX (by_due)', where);
   const waiting = "state IN ('open', 'compensating')";
   const due = steps.map((step) => entry(`${waiting} AND lane = ${textLiteral(step)} AND due_at <= ${NOW_MS}`));
-  const [lanes, recent] = [steps.map(textLiteral).join(), `seen_at > ${NOW_MS} - ${MISSED_FOR}`];
-  const troubles = [
-    'long_overdue > 0 OR key_gap IS NOT NULL',
+  const pending = [
+    entry(`state IN (${OPEN_STATES.map(textLiteral).join()})`),
     any('pauses', 'paused_by IS NOT NULL'),
-    any(
-      'workers',
-      `${recent} AND (JSON_EXTRACT(report, '$.outages[0]', '$.hanging[0]', '$.refusing[0]') IS NOT NULL OR seen_at < ${NOW_MS} - ${ALIVE_FOR})`,
-    ),
-    `(SELECT COUNT(DISTINCT CONCAT(JSON_EXTRACT(report, '$.version', '$.mapping'))) > 1 FROM order_timeout_workers
-      WHERE name = ${name} AND ${recent})`,
     any('alerts'),
     any('outbox'),
-    entry("state IN ('dead', 'compensating', 'unresolved')"),
-    entry(`state = 'open' AND lane IN (${lanes}) AND due_at > ${NOW_MS} AND attempts > 0`),
-    entry(`state = 'open' AND lane IN (${lanes}) AND due_at < ${NOW_MS} - ${ALIVE_FOR}`),
-    entry(`${waiting} AND lane NOT IN (${lanes})`),
   ];
-  const workerIds = `SELECT GROUP_CONCAT(id) FROM order_timeout_workers WHERE name = ${name} AND seen_at > ${NOW_MS} - ${ALIVE_FOR}`;
-  return `SELECT name, ${NOW_MS} AS now, lease_holder, lease_ends_at, (${workerIds}) AS workerIds, CONCAT(${due.join()}) AS due,
-    ${troubles.join(' OR ')} AS troubled FROM order_timeout_mappings WHERE name = ${name}`;
+  const ofWorkers = (value: string, within: number): string =>
+    `(SELECT ${value} FROM order_timeout_workers WHERE name = ${name} AND seen_at > ${NOW_MS} - ${within})`;
+  return `SELECT name, ${NOW_MS} AS now, lease_holder, lease_ends_at, CONCAT(${due.join()}) AS due, ${pending.join(' OR ')} AS pending,
+    ${ofWorkers('GROUP_CONCAT(id)', ALIVE_FOR)} AS workerIds, ${ofWorkers('BIT_XOR(CRC32(CONCAT(id, report)))', MISSED_FOR)} AS reports,
+    CRC32(CONCAT_WS(',', ${FINDING_COLUMNS.join()})) AS state FROM order_timeout_mappings WHERE name = ${name}`;
 }

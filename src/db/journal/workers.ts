@@ -27,9 +27,10 @@ export type WorkerReport = {
   /** Each is left out while there are none. */
   hanging?: Failing[];
   refusing?: Refusing[];
-  /** Rows of the shop's, such as `skus 7`, whose locks have held up an order for seconds. */
-  locked?: string[];
+  locked?: Locked;
 };
+/** The first few rows, such as `skus 7`, whose locks have held up orders for seconds, and how many orders wait for a lock. */
+export type Locked = { rows: string[]; count: number };
 /** A robot that takes no alert. `robot` is its key in the configuration, such as `alerts[0].slack`. */
 export type Refusing = { robot: string; reason: string };
 export type SeenWorker = WorkerReport & { id: string; seenAt: number };

@@ -58,10 +58,12 @@ function queueOf({ count, endsAt }: Backlog, now: number, facts: Facts, config: 
   if (workers.length === 0 || away || pauses.some((pause) => stopsCancelling(pause, config))) return undefined;
   const pace = { count, endsIn: endsAt && endsAt - now };
 
-  const locked = [...new Set(workers.flatMap((worker) => worker.locked ?? []))];
-  if (locked.length > 0) return { count, endsIn: null, cause: 'locked', rows: locked.slice(0, NAMED_ORDERS) };
-
-  // The scan and the journal are counted at different moments, so the larger half decides.
+  // The scan, the journal and the workers count at different moments, so the larger half decides.
+  const locks = workers.flatMap((worker) => worker.locked ?? []);
+  if (locks.length > 0 && (endsAt === null || sum(locks) >= count / 2)) {
+    const rows = [...new Set(locks.flatMap((lock) => lock.rows))].slice(0, NAMED_ORDERS);
+    return { count, endsIn: null, cause: 'locked', rows };
+  }
   const lanes = waiting.filter(({ step }) => step === CANCEL_STEP);
   const stuck = [...pauses.map(laneOf), ...failing.map(({ lane, answers }) => !answers && lane)];
   if (sum(lanes.filter(({ lane }) => stuck.includes(lane))) >= count / 2) return undefined;

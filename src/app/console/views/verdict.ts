@@ -4,7 +4,7 @@ import { type Problem, worded } from '../../../observe/problems/problem.ts';
 import { button, clipped, hrefTo, idFor, orderLink, resumeButton, time } from './controls.ts';
 import { type Html, html } from './html.ts';
 import { causeId, openCause } from './letters.ts';
-import type { View } from './view.ts';
+import type { Frame, View } from './view.ts';
 
 const IN_SIGHT = 4;
 const AT_MOST = 30;
@@ -15,8 +15,6 @@ export function headline({ status, words }: View): string {
 
 export function verdict(view: View): Html {
   const { status, words } = view;
-  const items = status.problems.slice(0, AT_MOST).map((one) => problem(view, one));
-  const more = items.slice(IN_SIGHT);
   const { cancelled, latenessP99Ms: p99 } = status.lastHour;
   return html`<section class="verdict ${status.problems[0]?.level ?? 'good'}">
     <div class="heading">
@@ -24,10 +22,18 @@ export function verdict(view: View): Html {
       <span class="quiet">${words.verdict.asOf} ${time(status.now)}</span>
     </div>
     <p>${words.verdict.lastHour(cancelled, p99 === null ? null : words.duration(p99))}</p>
-    ${items.length > 0 && html`<ul>${items.slice(0, IN_SIGHT)}</ul>`}
-    ${more.length > 0 && html`<details id="more"><summary>${words.verdict.more(more.length)}</summary><ul>${more}</ul></details>`}
+    ${problemList(
+      view,
+      status.problems.map((one) => problem(view, one)),
+    )}
   </section>
   ${status.notices.length > 0 && html`<section class="verdict notice"><ul>${status.notices.map((one) => problem(view, one))}</ul></section>`}`;
+}
+
+export function problemList({ words }: Frame, items: Html[]): Html {
+  const more = items.slice(IN_SIGHT, AT_MOST);
+  return html`${items.length > 0 && html`<ul>${items.slice(0, IN_SIGHT)}</ul>`}
+    ${more.length > 0 && html`<details id="more"><summary>${words.verdict.more(more.length)}</summary><ul>${more}</ul></details>`}`;
 }
 
 /** The verdict when there are no figures to give one from. */

@@ -1,4 +1,4 @@
-import type { Problem } from '../../../observe/problems/problem.ts';
+import type { Verdict } from '../../../observe/problems.ts';
 import type { Charts } from '../../../ops/charts.ts';
 import type { Letter, LetterDetail } from '../../../ops/dead-letters.ts';
 import type { Explanation } from '../../../ops/explain.ts';
@@ -7,8 +7,8 @@ import type { Status } from '../../../ops/status.ts';
 import type { Place } from '../requests.ts';
 import type { Words } from '../words/english.ts';
 
-/** One mapping in the list of all. */
-export type Line = { name: string; problems: Problem[]; notices: Problem[]; failure?: string };
+/** One mapping in the list of all. `file` is the name that it shares with the other shards of its file. */
+export type Overviewed = Verdict & { name: string; file: string; failure?: string };
 
 /** What can be shown without MySQL. `baseNames` is empty for a worker with one mapping. */
 export type Frame = { name: string; baseNames: string[]; retention: number; place: Place; words: Words };

@@ -35,7 +35,8 @@ function aboutQueue(queue: Queue): Omit<Account, 'title'> {
     case 'locked':
       return {
         detail: `${size} The shop holds rows locked that they need: ${queue.rows.join(', ')}.`,
-        advice: 'Find the transaction that holds the lock, and end it. The orders go as soon as their rows are free.',
+        advice:
+          'They go as soon as those rows are free. Unless that is a rush of checkouts, find the transaction that holds them.',
       };
     case 'calls':
       return {

@@ -17,7 +17,7 @@ function aboutQueue(queue: en.Queue): Omit<en.Account, 'title'> {
     case 'locked':
       return {
         detail: `${size}商城锁住了它们需要的行：${queue.rows.join('、')}。`,
-        advice: '请找到持有锁的事务并结束它。行一旦释放，订单就会取消。',
+        advice: '这些行一释放，订单就会取消。如果不是下单高峰，请找出持有锁的事务。',
       };
     case 'calls':
       return {
