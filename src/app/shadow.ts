@@ -3,8 +3,8 @@ import type { Config } from '../config/config.ts';
 import { firstAttempt } from '../lib/redis/connect.ts';
 import { controller } from '../lib/time/wait.ts';
 import { createCommon, createRuntime } from '../observe/runtime.ts';
+import { verifyReads } from '../ops/checks/start.ts';
 import { Shadow } from '../ops/shadow/shadow.ts';
-import { verifyReads } from '../ops/verify.ts';
 import { Shared } from './shared.ts';
 
 export async function runShadow(configs: Config[], options: { migrate: boolean }): Promise<{ stop(): Promise<void> }> {
@@ -14,10 +14,11 @@ export async function runShadow(configs: Config[], options: { migrate: boolean }
   for (const config of configs) {
     const [db, redis] = [await shared.database(config), shared.redis(config.redis)];
     const shop = await openShop(db, config);
-    await verifyReads(db, config, shop);
+    const journal = { db, name: config.name };
+    await verifyReads({ config, journal, ...shop });
     await shared.prepareTables(config, db, options.migrate);
     await firstAttempt(redis);
-    const runtime = await createRuntime({ config, journal: { db, name: config.name }, redis }, common);
+    const runtime = await createRuntime({ config, journal, redis }, common);
     await new Shadow({ ...runtime, ...shop }).start(stopping.signal);
   }
   common.log.info({ shadow: true }, 'worker ready');

@@ -8,8 +8,9 @@ import {
   createConnection as createRawConnection,
   type RowDataPacket,
 } from 'mysql2';
-import { createConnection, escapeId } from 'mysql2/promise';
+import { createConnection, escapeId, type Connection as PromisedConnection } from 'mysql2/promise';
 import type { DatabaseAddress } from '../config/config.ts';
+import { ConfigError } from '../config/error.ts';
 import { messageOf, propertyOf } from '../lib/errors.ts';
 import { isDemoted } from '../lib/failure.ts';
 import { SECOND } from '../lib/time/units.ts';
@@ -200,17 +201,32 @@ async function firstContact(address: DatabaseAddress): Promise<{ settings: Conne
   try {
     const stream = (): Socket => openSocket(address, AbortSignal.timeout(SILENCE_MS));
     const connection = (await createConnection({ ...settings, stream })).on('error', () => {});
-    const [[row]] = await connection
-      .query<RowDataPacket[]>('SELECT VERSION() AS version')
-      .finally(() => connection.end());
-    return { settings, version: String(row?.version) };
+    return { settings, version: await supportedVersion(connection, address).finally(() => connection.end()) };
   } catch (error) {
+    if (error instanceof ServerTooOld) throw error;
     if (tls.mode === 'preferred' && propertyOf(error, 'code') === 'HANDSHAKE_NO_SSL_SUPPORT') {
       return firstContact({ ...address, tls: { mode: 'disabled' } });
     }
     const why = propertyOf(error, 'code') === 'ABORT_ERR' ? SILENT : messageOf(error);
     throw new Error(`Cannot connect to ${nameDatabase(address)} as ${address.user}: ${why}`, { cause: error });
   }
+}
+
+export class ServerTooOld extends ConfigError {}
+
+/** It goes by what the server can do, since a proxy may give an old number for a new server. */
+async function supportedVersion(connection: PromisedConnection, address: DatabaseAddress): Promise<string> {
+  const [[row]] = await connection.query<RowDataPacket[]>('SELECT VERSION() AS version');
+  const version = String(row?.version);
+  const refusal = await connection.query('SELECT 1 FROM DUAL FOR UPDATE SKIP LOCKED').catch((error: unknown) => error);
+  if (propertyOf(refusal, 'code') !== 'ER_PARSE_ERROR') return version;
+  throw new ServerTooOld(
+    `${nameDatabase(address)} runs ${productOf(version)}, which has no SKIP LOCKED. Upgrade to MySQL 8.0.1 or MariaDB 10.6, or later.`,
+  );
+}
+
+export function productOf(version: string): string {
+  return `${version.includes('MariaDB') ? 'MariaDB' : 'MySQL'} ${version.split('-')[0]}`;
 }
 
 export function isMariadb(db: Knex): boolean {

@@ -3,20 +3,25 @@ import type { Knex } from 'knex';
 import type { Config } from '../config/config.ts';
 import { identifier } from '../lib/sql/literals.ts';
 import { connectDatabase, type PooledConnection, TIME_LIMITS } from './connect.ts';
+import { keyTypeOf } from './key-type.ts';
 import { type Row, select } from './query.ts';
-import { describeTable } from './tables.ts';
+import { columnNamed, describeTable, indexStartingWith } from './tables.ts';
 
 const READ_ONLY = ['read_only', 'innodb_read_only', 'transaction_read_only', 'tx_read_only'];
 const OTHERS = ['version', 'log_bin', 'binlog_format', 'transaction_isolation', 'tx_isolation'];
 
-/** `problems` rule the server out. `readOnly` names the variables that say so, and may pass with a fail-over. */
-export type ServerReview = { version: string; problems: string[]; readOnly: string[] };
+/** The variables that say that the server is read-only, which may pass with a fail-over. */
+export async function readOnlyBy(db: Knex): Promise<string[]> {
+  const { found } = await readSession(db);
+  return READ_ONLY.filter((name) => (found[name] ?? '0') !== '0');
+}
 
-export async function reviewServer(db: Knex, config: Config): Promise<ServerReview> {
+/** What rules the server out, each with what to do. */
+export async function serverFaults(db: Knex, config: Config): Promise<string[]> {
   const { asked, found } = await readSession(db);
-  const problems: string[] = [];
+  const faults: string[] = [];
   if (found.log_bin === '1' && found.binlog_format === 'STATEMENT') {
-    problems.push(
+    faults.push(
       'The server has binlog_format=STATEMENT, under which InnoDB refuses every write at READ COMMITTED. Set it to ROW or MIXED.',
     );
   }
@@ -28,18 +33,17 @@ export async function reviewServer(db: Knex, config: Config): Promise<ServerRevi
     const instead = ignored.every((name) => name in TIME_LIMITS)
       ? ", or a frozen worker could hold stock for hours. If the proxy itself ends idle transactions within seconds (ProxySQL's mysql-max_transaction_idle_time), add proxy-timeouts=true to the URL"
       : '';
-    problems.push(
+    faults.push(
       `The server or a proxy ignores the worker's session settings: ${differences}. Connect to the primary directly${instead}.`,
     );
   }
-  const { version = '' } = found;
   // By name too, since an empty table has no row to try.
-  if (version.includes('TiDB') || (await locksFail(db, config))) {
-    problems.push(
+  if (found.version?.includes('TiDB') || (await locksFail(db, config))) {
+    faults.push(
       'On this server FOR UPDATE SKIP LOCKED takes no lock, as on TiDB, so a paid order could be cancelled. Use one primary of MySQL or MariaDB.',
     );
   }
-  return { version, problems, readOnly: READ_ONLY.filter((name) => (found[name] ?? '0') !== '0') };
+  return faults;
 }
 
 /** With SHOW, since MySQL and MariaDB each lack some of these variables. */
@@ -61,20 +65,23 @@ async function readSession(db: Knex): Promise<Record<'asked' | 'found', Record<s
 
 /** Locks one order for a moment, and sees whether a second connection can lock it too. */
 async function locksFail(db: Knex, { database, orders }: Config): Promise<boolean> {
-  const first = `SELECT ${identifier(orders.id)} FROM ${identifier(orders.table)} LIMIT 1 FOR UPDATE`;
-  // The rival is meant to be refused. A missing table or privilege is named by other checks.
-  const lock = (trx: Knex, how: string): Promise<Row[]> => select(trx, `${first} ${how}`).catch(() => []);
+  const table = await describeTable(db, orders.table);
+  // What is wrong with the table, its id or the privileges says nothing about the server. Other checks name it.
+  const id = table?.transactional && columnNamed(table, orders.id);
+  const type = id && indexStartingWith(table, id.name) && keyTypeOf(id);
+  if (!type) return false;
+  const lock = (trx: Knex, which: string): Promise<Row[]> =>
+    select(trx, `SELECT ${identifier(id.name)} AS id FROM ${identifier(table.name)} ${which}`).catch(() => []);
   // Not from the pool, which may have only one connection.
   const rival = await connectDatabase(database, { connections: 1 });
   try {
-    const shared = await db.transaction((trx) =>
-      rival.transaction(async (other) => {
-        const held = await lock(trx, 'SKIP LOCKED');
-        return held.length > 0 && JSON.stringify(held) === JSON.stringify(await lock(other, 'NOWAIT'));
-      }),
-    );
-    // A view or a MyISAM table says nothing about the server.
-    return shared && (await describeTable(db, orders.table))?.transactional === true;
+    return await db.transaction(async (trx) => {
+      const [held] = await lock(trx, `WHERE ${identifier(id.name)} IS NOT NULL LIMIT 1 FOR UPDATE SKIP LOCKED`);
+      if (!held) return false;
+      // Every row with that id, since rows may share one. So the rival cannot miss the row that is held.
+      const same = `WHERE ${identifier(id.name)} = ${type.literalOf(held.id)} FOR UPDATE NOWAIT`;
+      return (await rival.transaction((other) => lock(other, same))).length > 0;
+    });
   } finally {
     await rival.destroy();
   }

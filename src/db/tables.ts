@@ -13,6 +13,9 @@ export type Column = {
   members: string[];
   charset: string | null;
   collation: string | null;
+  comment: string;
+  /** Whether it is a part of the primary key. */
+  primary: boolean;
   /** Whether the server sets it at every update, and whether it works it out from other columns. */
   autoUpdates: boolean;
   generated: boolean;
@@ -39,26 +42,34 @@ export async function describeTable(db: Knex, name: string): Promise<Table | und
   return { name, engine: found.engine, transactional: found.transactions === 'YES', columns, indexes };
 }
 
+/** The columns of every table of the database, by table. Views are left out. */
+export async function allColumns(db: Knex): Promise<Map<string, Column[]>> {
+  const tables =
+    "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type <> 'VIEW'";
+  return groupBy(await columnsOf(db, `table_schema = DATABASE() AND table_name IN (${tables})`), ({ table }) => table);
+}
+
 function inCatalogue(name: string): string {
   const [table = '', schema] = name.split('.').toReversed();
   return `table_schema = ${schema ? textLiteral(schema) : 'DATABASE()'} AND table_name = ${textLiteral(table)}`;
 }
 
-async function columnsOf(db: Knex, where: string): Promise<Column[]> {
-  const rows = await select<
-    Pick<Column, 'name' | 'type' | 'charset' | 'collation'> & {
-      scale: string | null;
-      extra: string;
-      full: string | Buffer;
-    }
-  >(
+type ColumnRow = Pick<Column, 'name' | 'type' | 'charset' | 'collation'> &
+  Record<'table' | 'extra' | 'keyKind', string> &
+  Record<'scale' | 'full' | 'comment', string | Buffer | null>;
+
+async function columnsOf(db: Knex, where: string): Promise<(Column & { table: string })[]> {
+  const rows = await select<ColumnRow>(
     db,
-    `SELECT column_name AS name, data_type AS type, numeric_scale AS scale, character_set_name AS charset,
-       collation_name AS collation, extra AS extra, column_type AS \`full\`
-     FROM information_schema.columns WHERE ${where} ORDER BY ordinal_position`,
+    `SELECT table_name AS \`table\`, column_name AS name, data_type AS type, numeric_scale AS scale,
+       character_set_name AS charset, collation_name AS collation, extra AS extra, column_type AS \`full\`,
+       column_comment AS comment, column_key AS keyKind
+     FROM information_schema.columns WHERE ${where} ORDER BY table_name, ordinal_position`,
   );
-  return rows.map(({ extra, scale, full, ...row }) => ({
+  return rows.map(({ extra, scale, full, comment, keyKind, ...row }) => ({
     ...row,
+    comment: String(comment),
+    primary: keyKind === 'PRI',
     members: membersOf(String(full)),
     scale: Number(scale),
     autoUpdates: /on update/i.test(extra),
@@ -67,7 +78,7 @@ async function columnsOf(db: Knex, where: string): Promise<Column[]> {
 }
 
 /** From a type such as `enum('a','b')`. */
-export function membersOf(fullType: string): string[] {
+function membersOf(fullType: string): string[] {
   const quoted = fullType.startsWith('enum') ? [...fullType.matchAll(/'((?:[^']|'')*)'/g)] : [];
   return quoted.map(([, member = '']) => member.replaceAll("''", "'"));
 }
@@ -99,6 +110,13 @@ export function indexStartingWith(table: Table, ...names: string[]): Index | und
 
 export function primaryKeyOf(table: Table): string[] {
   return table.indexes.find(({ name }) => name === 'PRIMARY')?.columns ?? [];
+}
+
+/** The column that frameworks raise at every update, for optimistic locking. One in the key numbers rows instead. */
+export function versionColumnOf(columns: Column[]): Column | undefined {
+  return columns.find(
+    (column) => /^((lock|row)_?)?version$/i.test(column.name) && isInteger(column) && !column.primary,
+  );
 }
 
 /** As the catalogue's lists spell it: in lower case, and without its database. */

@@ -21,10 +21,10 @@ import { counted } from '../lib/wording.ts';
 import { createCommon, createRuntime } from '../observe/runtime.ts';
 import { Dispatcher } from '../schedule/dispatcher.ts';
 import { readAdoption } from './adoption.ts';
+import { MAPPING, requirePassing, SERVER, verifyReads } from './checks/start.ts';
 import { iso, type ShopContext } from './context.ts';
 import { parseSince } from './since.ts';
 import { holdOf } from './standing.ts';
-import { verifyReads, verifyShop } from './verify.ts';
 
 /** `count` unpaid orders have deadlines from `since` to just short of `before`. */
 export type Backlog = { count: number; since: string | null; before: string };
@@ -73,7 +73,7 @@ const TALLIED: Record<Outcome['kind'], keyof Tally> = {
 
 /** Writes nothing. */
 export async function countBacklog(context: ShopContext, since?: string): Promise<Backlog> {
-  await verifyReads(context.journal.db, context.config, context);
+  await verifyReads(context);
   return backlogIn(context, await rangeOf(context, since));
 }
 
@@ -81,7 +81,7 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
   const { config, journal, orders } = context;
   // Before anything is written, since it refuses a bad `since`.
   await rangeOf(context, options.since);
-  await verifyShop(journal.db, config, context);
+  await requirePassing([SERVER, ...MAPPING], { config, journal, shop: context });
   await migrate(config.database);
   await adopt(journal, config);
   const range = await rangeOf(context, options.since);

@@ -6,11 +6,11 @@ import { type UnpaidOrder, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { ping } from '../lib/redis/connect.ts';
 import { DAY } from '../lib/time/units.ts';
 import { type Adoption, readAdoption } from './adoption.ts';
+import { verifyReads } from './checks/start.ts';
 import { iso, type ShopContext } from './context.ts';
 import { type Effect, effectsOf } from './effects.ts';
 import { idMeant } from './look-up.ts';
 import { describeStanding, holdOf, readStanding, type UnpaidVerdict } from './standing.ts';
-import { verifyReads } from './verify.ts';
 
 export type OrderPreview = {
   orderId: string;
@@ -45,7 +45,7 @@ const SAMPLE_SIZE = 10;
 const LOOK_AHEAD = 365 * DAY;
 
 export async function preview(context: ShopContext): Promise<Preview> {
-  await verifyReads(context.journal.db, context.config, context);
+  await verifyReads(context);
   const adoption = await readAdoption(context);
   const { now, adoptedAt } = adoption;
   const unpaidOrders = new UnpaidOrders(context.journal.db, context.orders);
@@ -88,7 +88,7 @@ export async function preview(context: ShopContext): Promise<Preview> {
 }
 
 export async function previewOrders(context: ShopContext, ids: string[]): Promise<OrderPreview[]> {
-  await verifyReads(context.journal.db, context.config, context);
+  await verifyReads(context);
   const adoption = await readAdoption(context);
   const held = await holdOf(context, adoption);
   const previews: OrderPreview[] = [];

@@ -95,6 +95,18 @@ test.for([
   expect(await complaints(shop, { orders: { ...ORDERS, cancel } })).toMatch(named);
 });
 
+test('a version column that a write does not raise is named', async (t) => {
+  const shop = await startShop(t);
+  await shop.addOrder(FRESH);
+  await shop.query('ALTER TABLE skus ADD version INT NOT NULL DEFAULT 0');
+  const restore = { ...RELEASE_STOCK.restore, set: 'stock = stock + :amount, version = version + 1' };
+
+  expect(await complaints(shop)).toMatch(
+    /^warning schema: release-stock changes skus without .* version = version \+ 1/,
+  );
+  expect(await complaints(shop, { steps: [{ name: 'release-stock', restore }] })).toBe('');
+});
+
 test('the statements that it prints for missing indexes and privileges put them right', async (t) => {
   const shop = await startShop(t);
   await shop.addOrders(3, FRESH);
@@ -256,12 +268,9 @@ test('a clock that is off, a slow cron and a timeout of never are named', async 
 });
 
 test.for([
-  ['MySQL', '5.7.44-log', 'failed'],
-  ['MySQL', '8.0.36', 'ok'],
-  ['MariaDB', '10.5.9-MariaDB', 'failed'],
-  ['MariaDB', '10.11.6-MariaDB-0+deb12u1', 'ok'],
   ['Redis', '6.0.16', 'failed'],
   ['Redis', '6.2.0', 'ok'],
+  ['Redis', '10.0.1', 'ok'],
 ] as const)('%s %s is %s', ([product, version, level]) => {
   expect(checkVersion(product, version, 'It').level).toBe(level);
 });

@@ -4,11 +4,12 @@ import { expect, type TestContext, test, vi } from 'vitest';
 import { launchWorker } from '../../src/app/worker.ts';
 import { loadDatabaseAddress } from '../../src/config/load.ts';
 import { doctor } from '../../src/ops/doctor/doctor.ts';
-import type { Field } from '../../src/ops/init/catalog.ts';
+import type { Field } from '../../src/ops/init/fields.ts';
 import { init } from '../../src/ops/init/init.ts';
 import { legendOf, timeoutValue, valuesMeaning } from '../../src/ops/init/legend.ts';
 import { loadConfig } from '../support/config.ts';
 import { runCommand, startSandbox } from '../support/sandbox.ts';
+import { PAST, smallShop } from '../support/small-shop.ts';
 
 /** Runs init on a schema, and loads what it wrote. */
 async function initOn(t: TestContext, schema: string, table?: string) {
@@ -83,7 +84,7 @@ test('with comments to go by, its file passes doctor once its stock step is conf
     `CREATE TABLE \`order\` (orderId BIGINT PRIMARY KEY, createdAt DATETIME, expiresAt DATETIME, closedAt DATETIME, version INT,
        state TINYINT COMMENT '状态：0->待付款；1->待发货；\\n4->已关闭\\nconsole: \${OOPS}');
      CREATE TABLE order_items (id INT PRIMARY KEY, orderId BIGINT, variantId INT, qty INT);
-     CREATE TABLE product_variants (id INT PRIMARY KEY, inventory INT);
+     CREATE TABLE product_variants (id INT PRIMARY KEY, inventory INT, lockVersion INT);
      INSERT INTO \`order\` VALUES (1, UTC_TIMESTAMP() - INTERVAL 5 HOUR, UTC_TIMESTAMP() - INTERVAL 290 MINUTE, NULL, 1, 0)`,
   );
 
@@ -95,7 +96,9 @@ test('with comments to go by, its file passes doctor once its stock step is conf
     time: { key: 'deadline', column: 'expiresAt' },
     timezone: '-05:00',
   });
-  expect(toConfirm).toEqual({ 'steps[0].restore.set': 'inventory = inventory + :amount' });
+  expect(toConfirm).toEqual({
+    'steps[0].restore.set': 'inventory = inventory + :amount, lockVersion = lockVersion + 1',
+  });
   await expect(launchWorker([config], { migrate: true }).then(({ ready }) => ready)).rejects.toThrow(
     /restore.set is a guess that moves stock/,
   );
@@ -126,6 +129,24 @@ test('it goes by payment times, follows lines by the order number, and counts fr
   expect(text).toContain('replace FILL_IN with the pay_status of');
 });
 
+test('a key of two columns is named by init and at the start, with a statement that mends it', async (t) => {
+  const shop = await smallShop(
+    t,
+    `CREATE TABLE orders (tenant INT, no INT, status INT, due DATETIME, PRIMARY KEY (tenant, no));
+     INSERT INTO orders VALUES (1, 7, 0, ${PAST}), (1, 8, 0, ${PAST}), (2, 7, 0, ${PAST})`,
+  );
+  const file = join(shop.dir, 'order-timeout.yaml');
+  const advice = /The key of orders is \(tenant, no\).*(ALTER TABLE .*?;)/s;
+
+  await init(await loadDatabaseAddress(shop.url, shop.dir), file);
+  for (const id of ['no', 'tenant', 'FILL_IN'])
+    await expect(shop.worker({ orders: { ...shop.config.orders, id } })).rejects.toThrow(advice);
+
+  await shop.query(advice.exec(await readFile(file, 'utf8'))?.[1] ?? '');
+  shop.config.orders.id = 'order_key';
+  await shop.run(3);
+});
+
 test('--table takes any table, and an ENUM and unix milliseconds are read', async (t) => {
   const schema = `CREATE TABLE tickets (code CHAR(8) PRIMARY KEY, expire_time BIGINT, updated_at BIGINT,
       status ENUM('PENDING_PAYMENT', 'PAID', 'CANCELLED', 'EXPIRED', 'REFUNDED'));
@@ -152,7 +173,7 @@ test.for([
   ['0 待付款 5 已取消 6 已关闭', '0', undefined],
   ['订单状态', '', undefined],
 ])('the comment %s means unpaid %j and timed out %j', ([comment, unpaid, cancelled]) => {
-  const legend = legendOf({ type: 'int', fullType: 'int', comment } as Field, []);
+  const legend = legendOf({ type: 'int', members: [] as string[], comment } as Field, []);
 
   expect([valuesMeaning(legend, 'unpaid').join(), timeoutValue(legend)]).toEqual([unpaid, cancelled]);
 });

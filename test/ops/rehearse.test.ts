@@ -69,6 +69,29 @@ test('it picks orders that differ and two that share a row, and names the row th
   expect(run).not.toHaveBeenCalled();
 });
 
+test('stock below zero is pointed out, since it may mean unlimited', async (t) => {
+  const shop = await startShop(t);
+  await shop.addOrder({
+    lines: [
+      [1, 2],
+      [2, 2],
+    ],
+  });
+  await shop.query('UPDATE skus SET stock = IF(id = 1, -1, 0)');
+
+  const { code, stdout } = await shop.cli(['rehearse']);
+
+  expect(code).toBe(0);
+  expect(stdout).toMatch(
+    /\n\nWARNING +stock of skus 1 would go from -1 to 1.*unlimited.*\n\n[^]*passed, with 1 warning/,
+  );
+  const restore = { ...RELEASE_STOCK.restore, set: /stock = IF.*\)/.exec(stdout)?.[0] };
+  expect(await rehearse(await shop.context({ steps: [{ name: 'stock', restore }] }))).toMatchObject({
+    findings: [],
+    runs: [{ rows: [{ table: 'orders' }, { table: 'skus', key: '2' }] }],
+  });
+});
+
 test('it fails when nothing could be tried, and waits for no row', async (t) => {
   const shop = await startShop(t);
   const context = await shop.context();

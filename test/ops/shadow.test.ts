@@ -52,12 +52,12 @@ test('beside an old job with three differences, the report finds exactly those, 
   expect(await shop.cli(['shadow-report'], { orders: ORDERS })).toMatchObject({ code: 2 });
 });
 
-test('an order that passes another state on its way to being paid is not taken for closed', async (t) => {
+test('an order that passes another state on its way to being paid is not taken for closed, and is listed by its number', async (t) => {
   const shop = await smallShop(
     t,
-    `CREATE TABLE orders (id INT PRIMARY KEY, status INT, due DATETIME);
-     INSERT INTO orders VALUES (1, 0, ${PAST}), (2, 0, ${PAST} + INTERVAL 1 HOUR)`,
-    { orders: { paid: 'status = 2' } },
+    `CREATE TABLE orders (id INT PRIMARY KEY, status INT, due DATETIME, sn CHAR(4) UNIQUE);
+     INSERT INTO orders VALUES (1, 0, ${PAST}, 'SO-1'), (2, 0, ${PAST} + INTERVAL 1 HOUR, 'SO-2')`,
+    { orders: { paid: 'status = 2', number: 'sn' } },
   );
   await shop.spawn({}, { args: ['--shadow'] });
   await shop.query('UPDATE orders SET status = 1');
@@ -71,5 +71,7 @@ test('an order that passes another state on its way to being paid is not taken f
     agreed: { count: 0 },
     paidAfterwards: { sample: ['1'] },
     closedByShopOnly: { count: 0 },
+    numbers: { 1: 'SO-1' },
   });
+  expect((await shop.cli(['shadow-report'])).stdout).toContain('paid afterwards: 1 order\n  SO-1\n');
 });

@@ -2,9 +2,9 @@ import { expect, test } from 'vitest';
 import { migrate, pendingMigrations } from '../../src/db/journal/migrate.ts';
 import { execute, select } from '../../src/db/query.ts';
 import { classifySql } from '../../src/lib/failure.ts';
-import { verifyShop } from '../../src/ops/verify.ts';
 import { flavor, mysqlOnly } from '../support/servers.ts';
-import { startShop } from '../support/shop.ts';
+import { ORDERS, startShop } from '../support/shop.ts';
+import { smallShop } from '../support/small-shop.ts';
 import { startRelay } from './relay.ts';
 import { told } from './told.ts';
 
@@ -19,16 +19,48 @@ test('a server on which SKIP LOCKED takes no lock is refused, before anything is
   expect(await told(shop, { database })).toMatch(/failed mysql: .*takes no lock/);
 });
 
-test('a server is reviewed once for each pool, also while the shop holds the first order', async (t) => {
+test('a server is checked once for all shards, also while the shop holds the first order', async (t) => {
   const shop = await startShop(t);
-  const [first] = await shop.addOrders(2);
+  const [first] = await shop.addOrders(2, { dueIn: 600_000 });
   await shop.hold('SELECT * FROM orders WHERE id = ? FOR UPDATE', [first]);
   const relay = await startRelay(t, shop.url);
-  const context = await shop.context({ database: relay.url });
+  const orders = { ...ORDERS, unpaid: "status = 'UNPAID' AND id % 2 = ${N}" };
 
-  await Promise.all([1, 2, 3].map(() => verifyShop(context.journal.db, context.config, context)));
+  await shop.worker({ database: relay.url, orders, shards: { even: { N: 0 }, odd: { N: 1 } } });
 
-  expect(relay.sent.match(/SHOW SESSION VARIABLES|LIMIT 1 FOR UPDATE/g)).toHaveLength(3);
+  expect(relay.sent.match(/SHOW SESSION VARIABLES|LIMIT 1 FOR UPDATE/g)).toHaveLength(2);
+});
+
+test('rows that share an id are not taken for a lock that failed', async (t) => {
+  const shop = await smallShop(
+    t,
+    `CREATE TABLE orders (id INT, tenant INT, status INT, due DATETIME, PRIMARY KEY (id, tenant));
+     INSERT INTO orders VALUES (1, 1, 1, NOW()), (1, 2, 1, NOW())`,
+    { orders: { unpaid: 'tenant = 1 AND status = 0' } },
+  );
+  // The second row is taken, as if another shard's check held the first just then, and let go of it at once.
+  const { url: database } = await startRelay(t, shop.url, {
+    'WHERE `id` IS NOT NULL LIMIT 1': 'WHERE tenant = 2 LIMIT 1',
+  });
+
+  expect(await shop.told({ database })).not.toContain('failed');
+});
+
+test('every command names the version that it needs and exits 2, unless only the number is old', async (t) => {
+  const shop = await startShop(t);
+  const oldNumber = { 'SELECT VERSION()': "SELECT '5.7.44'" };
+  const { url: database } = await startRelay(t, shop.url, { ...oldNumber, 'SKIP LOCKED': 'SKIP UNSEEN' });
+  const commands = [['init', '--database', database], ['migrate'], ['doctor'], ['rehearse'], ['worker']];
+
+  const results = await Promise.all(commands.map((command) => shop.cli(command, { database })));
+
+  for (const result of results)
+    expect(result).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/runs MySQL 5.7.44.*MySQL 8.0.1 or MariaDB 10.6/),
+    });
+  expect(await shop.query("SHOW TABLES LIKE 'order_timeout%'")).toEqual([]);
+  expect(await told(shop, { database: (await startRelay(t, shop.url, oldNumber)).url })).toContain('ok mysql');
 });
 
 test('a proxy that ignores wait_timeout is refused, unless it is said to have limits of its own', async (t) => {

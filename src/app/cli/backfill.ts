@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
+import { redactor } from '../../lib/secrets.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { counted, shellWord } from '../../lib/wording.ts';
 import type { Backfill, Backlog, Tally } from '../../ops/backfill.ts';
 import type { ShopContext } from '../../ops/context.ts';
 import { JSON_OPTION, plain, report } from './output.ts';
-import { commandSource, redactLoaded, withShop } from './session.ts';
+import { commandSource, withShop } from './session.ts';
 
 type Options = { since?: string; yes?: boolean };
 
@@ -36,7 +37,7 @@ async function cancelThem(command: Command, context: ShopContext, since?: string
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
   const options = { since, source: commandSource(), stop: stopping.signal, onProgress: progressPrinter() };
   const result = await backfill(context, options).finally(() => process.stderr.isTTY && console.error());
-  report(command, { ...result, stopped: result.stopped && redactLoaded(result.stopped) }, summary);
+  report(command, { ...result, stopped: result.stopped && redactor(context.config.secrets)(result.stopped) }, summary);
   if (result.stopped !== null || result.busy + result.unreadable > 0) process.exitCode = 1;
 }
 

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { baseNameOf, type Config } from '../../config/config.ts';
 import { counted } from '../../lib/wording.ts';
+import type { Finding } from '../../ops/checks/check.ts';
 import type { Diagnosis } from '../../ops/doctor/doctor.ts';
-import type { Finding } from '../../ops/doctor/finding.ts';
 import { JSON_OPTION, plain, styled } from './output.ts';
 import { reportEach } from './several.ts';
 
@@ -37,23 +37,20 @@ export function addDoctorCommand(program: Command): void {
     });
 }
 
-function describe({ level, check, message, fix }: Finding): string[] {
+function describe({ level, check, message, fix, grants = [] }: Finding): string[] {
   const label = level === 'ok' ? level : level.toUpperCase();
   const indent = ' '.repeat(LEVEL_WIDTH + CHECK_WIDTH);
-  const steps = new Set(fix?.split('\n').map((line) => (isGrant(line) ? 'Run the grants below.' : line)));
+  const others = fix?.split('\n').slice(grants.length) ?? [];
+  const steps = grants.length > 0 ? ['Run the grants below.', ...others] : others;
   return [
     `${styled(COLOURS[level], label.padEnd(LEVEL_WIDTH))}${check.padEnd(CHECK_WIDTH)}${plain(message)}`,
-    ...[...steps].map((line, index) => `${indent}${index === 0 ? 'Fix: ' : '     '}${plain(line)}`),
+    ...steps.map((line, index) => `${indent}${index === 0 ? 'Fix: ' : '     '}${plain(line)}`),
   ];
-}
-
-function isGrant(line: string): boolean {
-  return line.startsWith('GRANT ');
 }
 
 /** In one block, to paste. */
 function grantsIn(findings: Finding[]): string[] {
-  const grants = new Set(findings.flatMap(({ fix }) => fix?.split('\n').filter(isGrant) ?? []));
+  const grants = new Set(findings.flatMap((finding) => finding.grants ?? []));
   return grants.size > 0 ? ['', 'For an administrator to run:', ...[...grants].map((grant) => plain(grant))] : [];
 }
 

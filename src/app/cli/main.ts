@@ -3,9 +3,10 @@
  * Exit 0 is success, 1 a failure or a failed check, 2 bad usage or configuration.
  * A command imports what only it needs when it runs, since loading is most of the time that `status` takes.
  */
-import { Command, CommanderError } from 'commander';
+import { CommanderError } from 'commander';
 import { ConfigError } from '../../config/error.ts';
 import { messageOf } from '../../lib/errors.ts';
+import { redactor } from '../../lib/secrets.ts';
 import { VERSION } from '../../lib/version.ts';
 import { UsageError } from '../../ops/context.ts';
 import { addBackfillCommand } from './backfill.ts';
@@ -20,12 +21,12 @@ import { addMigrateCommand } from './migrate.ts';
 import { addPauseCommands } from './pause.ts';
 import { addPreviewCommand } from './preview.ts';
 import { addRehearseCommand } from './rehearse.ts';
-import { redactLoaded } from './session.ts';
+import { Program } from './session.ts';
 import { addShadowReportCommand } from './shadow-report.ts';
 import { addStatusCommand } from './status.ts';
 import { addWorkerCommand } from './worker.ts';
 
-const program = new Command('order-timeout')
+const program = new Program('order-timeout')
   .description("Cancels a shop's unpaid orders: on time, never a paid one, and exactly once.")
   .version(VERSION)
   .option(
@@ -63,7 +64,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else {
-    console.error(redactLoaded(messageOf(error)));
+    console.error(redactor(program.secrets)(messageOf(error)));
     process.exitCode = error instanceof ConfigError || error instanceof UsageError ? 2 : 1;
   }
 }

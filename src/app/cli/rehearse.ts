@@ -14,10 +14,10 @@ export function addRehearseCommand(program: Command): void {
     .addOption(JSON_OPTION)
     .action(async (ids: string[], _options: unknown, command: Command) => {
       const { rehearse } = await import('../../ops/rehearsal/rehearse.ts');
-      const { verifyReads } = await import('../../ops/verify.ts');
+      const { verifyReads } = await import('../../ops/checks/start.ts');
       const rehearsal = await withTables(
         command,
-        (context) => verifyReads(context.journal.db, context.config, context).then(() => rehearse(context, ids)),
+        (context) => verifyReads(context).then(() => rehearse(context, ids)),
         { migrated: false, redis: false },
       );
       report(command, rehearsal, describe);
@@ -26,6 +26,7 @@ export function addRehearseCommand(program: Command): void {
 }
 
 function describe({ passed, runs, findings, unseen }: Rehearsal): string[] {
+  const warnings = findings.length > 0 ? `, with ${counted(findings.length, 'warning')}` : '';
   return [
     ...runs.flatMap(story),
     ...findings.map(
@@ -36,7 +37,7 @@ function describe({ passed, runs, findings, unseen }: Rehearsal): string[] {
     'It cannot see:',
     ...unseen.map((line) => `  ${plain(line)}`),
     '',
-    `The rehearsal ${passed ? 'passed' : 'failed'}. Everything was rolled back.`,
+    `The rehearsal ${passed ? `passed${warnings}` : 'failed'}. Everything was rolled back.`,
   ];
 }
 

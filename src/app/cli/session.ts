@@ -1,6 +1,6 @@
 /** Opens what a command needs, and closes it afterwards. */
 import { hostname } from 'node:os';
-import type { Command } from 'commander';
+import { Command } from 'commander';
 import type { Shop } from '../../cancel/shop.ts';
 import { baseNameOf, type Config } from '../../config/config.ts';
 import { loadConfigs } from '../../config/load.ts';
@@ -8,22 +8,23 @@ import { connectDatabase } from '../../db/connect.ts';
 import type { Journal } from '../../db/journal/journal.ts';
 import { requireOwnName } from '../../db/journal/mapping-state.ts';
 import { requireMigrated } from '../../db/journal/migrate.ts';
-import { redactor } from '../../lib/secrets.ts';
 import { MINUTE } from '../../lib/time/units.ts';
 import { type JournalContext, type ShopContext, UsageError } from '../../ops/context.ts';
 
-let redact = redactor([]);
+/** The whole command line. It knows the secrets that its command has loaded, so that no error shows one. */
+export class Program extends Command {
+  secrets: string[] = [];
+}
 
-/** Hides the secrets of the configuration that this process has loaded. */
-export function redactLoaded(text: string): string {
-  return redact(text);
+function programOf(command: Command): Program {
+  return command instanceof Program ? command : programOf(command.parent!);
 }
 
 /** The mappings that `--config` and `--name` choose. */
 export async function configsOf(command: Command, { redis = true } = {}): Promise<Config[]> {
   const { config: paths, name } = command.optsWithGlobals<{ config?: string[]; name?: string }>();
   const all = await loadConfigs(paths, { redis });
-  redact = redactor(all.flatMap(({ secrets }) => secrets));
+  programOf(command).secrets = all.flatMap(({ secrets }) => secrets);
   const chosen = all.filter((config) => name === undefined || [config.name, baseNameOf(config)].includes(name));
   if (chosen.length === 0) throw new UsageError(`There is no mapping "${name}". The mappings are: ${namesOf(all)}.`);
   return chosen;

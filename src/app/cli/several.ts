@@ -2,12 +2,14 @@
 import { Semaphore } from 'async-mutex';
 import type { Command } from 'commander';
 import { type Config, serverOf } from '../../config/config.ts';
+import { ServerTooOld } from '../../db/connect.ts';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
+import { redactor } from '../../lib/secrets.ts';
 import { counted } from '../../lib/wording.ts';
 import { UsageError } from '../../ops/context.ts';
 import { answering, claimTo } from '../../ops/look-up.ts';
 import { plain, report, styled } from './output.ts';
-import { configsOf, redactLoaded, withTables } from './session.ts';
+import { configsOf, withTables } from './session.ts';
 
 type Each<Result> = { name: string } & ({ result: Result } | { error: string });
 
@@ -71,9 +73,10 @@ function runEach<Result>(configs: Config[], run: (config: Config) => Promise<Res
         result: await server.turns.runExclusive(() => (server.away ? Promise.reject(server.away) : run(config))),
       };
     } catch (error) {
+      if (error instanceof ServerTooOld && servers.size === 1) throw error;
       // Each of a silent server's shards would wait for it again.
       if (propertyOf(propertyOf(error, 'cause'), 'code') === 'ETIMEDOUT') server.away = error;
-      return { name: config.name, error: redactLoaded(messageOf(error)) };
+      return { name: config.name, error: redactor(config.secrets)(messageOf(error)) };
     }
   }
   return Promise.all(configs.map(runOne));

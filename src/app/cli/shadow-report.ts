@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { formatDuration } from '../../config/duration.ts';
 import { counted } from '../../lib/wording.ts';
-import type { Line, ShadowReport } from '../../ops/shadow/report.ts';
+import type { ShadowReport, Tally } from '../../ops/shadow/report.ts';
 import { JSON_OPTION, plain, styled } from './output.ts';
 import { withTables } from './session.ts';
 import { reportEach } from './several.ts';
@@ -17,7 +17,14 @@ export function addShadowReportCommand(program: Command): void {
     });
 }
 
-function describe({ since, orders, agreed, paidAfterwards, neverClosed, closedByShopOnly }: ShadowReport): string[] {
+function describe(report: ShadowReport): string[] {
+  const { since, orders, agreed, paidAfterwards, neverClosed, closedByShopOnly } = report;
+  const numbers = new Map(Object.entries(report.numbers));
+  function line(colour: 'green' | 'yellow' | 'red', title: string, { count, sample }: Tally, advice: string): string[] {
+    if (count === 0) return ['', `${title}: none`];
+    const names = [...sample.map((id) => numbers.get(id) ?? id), ...(count > sample.length ? ['…'] : [])];
+    return ['', styled(colour, `${title}: ${counted(count, 'order')}`), `  ${plain(names.join(', '))}`, `  ${advice}`];
+  }
   const [median, most] = [agreed.medianSoonerMs, agreed.mostSoonerMs].map((ms) => formatDuration(ms ?? 0));
   return [
     `The shadow has watched ${counted(orders, 'order')} since ${since}.`,
@@ -41,10 +48,4 @@ function describe({ since, orders, agreed, paidAfterwards, neverClosed, closedBy
       "Buyers' own cancellations are among these. For the others, check orders.unpaid and the timeout.",
     ),
   ];
-}
-
-function line(colour: 'green' | 'yellow' | 'red', title: string, { count, sample }: Line, advice: string): string[] {
-  if (count === 0) return ['', `${title}: none`];
-  const ids = plain([...sample, ...(count > sample.length ? ['…'] : [])].join(', '));
-  return ['', styled(colour, `${title}: ${counted(count, 'order')}`), `  ${ids}`, `  ${advice}`];
 }

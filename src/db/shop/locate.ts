@@ -3,7 +3,7 @@ import type { Knex } from 'knex';
 import { ConfigError } from '../../config/error.ts';
 import { identifier } from '../../lib/sql/literals.ts';
 import { type KeyType, keyTypeOf } from '../key-type.ts';
-import { type Column, columnNamed, describeTable, indexStartingWith, type Table } from '../tables.ts';
+import { type Column, columnNamed, describeTable, indexStartingWith, primaryKeyOf, type Table } from '../tables.ts';
 
 /** In each function, `setting` is the file and key to blame, such as `order-timeout.yaml: orders.table`. */
 export async function locateTable(db: Knex, name: string, setting: string): Promise<Table> {
@@ -39,6 +39,24 @@ export function locateKey(table: Table, name: string, setting: string): { name: 
   const type = keyTypeOf(column);
   if (type) return { name: column.name, type };
   throw new ConfigError(`${setting} is "${name}", a ${column.type}. Name an integer, CHAR, VARCHAR or BINARY column.`);
+}
+
+/** The column that names an order. */
+export function locateId(table: Table, name: string, setting: string): { name: string; type: KeyType } {
+  const [key, column] = [primaryKeyOf(table), columnNamed(table, name)];
+  if (column && indexStartingWith(table, column.name)) return locateKey(table, name, setting);
+  if (key.length > 1)
+    throw new ConfigError(`${setting} is "${name}". ${compositeKeyAdvice(table.name, key).join(' ')}`);
+  locateColumn(table, name, setting);
+  throw new ConfigError(`${setting} is "${name}", but no index starts with it. Name the primary key.`);
+}
+
+export function compositeKeyAdvice(table: string, key: string[]): string[] {
+  return [
+    `The key of ${table} is (${key.join(', ')}), but the worker names an order by one column that is unique by itself.`,
+    'If there is such a column, give it a unique index and name it.',
+    `Otherwise add one: ALTER TABLE ${identifier(table)} ADD order_key BIGINT NOT NULL AUTO_INCREMENT UNIQUE;`,
+  ];
 }
 
 /** Stock may also be kept by night, hour or size. The server reads and writes such a value as text. */

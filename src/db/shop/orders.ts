@@ -1,7 +1,6 @@
 /** Reads, locks and cancels orders by id. */
 import type { Knex } from 'knex';
 import type { Channel, Config, Mapping } from '../../config/config.ts';
-import { ConfigError } from '../../config/error.ts';
 import { Failure } from '../../lib/failure.ts';
 import { namesIn } from '../../lib/sql/assignments.ts';
 import { predicate } from '../../lib/sql/fragments.ts';
@@ -11,10 +10,10 @@ import { flatten, textOf } from '../../lib/sql/tokens.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
 import type { KeyType } from '../key-type.ts';
 import { execute, jsonRow, type Row, select, selectToSend } from '../query.ts';
-import { type Column, indexStartingWith, type Table } from '../tables.ts';
+import type { Column, Table } from '../tables.ts';
 import { type DeadlineColumns, Deadlines, firstMatch, stampOf } from './deadlines.ts';
 import { type Footprint, reading } from './footprint.ts';
-import { forcing, locateColumn, locateKey, locateTable } from './locate.ts';
+import { forcing, locateColumn, locateId, locateKey, locateTable } from './locate.ts';
 import { openTime } from './order-time.ts';
 import { shareLocks } from './share-locks.ts';
 import { assignedBy, type Sharing, sharingOf } from './shared-ids.ts';
@@ -43,7 +42,7 @@ type OrderRow = DeadlineColumns & Record<'id' | 'unpaid' | 'paid' | 'cancelled' 
 export async function openOrders(db: Knex, config: Config): Promise<Orders> {
   const { source, orders: mapping } = config;
   const table = await locateTable(db, mapping.table, `${source}: orders.table`);
-  const id = locateKey(table, mapping.id, `${source}: orders.id`);
+  const id = locateId(table, mapping.id, `${source}: orders.id`);
   const keyed = {
     table,
     ...id,
@@ -52,11 +51,6 @@ export async function openOrders(db: Knex, config: Config): Promise<Orders> {
       return forcing(table, [id.name]);
     },
   };
-  if (!indexStartingWith(table, id.name)) {
-    throw new ConfigError(
-      `${source}: orders.id is "${mapping.id}", but no index starts with it. Name the primary key.`,
-    );
-  }
   const time = await openTime(db, table, mapping, source);
   if (mapping.number) locateKey(table, mapping.number, `${source}: orders.number`);
   const fields = mapping.fields.map((field) => locateColumn(table, field, `${source}: orders.fields`));

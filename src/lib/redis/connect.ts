@@ -14,10 +14,10 @@ export type RedisAddress = { username?: string; password?: string; db: number; t
   | { kind: 'cluster'; nodes: Host[] }
 );
 
-export type RedisClient = Redis | Cluster;
+/** `lastError` says why it is not connected. */
+export type RedisClient = (Redis | Cluster) & { lastError?: unknown };
 
 const reconnectDelay = (attempt: number): number => Math.min(attempt * 100, SECOND);
-const lastErrors = new WeakMap<RedisClient, unknown>();
 
 /**
  * Commands fail at once while Redis is away, since MySQL is always there to fall back on, and are never sent twice.
@@ -27,12 +27,14 @@ export function connectRedis(address: RedisAddress, { patient = false } = {}): R
   const client = createClient(address, patient);
   client.on('error', (error: Error) => {
     // A cluster only says that every node failed. The nodes have said why.
-    if (error.name !== 'ClusterAllFailedError' || !lastErrors.has(client)) lastErrors.set(client, error);
+    if (error.name !== 'ClusterAllFailedError' || !client.lastError) client.lastError = error;
     // A client that was refused its db would carry on in db 0.
     if (propertyOf(propertyOf(error, 'command'), 'name') === 'select') client.disconnect(true);
   });
-  client.on('node error', (error: Error) => lastErrors.set(client, error));
-  client.on('ready', () => (client instanceof Cluster || client.stream.writable) && lastErrors.delete(client));
+  client.on('node error', (error: Error) => (client.lastError = error));
+  client.on('ready', () => {
+    if (client instanceof Cluster || client.stream.writable) client.lastError = undefined;
+  });
   return client;
 }
 
@@ -95,7 +97,7 @@ function createClient(address: RedisAddress, patient: boolean): RedisClient {
 
 /** Waits until the client is connected, has failed once, or two seconds are up. */
 export async function firstAttempt(client: RedisClient): Promise<void> {
-  if (client.status === 'ready' || lastErrors.has(client)) return;
+  if (client.status === 'ready' || client.lastError) return;
   const done = new AbortController();
   // Also settles on an error.
   await settlesWithin(2 * SECOND, once(client, 'ready', { signal: done.signal }));
@@ -107,9 +109,9 @@ export async function ping(client: RedisClient): Promise<void> {
   // A reconnect that succeeds at once, as after READONLY, is no outage.
   await firstAttempt(client);
   await client.ping().catch((error: unknown) => {
-    throw lastErrors.get(client) ?? error;
+    throw client.lastError ?? error;
   });
-  lastErrors.delete(client);
+  client.lastError = undefined;
 }
 
 export function nameRedis(address: RedisAddress): string {

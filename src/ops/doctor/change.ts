@@ -9,8 +9,8 @@ import { groupBy, sum } from '../../lib/lists.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { counted } from '../../lib/wording.ts';
 import { readAdoption } from '../adoption.ts';
+import { ok, type Verdict, warning } from '../checks/check.ts';
 import type { JournalContext } from '../context.ts';
-import { ok, type Verdict, warning } from './finding.ts';
 
 export async function checkChange(context: JournalContext & { orders: Orders }): Promise<Verdict[]> {
   const { config, journal, orders } = context;

@@ -1,30 +1,22 @@
 /** Only a probe proves that `expired` events arrive: some hosts answer OK to CONFIG SET and do nothing. */
 import { randomBytes } from 'node:crypto';
-import type { Config } from '../../config/config.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { connectRedis, firstAttempt, nameRedis, type RedisAddress, type RedisClient } from '../../lib/redis/connect.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { settlesWithin, sleep } from '../../lib/time/wait.ts';
 import { expiredChannel, nodesToHear } from '../../schedule/listener.ts';
-import { failed, ok, type Verdict } from './finding.ts';
+import { failed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';
 
-const SILENT = 'No expired event arrived';
 const KEY_LIFE = 20;
 const PATIENCE = 2 * SECOND;
 /** Enough to hit a slot of each master of a large cluster. */
 const MAX_NAMES = 2000;
 
-/** A shop that sets no keys has no use for events. */
-export async function checkEvents(redis: RedisClient, config: Config, setsKeys: boolean): Promise<Verdict[]> {
-  const verdicts = await Promise.all(nodesToHear({ config, redis }).map(probe));
-  return verdicts.map((verdict) =>
-    setsKeys || !verdict.message.startsWith(SILENT)
-      ? verdict
-      : { ...verdict, level: 'warning', fix: `If the shop is to set keys: ${verdict.fix}` },
-  );
+export function checkEvents({ redis, config, setsKeys = false }: Subject<'redis'>): Promise<Verdict[]> {
+  return Promise.all(nodesToHear({ config, redis }).map((address) => probe(address, setsKeys)));
 }
 
-async function probe(address: RedisAddress): Promise<Verdict> {
+async function probe(address: RedisAddress, setsKeys: boolean): Promise<Verdict> {
   const where = `${nameRedis(address)}, db ${address.db}`;
   const [subscriber, writer] = [connectRedis(address), connectRedis(address)];
   try {
@@ -38,10 +30,11 @@ async function probe(address: RedisAddress): Promise<Verdict> {
     // Asking makes Redis collect the key as soon as it is overdue.
     while ((await writer.pttl(key)) >= 0) await sleep(KEY_LIFE);
     if (await settlesWithin(PATIENCE, heard)) return ok(`A probe key's expired event arrived from ${where}.`);
-    return failed(
-      `${SILENT} from ${where}. The worker would find orders by its scan alone.`,
-      "Add Ex to notify-keyspace-events: in redis.conf, or in the host's console, where CONFIG SET may do nothing.",
-    );
+    const message = `No expired event arrived from ${where}. The worker would find orders by its scan alone.`;
+    const fix =
+      "Add Ex to notify-keyspace-events: in redis.conf, or in the host's console, where CONFIG SET may do nothing.";
+    // A shop that sets no keys has no use for events.
+    return setsKeys ? failed(message, fix) : warning(message, `If the shop is to set keys: ${fix}`);
   } catch (error) {
     return failed(
       `The probe was refused by ${where}: ${messageOf(error)}`,

@@ -1,14 +1,12 @@
 /** Frameworks change a key on its way to Redis. If recent orders have none under the configured name, this looks for it. */
 import type { Config } from '../../config/config.ts';
-import type { Order, Orders } from '../../db/shop/orders.ts';
 import { connectRedis, firstAttempt, type RedisAddress, type RedisClient } from '../../lib/redis/connect.ts';
 import { timeLeft } from '../../lib/redis/time-left.ts';
 import { decodeKey, type KeyFormat } from '../../lib/redis/timeout-keys.ts';
 import { nodesToHear } from '../../schedule/listener.ts';
-import type { JournalContext } from '../context.ts';
-import { failed, ok, type Verdict, warning } from './finding.ts';
+import { failed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';
 
-type Parts = JournalContext & { orders: Orders; redis: RedisClient };
+type Parts = Subject<'journal' | 'redis' | 'orders' | 'latest'>;
 type Found = { bytes: Buffer; db: number; format: KeyFormat; prefix: string; id: string };
 
 /** In each db, SCAN looks at about this many times a thousand keys. */
@@ -17,11 +15,21 @@ const MAX_FOUND = 1000;
 const USUAL_DBS = 16;
 const TELLING = /^(?=.*order).*(timeout|expir|unpaid|cancel|close|delay)/is;
 
-export const NO_KEYS =
-  'Found no timeout key. Orders are cancelled without keys too, but nothing then checks their deadlines.';
+export async function checkKeys(parts: Parts): Promise<Verdict> {
+  const verdict = await judgeKeys(parts);
+  parts.setsKeys = verdict !== undefined;
+  return (
+    verdict ??
+    warning(
+      'Found no timeout key. Orders are cancelled without keys too, but nothing then checks their deadlines.',
+      `Have the shop run SET ${parts.config.timeoutKeyPrefix}<id> 1 EX <seconds> for each new order. Place one, and run this again.`,
+    )
+  );
+}
 
-export async function checkKeys(parts: Parts, latest: Order[]): Promise<Verdict> {
-  const { config, redis, orders, journal } = parts;
+/** `undefined` if there is no key at all. */
+async function judgeKeys(parts: Parts): Promise<Verdict | undefined> {
+  const { config, redis, orders, journal, latest } = parts;
   const unpaid = latest.filter((order) => order.unpaid).map(({ id }) => id);
   const lefts = await timeLeft(redis, config, unpaid);
   const live = lefts.filter((left) => left >= 0).length;
@@ -49,11 +57,7 @@ export async function checkKeys(parts: Parts, latest: Order[]): Promise<Verdict>
       `End each key in the order's ${config.orders.id}, or set orders.id to the column that the keys hold.`,
     );
   }
-  if (named[0]) return ok(`The shop writes keys such as ${shown(named[0].bytes)}.`);
-  return warning(
-    NO_KEYS,
-    `Have the shop run SET ${config.timeoutKeyPrefix}<id> 1 EX <seconds> for each new order. Place one, and run this again.`,
-  );
+  return named[0] && ok(`The shop writes keys such as ${shown(named[0].bytes)}.`);
 }
 
 function settingsFor(config: Config, { format, prefix, db }: Found): string[] {

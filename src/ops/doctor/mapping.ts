@@ -1,74 +1,68 @@
 /** The mapping and its steps, held up against the shop's tables. */
-import type { Knex } from 'knex';
 import { missingTargets } from '../../cancel/missing-targets.ts';
-import { openShop, type Shop } from '../../cancel/shop.ts';
+import { openShop } from '../../cancel/shop.ts';
 import type { Config } from '../../config/config.ts';
-import { select } from '../../db/query.ts';
-import type { Order, Orders } from '../../db/shop/orders.ts';
+import { latestOrders } from '../../db/shop/latest-orders.ts';
 import { afterCancel } from '../../db/shop/trial.ts';
+import { versionColumnOf } from '../../db/tables.ts';
 import { messageOf } from '../../lib/errors.ts';
-import { counted } from '../../lib/wording.ts';
-import { hazardsOf } from '../hazards/hazards.ts';
+import { groupBy } from '../../lib/lists.ts';
+import { type Finding, failed, hasFailed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';
 import { tablesWithHiddenTriggers } from '../rehearsal/limits.ts';
-import { lockTrials, statementsOf } from '../statements.ts';
-import { statementProblem } from '../verify.ts';
-import { type Findings, failed, ok, type Verdict, warning } from './finding.ts';
-import { grants } from './privileges.ts';
 
-/** Opens each step apart, and leaves out those that fail. */
-export async function openMapping(findings: Findings, db: Knex, config: Config): Promise<Shop | undefined> {
-  if (!(await findings.open('tables', openShop(db, { ...config, sqlSteps: [] })))) return undefined;
+/** Opens each step apart, and leaves those that fail out of the shop. */
+export async function openTables(subject: Subject<'journal'>): Promise<Verdict[]> {
+  const { journal, config } = subject;
+  await openShop(journal.db, { ...config, sqlSteps: [] });
+  const faults: Verdict[] = [];
   const sqlSteps: Config['sqlSteps'] = [];
   for (const step of config.sqlSteps) {
-    const alone = await findings.open('tables', openShop(db, { ...config, sqlSteps: [step] }));
-    if (alone) sqlSteps.push(step);
+    await openShop(journal.db, { ...config, sqlSteps: [step] }).then(
+      () => sqlSteps.push(step),
+      (error: unknown) => faults.push(failed(messageOf(error))),
+    );
   }
-  if (sqlSteps.length === config.sqlSteps.length)
-    findings.add('tables', ok('The tables and columns exist, and have transactions.'));
-  return findings.open('tables', openShop(db, { ...config, sqlSteps }));
+  subject.shop = await openShop(journal.db, { ...config, sqlSteps });
+  subject.orders = subject.shop.orders;
+  return faults.length > 0 ? faults : [ok('The tables and columns exist, and have transactions.')];
 }
 
-export async function checkFragments(db: Knex, config: Config, shop: Shop): Promise<Verdict[]> {
-  const statements = statementsOf(config, shop);
-  const verdicts: Verdict[] = [];
-  for (const statement of statements) {
-    const problem = await statementProblem(db, config, statement);
-    if (!problem) continue;
-    const [, privilege, table] = /(SELECT|INSERT|UPDATE|DELETE) command denied .* table (\S+)\./.exec(problem) ?? [];
-    verdicts.push(failed(problem, privilege && table && (await grants(db, config, [privilege], [unquoted(table)]))));
-  }
-  return verdicts.length > 0 ? verdicts : [ok(`The server accepts ${counted(statements.length, 'fragment')}.`)];
+export async function readLatest(subject: Subject<'journal' | 'orders'>, earlier: Finding[]): Promise<[]> {
+  const reading = latestOrders(subject.journal.db, subject.orders);
+  // A fragment that the server refuses has been named already.
+  subject.latest = await (hasFailed(earlier, 'sql') ? reading.catch(() => undefined) : reading);
+  return [];
 }
 
-function unquoted(name: string): string {
-  return name.replace(/['`]/g, '');
-}
-
-export async function checkLocks(db: Knex, config: Config, shop: Shop): Promise<Verdict[]> {
-  const verdicts: Verdict[] = [];
-  for (const { name, sql } of lockTrials(db, shop)) {
-    await select(db, sql).catch(async (error: unknown) => {
-      const message = messageOf(error);
-      const fix = /denied/.test(message)
-        ? await grants(db, config, ['UPDATE'], [unquoted(/table (\S+)$/.exec(message)?.[1] ?? name)])
-        : 'Connect to a primary that has SKIP LOCKED: MySQL 8, or MariaDB 10.6.';
-      verdicts.push(failed(`SELECT … FOR UPDATE on ${name} is refused: ${message}`, fix));
-    });
-  }
-  return verdicts.length > 0 ? verdicts : [ok('This user may lock the rows that it changes.')];
-}
-
-export async function checkSchema(db: Knex, config: Config, shop: Shop): Promise<Verdict[]> {
-  const hazards = await hazardsOf(db, config, shop);
-  const hidden = await tablesWithHiddenTriggers(db, shop);
+/** Says that the schema holds no surprise, as far as this user can see. */
+export async function sumUpSchema(
+  { journal, shop }: Subject<'journal' | 'shop'>,
+  earlier: Finding[],
+): Promise<Verdict[]> {
+  if (earlier.some(({ check }) => check === 'schema')) return [];
+  const hidden = await tablesWithHiddenTriggers(journal.db, shop);
   const but =
     hidden.length > 0 ? ` Without the TRIGGER privilege, this user cannot see triggers on ${hidden.join(', ')}.` : '';
-  return hazards.length > 0
-    ? hazards
-    : [ok(`No ENUM, trigger, key or rewritten time changes what the mapping says.${but}`)];
+  return [ok(`No ENUM, trigger, key or rewritten time changes what the mapping says.${but}`)];
 }
 
-export function checkSteps({ orders, sqlSteps, followUps }: Config): Verdict {
+/** A shop that locks optimistically writes back what it has read, unless the row's version has moved meanwhile. */
+export function checkVersions({ shop }: Subject<'shop'>): Verdict[] {
+  const updates = shop.writes.flatMap(({ name, written }) =>
+    written.flatMap(({ table, columns }) => (columns ? { name, table, columns } : [])),
+  );
+  return [...groupBy(updates, ({ table }) => table.name).values()].flatMap((own) => {
+    const [{ name, table }] = own;
+    const version = versionColumnOf(table.columns)?.name;
+    if (!version || own.some(({ columns }) => columns.includes(version.toLowerCase()))) return [];
+    return warning(
+      `${name} changes ${table.name} without raising its ${version}. If the shop uses that for optimistic locking, a request that is under way overwrites the change.`,
+      `Also set ${version} = ${version} + 1 there.`,
+    );
+  });
+}
+
+export function checkSteps({ config: { orders, sqlSteps, followUps } }: Subject): Verdict {
   const names = [...sqlSteps, ...followUps].map(({ name }) => name).join(', ');
   if (names) return ok(`A cancellation also runs ${names}.`);
   if (orders.cancel.kind === 'via') return ok("The shop's own code gives back what an order holds.");
@@ -78,13 +72,21 @@ export function checkSteps({ orders, sqlSteps, followUps }: Config): Verdict {
   );
 }
 
-export async function checkTargets(db: Knex, shop: Shop, latest: Order[]): Promise<Verdict[]> {
+export async function checkTargets({
+  journal,
+  shop,
+  latest,
+}: Subject<'journal' | 'shop' | 'latest'>): Promise<Verdict[]> {
   const ids = latest.flatMap(({ id, unpaid }) => (unpaid ? id : []));
-  const findings = await missingTargets(db, shop, ids.length > 0 ? ids : latest.map(({ id }) => id));
+  const findings = await missingTargets(journal.db, shop, ids.length > 0 ? ids : latest.map(({ id }) => id));
   return findings.map(({ evidence }) => failed(evidence));
 }
 
-export async function checkCancel(db: Knex, orders: Orders, latest: Order[]): Promise<Verdict[]> {
+export async function checkCancel({
+  journal,
+  orders,
+  latest,
+}: Subject<'journal' | 'orders' | 'latest'>): Promise<Verdict[]> {
   const { cancel } = orders.mapping;
   const both = latest.find(({ unpaid, paid }) => unpaid && paid);
   const overlap = both && `Order ${both.id} matches both orders.unpaid and orders.paid, so it would be a dead letter.`;
@@ -95,7 +97,7 @@ export async function checkCancel(db: Knex, orders: Orders, latest: Order[]): Pr
     const message = 'None of the newest orders matches orders.unpaid, so nothing was tried on one.';
     return [...verdicts, warning(message, 'Place an order, leave it unpaid, and run this again.')];
   }
-  const after = cancel.kind === 'set' ? await afterCancel(db, orders, id, cancel.set) : undefined;
+  const after = cancel.kind === 'set' ? await afterCancel(journal.db, orders, id, cancel.set) : undefined;
   if (after?.unpaid) {
     const message = `Order ${id} would still match orders.unpaid after orders.cancel, and be rolled back.`;
     verdicts.push(failed(message, 'Have orders.cancel change a column that orders.unpaid tests.'));

@@ -1,20 +1,16 @@
 /** Missing indexes. What the planner could use counts, since on a small table it may rightly use nothing. */
-import type { Knex } from 'knex';
-import type { Shop } from '../../cancel/shop.ts';
-import type { Config } from '../../config/config.ts';
 import { planOf } from '../../db/query.ts';
 import { latestIds } from '../../db/shop/latest-orders.ts';
-import type { Orders } from '../../db/shop/orders.ts';
 import { scanIndexes, scanIndexStatement } from '../../db/shop/scan-index.ts';
 import { columnNamed, describeTable, indexStartingWith, type Table } from '../../db/tables.ts';
 import { identifier } from '../../lib/sql/literals.ts';
 import { calledBy, type Read, readsOf, tablesOf } from '../../lib/sql/reads.ts';
 import { isSubquery, readStatement } from '../../lib/sql/statement.ts';
 import { flatten, is, type Token } from '../../lib/sql/tokens.ts';
-import { statementsOf } from '../statements.ts';
-import { ok, type Verdict, warning } from './finding.ts';
+import { ok, type Subject, type Verdict, warning } from '../checks/check.ts';
+import { statementsOf } from '../checks/statements.ts';
 
-export function checkScanPlan(orders: Orders): Verdict {
+export function checkScanPlan({ orders }: Subject<'orders'>): Verdict {
   const [index] = scanIndexes(orders, orders.keyed.table.indexes);
   return index
     ? ok(`The index ${index.name} serves the scan.`)
@@ -24,7 +20,11 @@ export function checkScanPlan(orders: Orders): Verdict {
       );
 }
 
-export async function checkStepPlans(db: Knex, config: Config, shop: Shop): Promise<Verdict[]> {
+export async function checkStepPlans({
+  journal: { db },
+  config,
+  shop,
+}: Subject<'journal' | 'shop'>): Promise<Verdict[]> {
   // For an id that no order has, the planner stops at "impossible WHERE".
   const latest = await latestIds(db, shop.orders, 2);
   const ids = latest.length > 0 ? latest : ['10', '11'];

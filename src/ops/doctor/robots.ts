@@ -2,7 +2,7 @@ import type { Config } from '../../config/config.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { HttpClient } from '../../lib/http.ts';
 import { nameRobot, sendTest } from '../../observe/alerts/sender.ts';
-import { failed, ok, type Verdict, warning } from './finding.ts';
+import { failed, ok, type Verdict, warning } from '../checks/check.ts';
 
 export async function checkRobots(config: Config): Promise<Verdict[]> {
   if (config.alerts.length === 0)

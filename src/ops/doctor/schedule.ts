@@ -11,8 +11,8 @@ import { Cron } from '../../lib/time/cron.ts';
 import { MINUTE, SECOND } from '../../lib/time/units.ts';
 import { counted } from '../../lib/wording.ts';
 import { readAdoption } from '../adoption.ts';
+import { failed, ok, type Verdict, warning } from '../checks/check.ts';
 import { iso, type JournalContext } from '../context.ts';
-import { failed, ok, type Verdict, warning } from './finding.ts';
 
 /** A deadline column does not tell how long a buyer gets, so the cron is held against a common time. */
 const USUAL_TIMEOUT = 15 * MINUTE;

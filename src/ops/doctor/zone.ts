@@ -12,8 +12,8 @@ import { HOUR, MINUTE } from '../../lib/time/units.ts';
 import { formatOffset } from '../../lib/time/zones.ts';
 import { counted } from '../../lib/wording.ts';
 import { CONVINCING, describeGap, measureKeyGap, TOLERANCE } from '../../schedule/key-gap.ts';
+import { failed, ok, type Verdict, warning } from '../checks/check.ts';
 import type { JournalContext } from '../context.ts';
-import { failed, ok, type Verdict, warning } from './finding.ts';
 
 type Parts = JournalContext & { orders: Orders; redis?: RedisClient };
 

@@ -1,6 +1,6 @@
 /** The file that `init` writes. The database's own text only gets in as a one-line comment or a quoted value. */
 import { stringify } from 'yaml';
-import { CONFIRM } from '../verify.ts';
+import { CONFIRM } from '../checks/fragments.ts';
 
 /** `open` is a value that the database cannot tell, and `confirm` one that must not run without a yes.
  * Without `value`, the key is written as a comment with `example`. */

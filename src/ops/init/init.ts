@@ -3,13 +3,14 @@ import { writeFile } from 'node:fs/promises';
 import type { Knex } from 'knex';
 import type { DatabaseAddress } from '../../config/config.ts';
 import { connectDatabase } from '../../db/connect.ts';
+import { compositeKeyAdvice } from '../../db/shop/locate.ts';
 import { sampleOf } from '../../db/shop/sample.ts';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
 import { MINUTE } from '../../lib/time/units.ts';
+import { FILL_IN } from '../checks/fragments.ts';
 import { UsageError } from '../context.ts';
-import { FILL_IN } from '../verify.ts';
-import { type Listing, orderNumber, primaryKey, readCatalog } from './catalog.ts';
 import { type Draft, guess, type Line, render } from './draft.ts';
+import { type Listing, orderNumber, primaryKey, readCatalog } from './fields.ts';
 import { statusFields, statusLines } from './status.ts';
 import { otherStock, restoreLines } from './stock.ts';
 import { timeFields, timeLines } from './time.ts';
@@ -82,9 +83,15 @@ async function draftFor(db: Knex, database: string, chosen?: string): Promise<Dr
     chosen === undefined
       ? guess('table', orders.name, 'the table of orders.', ...rivals)
       : { key: 'table', value: orders.name, mark: 'note', notes: [] };
+  const keyParts = fields.filter(({ primary }) => primary).map(({ name }) => name);
   const key: Line = id
     ? guess('id', id.name, "the primary key. The shop's Redis keys must end in this value.")
-    : { key: 'id', value: FILL_IN, mark: 'open', notes: ['a unique, indexed column.'] };
+    : {
+        key: 'id',
+        value: FILL_IN,
+        mark: 'open',
+        notes: keyParts[1] ? compositeKeyAdvice(orders.name, keyParts) : ['a unique, indexed column.'],
+      };
   return {
     orders: [
       table,

@@ -1,6 +1,5 @@
 /** What a status column's values mean, from its comment, its ENUM, or the values' own words. */
-import { membersOf } from '../../db/tables.ts';
-import type { Field } from './catalog.ts';
+import type { Field } from './fields.ts';
 
 export type Meaning = 'unpaid' | 'cancelled' | 'paid';
 
@@ -11,7 +10,7 @@ const LABEL_FIRST = /([^\d\s,，;；、|/()（）:：=]+)\s*(?:[(（](-?\d+)[)�
 /** Labels by value. Comments look like `0->待付款；1->待发货`, `1 = new, 2 = paid` or `待付款(0) 已付款(1)`. */
 export function legendOf(field: Field, seen: string[]): Map<string, string> {
   const numeric = !/char$|^enum$/.test(field.type) || (seen.length > 0 && seen.every((value) => /^-?\d+$/.test(value)));
-  const values = [...membersOf(field.fullType), ...seen];
+  const values = [...field.members, ...seen];
   const legend = new Map(values.filter((value) => !/^-?\d*$/.test(value)).map((value) => [value, value]));
 
   const labelFirst = [...field.comment.matchAll(LABEL_FIRST)].map(([, label, a, b]) => [a ?? b, label]);

@@ -2,9 +2,9 @@
 
 import type { SampleRow } from '../../db/shop/sample.ts';
 import { groupBy } from '../../lib/lists.ts';
-import { FILL_IN } from '../verify.ts';
-import { type Field, fieldLike, isNumber, isTime, notDeleted, sqlName } from './catalog.ts';
+import { FILL_IN } from '../checks/fragments.ts';
 import type { Line } from './draft.ts';
+import { type Field, fieldLike, isNumber, isTime, notDeleted, raiseVersion, sqlName } from './fields.ts';
 import { legendOf, timeoutValue, valuesMeaning } from './legend.ts';
 
 const STATUS = [/^order_stat(us|e)$/, /^stat(us|e)$/, /^(trade_stat(us|e)|(order_)?status_(id|code)|current_state)$/];
@@ -45,7 +45,11 @@ export function statusLines(fields: Field[], sample: SampleRow[]): Line[] {
   const unpaid = [oneOf(status, unpaidValues), ...(payment ? [payment.unpaid] : []), ...notDeleted(fields)];
   const blank = [status, payStatus].flatMap((field, index) => (field && unpaid[index]?.includes(FILL_IN) ? field : []));
   const paid = payment?.paid ?? (paidValues.length > 0 ? oneOf(status, paidValues) : undefined);
-  const cancel = [oneOf(status, cancelValue === undefined ? [] : [cancelValue]), ...stampsOf(fields, sample)];
+  const cancel = [
+    oneOf(status, cancelValue === undefined ? [] : [cancelValue]),
+    ...stampsOf(fields, sample),
+    ...raiseVersion(fields),
+  ];
   const line = (key: string, value: string, known: string, unknown: string, ...notes: string[]): Line =>
     value.includes(FILL_IN)
       ? { key, value, mark: 'open', notes: [`replace ${FILL_IN} with ${unknown}`, ...notes] }
@@ -126,9 +130,5 @@ function stampsOf(fields: Field[], sample: SampleRow[]): string[] {
   const inMilliseconds = sample.some((row) => Object.values(row).some((value) => /^1\d{12}$/.test(value ?? '')));
   const now = (field: Field): string =>
     isNumber(field) ? `UNIX_TIMESTAMP()${inMilliseconds && field.type === 'bigint' ? ' * 1000' : ''}` : 'NOW()';
-  const version = fieldLike(fields.filter(isNumber), /^(lock_)?version$/);
-  return [
-    ...stamps.map((field) => `${sqlName(field)} = ${now(field)}`),
-    ...(version ? [`${sqlName(version)} = ${sqlName(version)} + 1`] : []),
-  ];
+  return stamps.map((field) => `${sqlName(field)} = ${now(field)}`);
 }

@@ -1,4 +1,6 @@
 /** The order's lines, and the table that their stock came from. */
+
+import { guess, type Line } from './draft.ts';
 import {
   type Field,
   fieldLike,
@@ -7,9 +9,9 @@ import {
   notDeleted,
   orderNumber,
   primaryKey,
+  raiseVersion,
   sqlName,
-} from './catalog.ts';
-import { guess, type Line } from './draft.ts';
+} from './fields.ts';
 
 const AMOUNT = [/(^|_)(quantity|qty)$/, /^((goods|prod|product|cart|buy|item|sku|total)_)?(num|nums|number|count)$/];
 /** From the finest to the coarsest, since a shop with variants keeps its stock there. */
@@ -86,12 +88,13 @@ function stockFor(catalog: Listing[], target: Field): Line[] | undefined {
     const reserved = fieldLike(numbers, RESERVED);
     const field = reserved ?? fieldLike(numbers, ...STOCK);
     if (!key || !field) continue;
+    const giveBack = `${sqlName(field)} = ${sqlName(field)} ${reserved ? '-' : '+'} :amount`;
     return [
       guess('table', table.name, `where ${target.name} leads.`),
       { key: 'key', value: key.name, mark: 'note', notes: [] },
       {
         key: 'set',
-        value: `${sqlName(field)} = ${sqlName(field)} ${reserved ? '-' : '+'} :amount`,
+        value: [giveBack, ...raiseVersion(table.fields)].join(', '),
         mark: 'confirm',
         notes: [
           "only the shop's code can tell when it takes stock. If that is when an order is placed, delete the first word below.",

@@ -4,9 +4,9 @@ import { type SampleRow, sampleOf } from '../../db/shop/sample.ts';
 import { unixUnitOf } from '../../db/shop/time-column.ts';
 import { HOUR, MINUTE } from '../../lib/time/units.ts';
 import { formatOffset, parseWall } from '../../lib/time/zones.ts';
-import { FILL_IN } from '../verify.ts';
-import { type Field, fieldLike, isNumber, isTime, type Listing, primaryKey, sqlName } from './catalog.ts';
+import { FILL_IN } from '../checks/fragments.ts';
 import { guess, type Line } from './draft.ts';
+import { type Field, fieldLike, isNumber, isTime, type Listing, primaryKey, sqlName } from './fields.ts';
 
 const DEADLINE =
   /^((pay|payment|order)_)?(expir(e|es|ed|y|ation)|deadline|timeout|due)(_(at|time|date))?$|^time_expire$/;

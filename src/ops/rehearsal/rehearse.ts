@@ -107,7 +107,7 @@ async function play(context: Context, ids: string[], areas: Area[]): Promise<Pla
     const byOthers = changesBetween(earlier, before[0]);
     const rows = new Map([...changesBetween(before[1], after[1]), ...changesBetween(before[0], after[0], byOthers)]);
     const run = { orderIds: ids, rows: [...rows.values()], calls, lockedMs };
-    return { run, flags: [...flags, ...otherOrders(context, run)], matched };
+    return { run, flags: [...flags, ...otherOrders(context, run), ...belowZero(context, run)], matched };
   } finally {
     await trx.rollback();
   }
@@ -188,6 +188,20 @@ function otherOrders({ orders }: Shop, { orderIds, rows }: Run): Flag[] {
   if (count <= orderIds.length) return [];
   const message = `${count} rows of ${name} changed for ${counted(orderIds.length, 'order')}. Unless the others belong to them, narrow the statement's WHERE.`;
   return [{ level: 'warning', reason: 'changed other orders', message }];
+}
+
+/** Some shops mark unlimited stock with -1. Adding to that makes it a small, real stock. */
+function belowZero({ sqlSteps }: Shop, { rows }: Run): Flag[] {
+  return rows.flatMap(({ table, key, changes }) => {
+    const step = sqlSteps.find((one) => one.kind === 'restore' && one.table.table.name === table)?.name;
+    const raised = changes.find(({ before, after }) => Number(before) < 0 && Number(after) > Number(before));
+    if (!step || !raised) return [];
+    const { column, before, after } = raised;
+    const message =
+      `${column} of ${table} ${key} would go from ${Number(before)} to ${Number(after)}. If the shop means "unlimited" by a ` +
+      `value below zero, leave such rows alone: ${column} = IF(${column} < 0, ${column}, ${column} + :amount)`;
+    return { level: 'warning', reason: 'was below zero', step, message };
+  });
 }
 
 /** A statement may also match rows and leave them as they were. */

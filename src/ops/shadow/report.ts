@@ -5,19 +5,21 @@ import { SECOND } from '../../lib/time/units.ts';
 import { iso, type JournalContext, UsageError } from '../context.ts';
 import { advance, lookAt, shadowDigest } from './observe.ts';
 
-export type Line = { count: number; sample: string[] };
+export type Tally = { count: number; sample: string[] };
 export type ShadowReport = {
   since: string;
   /** Each order is in one of these, or was paid in time, or is not due yet. */
   orders: number;
-  agreed: Line & { medianSoonerMs: number | null; mostSoonerMs: number | null };
+  agreed: Tally & { medianSoonerMs: number | null; mostSoonerMs: number | null };
   /** `graceMs` is the `orders.grace` that would have spared them all. */
-  paidAfterwards: Line & { graceMs: number | null };
+  paidAfterwards: Tally & { graceMs: number | null };
   /** `recent` of them are younger than the longest that the shop has taken, and may yet be closed. */
-  neverClosed: Line & { recent: number };
-  closedByShopOnly: Line;
+  neverClosed: Tally & { recent: number };
+  closedByShopOnly: Tally;
+  /** The `orders.number` of each id in a sample. */
+  numbers: Record<string, string>;
 };
-type Kind = Exclude<keyof ShadowReport, 'since' | 'orders'>;
+type Kind = Exclude<keyof ShadowReport, 'since' | 'orders' | 'numbers'>;
 
 const SAMPLE_SIZE = 10;
 
@@ -50,23 +52,25 @@ export async function shadowReport(context: JournalContext & { orders: Orders })
     }
   }
 
-  const line = (kind: Kind): Line => ({
+  const tally = (kind: Kind): Tally => ({
     count: found.get(kind)?.spans.length ?? 0,
     sample: found.get(kind)?.sample ?? [],
   });
   const spans = (kind: Kind): number[] => found.get(kind)?.spans.toSorted((a, b) => a - b) ?? [];
   const [sooner, latestPayment] = [spans('agreed'), spans('paidAfterwards').at(-1)];
+  const sampled = [...found.values()].flatMap(({ sample }) => sample);
   const slowest = sooner.at(-1) ?? null;
   return {
     since: iso(since),
     orders,
-    agreed: { ...line('agreed'), medianSoonerMs: sooner[sooner.length >> 1] ?? null, mostSoonerMs: slowest },
+    agreed: { ...tally('agreed'), medianSoonerMs: sooner[sooner.length >> 1] ?? null, mostSoonerMs: slowest },
     paidAfterwards: {
-      ...line('paidAfterwards'),
+      ...tally('paidAfterwards'),
       graceMs: latestPayment === undefined ? null : Math.ceil((config.orders.grace + latestPayment) / SECOND) * SECOND,
     },
-    neverClosed: { ...line('neverClosed'), recent: spans('neverClosed').filter((age) => age < (slowest ?? 0)).length },
-    closedByShopOnly: line('closedByShopOnly'),
+    neverClosed: { ...tally('neverClosed'), recent: spans('neverClosed').filter((age) => age < (slowest ?? 0)).length },
+    closedByShopOnly: tally('closedByShopOnly'),
+    numbers: Object.fromEntries(await context.orders.numbers(journal.db, sampled)),
   };
 }
 

@@ -6,8 +6,8 @@ import { type Column, columnNamed, describeTable, type Table } from '../../db/ta
 import { calledBy } from '../../lib/sql/reads.ts';
 import { readStatement, type Statement, statementsIn } from '../../lib/sql/statement.ts';
 import { is, split, type Token } from '../../lib/sql/tokens.ts';
-import { failed, type Verdict, warning } from '../doctor/finding.ts';
-import { statementsOf } from '../statements.ts';
+import { failed, type Verdict, warning } from './check.ts';
+import { statementsOf } from './statements.ts';
 
 const COMPARISONS = ['=', '<=>', '<>', '!=', '<', '<=', '>', '>='];
 

@@ -1,44 +1,16 @@
-/** Every table of the database, with what its columns say about themselves. */
+/** The database's tables, and how to tell their columns by name. */
 import type { Knex } from 'knex';
-import { select } from '../../db/query.ts';
-import { groupBy } from '../../lib/lists.ts';
+import { allColumns, type Column, versionColumnOf } from '../../db/tables.ts';
 
-export type Field = {
-  name: string;
-  /** In lower case with underscores, however the shop spells it: `createdAt` is `created_at`. */
-  plain: string;
-  /** `enum`, and in full `enum('a','b')`. */
-  type: string;
-  fullType: string;
-  comment: string;
-  primary: boolean;
-  autoUpdates: boolean;
-};
+/** `plain` is the name in lower case with underscores, however the shop spells it: `createdAt` is `created_at`. */
+export type Field = Column & { plain: string };
 export type Listing = { name: string; plain: string; fields: Field[] };
 
-type Row = Record<'owner' | 'name' | 'type' | 'fullType' | 'comment' | 'keyKind' | 'extra', string | Buffer>;
-
 export async function readCatalog(db: Knex): Promise<Listing[]> {
-  const rows = await select<Row>(
-    db,
-    `SELECT table_name AS owner, column_name AS name, data_type AS type, column_type AS fullType,
-       column_comment AS comment, column_key AS keyKind, extra AS extra
-     FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name IN (
-       SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type <> 'VIEW')
-     ORDER BY table_name, ordinal_position`,
-  );
-  return [...groupBy(rows, ({ owner }) => String(owner))].map(([name, columns]) => ({
+  return [...(await allColumns(db))].map(([name, columns]) => ({
     name,
     plain: plainName(name),
-    fields: columns.map((column) => ({
-      name: String(column.name),
-      plain: plainName(String(column.name)),
-      type: String(column.type),
-      fullType: String(column.fullType),
-      comment: String(column.comment),
-      primary: String(column.keyKind) === 'PRI',
-      autoUpdates: /on update/i.test(String(column.extra)),
-    })),
+    fields: columns.map((column) => ({ ...column, plain: plainName(column.name) })),
   }));
 }
 
@@ -73,6 +45,12 @@ export function notDeleted(fields: Field[]): string[] {
   const times = fields.filter(({ type }) => /^(datetime|timestamp)$/.test(type));
   const time = fieldLike(times, /^deleted?_(at|time)$/);
   return time ? [`${sqlName(time)} IS NULL`] : [];
+}
+
+/** For a table with optimistic locking, the assignment that keeps a request under way from overwriting a change. */
+export function raiseVersion(fields: Field[]): string[] {
+  const version = versionColumnOf(fields);
+  return version ? [`${sqlName(version)} = ${sqlName(version)} + 1`] : [];
 }
 
 export function orderNumber(orders: Listing): Field | undefined {

@@ -5,14 +5,16 @@ import type { Shop } from '../../cancel/shop.ts';
 import type { Config } from '../../config/config.ts';
 import { badRowIn, select } from '../../db/query.ts';
 import { latestIds } from '../../db/shop/latest-orders.ts';
+import { compositeKeyAdvice } from '../../db/shop/locate.ts';
 import type { Orders } from '../../db/shop/orders.ts';
-import { bareName } from '../../db/tables.ts';
-import { codeWithNames, predicate } from '../../lib/sql/fragments.ts';
+import { bareName, primaryKeyOf } from '../../db/tables.ts';
+import { predicate } from '../../lib/sql/fragments.ts';
+import { flatten, is, tokenize } from '../../lib/sql/tokens.ts';
 import { UsageError } from '../context.ts';
-import { failed, type Verdict, warning } from '../doctor/finding.ts';
+import { failed, type Subject, type Verdict, warning } from './check.ts';
 import { enumHazards } from './enums.ts';
 
-export async function hazardsOf(db: Knex, config: Config, shop: Shop): Promise<Verdict[]> {
+export async function checkSchema({ journal: { db }, config, shop }: Subject<'journal' | 'shop'>): Promise<Verdict[]> {
   return [
     ...(await enumHazards(db, config, shop)),
     ...timeHazards(config, shop),
@@ -27,8 +29,7 @@ function timeHazards({ source, orders: mapping }: Config, { orders, code }: Shop
     ({ table, event }) => table === bareName(orders.keyed.table) && event === 'UPDATE',
   );
   return inputs.flatMap(({ name, autoUpdates }) => {
-    const set = new RegExp(String.raw`(\bSET|,)\s*NEW\.${name.replaceAll('$', '\\$')}\s*:?=`, 'i');
-    const trigger = triggers.find(({ body }) => set.test(codeWithNames(body)));
+    const trigger = triggers.find(({ body }) => setsColumn(body, name));
     if (!autoUpdates && !trigger) return [];
     const cause = autoUpdates ? 'which has ON UPDATE CURRENT_TIMESTAMP' : `which the trigger ${trigger?.name} sets`;
     const about = `${source}: orders.${mapping.time.key} uses ${name}, ${cause}`;
@@ -39,6 +40,13 @@ function timeHazards({ source, orders: mapping }: Config, { orders, code }: Shop
   });
 }
 
+function setsColumn(trigger: string, column: string): boolean {
+  return flatten(tokenize(trigger)).some(
+    ({ owner, name, previous, next }) =>
+      owner === 'new' && name === column.toLowerCase() && is(previous, 'SET', ',') && is(next, '=', ':='),
+  );
+}
+
 async function idHazards(db: Knex, { source }: Config, orders: Orders): Promise<Verdict[]> {
   const { keyed, mapping } = orders;
   if (orders.sharing.unique) return [];
@@ -47,7 +55,11 @@ async function idHazards(db: Knex, { source }: Config, orders: Orders): Promise<
     `SELECT ${keyed.key} AS id FROM ${keyed.from} ${orders.where(await latestIds(db, orders, 1000))}
      AND ${predicate(mapping.unpaid)} GROUP BY ${keyed.key} HAVING COUNT(*) > 1 LIMIT 1`,
   ).catch((error: unknown) => void badRowIn(error));
-  const fix = 'Name a unique column, or have orders.unpaid leave out the other rows, as in version = 0 AND ….';
+  const key = primaryKeyOf(keyed.table);
+  const fix = [
+    'Name a unique column, or have orders.unpaid leave out the other rows, as in version = 0 AND ….',
+    ...(key.length > 1 ? compositeKeyAdvice(keyed.table.name, key) : []),
+  ].join('\n');
   return twins?.[0]
     ? [
         failed(

@@ -1,12 +1,12 @@
 /** Each of the configuration's SQL fragments as a statement of its own, so that a fault can be pinned on its key. */
 import type { Knex } from 'knex';
-import type { Shop } from '../cancel/shop.ts';
-import { type Config, outsideSteps } from '../config/config.ts';
-import { forShare } from '../db/connect.ts';
-import type { KeyType } from '../db/key-type.ts';
-import type { OrderSql } from '../db/shop/order-sql.ts';
-import { predicate } from '../lib/sql/fragments.ts';
-import { REDIS_COLUMNS } from '../steps/redis.ts';
+import type { Shop } from '../../cancel/shop.ts';
+import { type Config, outsideSteps } from '../../config/config.ts';
+import { forShare } from '../../db/connect.ts';
+import type { KeyType } from '../../db/key-type.ts';
+import type { OrderSql } from '../../db/shop/order-sql.ts';
+import { predicate } from '../../lib/sql/fragments.ts';
+import { REDIS_COLUMNS } from '../../steps/redis.ts';
 
 /** One with `columns` is a query that must return them. The others may only be run under EXPLAIN. */
 export type Statement = { key: string; sql: string; columns?: string[] };
