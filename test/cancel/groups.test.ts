@@ -170,7 +170,7 @@ test('the record keeps what was there before, what was given back and what is ow
   expect(JSON.parse(await shop.value('SELECT record FROM order_timeout_journal'))).toEqual({
     fields: { extra: { buyer: SNOWFLAKES[0], kg: 1.5 } },
     items: { tell: [{ order_id: id, quantity: 2 }] },
-    ran: ['release-stock'],
+    ran: ['release-stock', 'lines'],
     gave: [['release-stock', '7', '2']],
     steps: ['tell'],
   });
