@@ -3,6 +3,7 @@ import { extended } from '../cancel/decide.ts';
 import { stepAt } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import { type Entry, recordOf, traceId } from '../db/journal/entries.ts';
+import { extensionInForce } from '../db/journal/extensions.ts';
 import { liveWorkers } from '../db/journal/workers.ts';
 import type { Row } from '../db/query.ts';
 import type { Order } from '../db/shop/orders.ts';
@@ -52,6 +53,8 @@ export type Explanation = {
   order: { unpaid: boolean; paid: boolean; deadline: string | null; columns: Row } | null;
   /** `null` if it has no live key, or Redis is away. */
   keyEndsInMs: number | null;
+  /** The entry of the extension that could be taken back. */
+  extensionId: number | null;
   entries: EntryView[];
 };
 
@@ -75,6 +78,7 @@ export async function explain(context: ShopContext, text: string): Promise<Expla
       matches,
       order: null,
       keyEndsInMs: null,
+      extensionId: null,
       entries: [],
     };
   }
@@ -102,6 +106,7 @@ export async function explain(context: ShopContext, text: string): Promise<Expla
       ? { unpaid: order.unpaid, paid: order.paid, deadline, columns: await orders.tested(journal.db, id) }
       : null,
     keyEndsInMs: keyLeft < 0 ? null : keyLeft,
+    extensionId: (order?.unpaid && extensionInForce(entries, order.readAt)?.entry.id) || null,
     entries: await Promise.all(entries.map((entry) => viewOf(context, entry))),
   };
 }

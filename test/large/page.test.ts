@@ -167,9 +167,9 @@ test.for([
   [
     'en-US',
     1280,
-    { more: '+ 1 h', due: 'not due', refunded: 'Refunded', healthy: 'Healthy', download: 'Download CSV' },
+    { more: 'Give more time', due: 'not due', refunded: 'Refunded', healthy: 'Healthy', download: 'Download CSV' },
   ],
-  ['zh-CN', 360, { more: '+ 1 小时', due: '已延长至', refunded: '已退款', healthy: '运行正常', download: '下载 CSV' }],
+  ['zh-CN', 360, { more: '延长时间', due: '已延长至', refunded: '已退款', healthy: '运行正常', download: '下载 CSV' }],
 ] as const)(
   'support extends, resolves and downloads on one of two workers, in %s',
   async ([locale, width, says], t) => {

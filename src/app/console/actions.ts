@@ -3,14 +3,22 @@ import type { FastifyInstance } from 'fastify';
 import { parseDuration } from '../../config/duration.ts';
 import { UsageError } from '../../ops/context.ts';
 import { ignore, replay } from '../../ops/dead-letters.ts';
-import { extend } from '../../ops/extend.ts';
+import { extend, undoExtension } from '../../ops/extend.ts';
 import { resolveLatePayment } from '../../ops/late-payments.ts';
 import { ID_PREFIX, requireId } from '../../ops/look-up.ts';
 import { pause, resume } from '../../ops/pause.ts';
 import { retry } from '../../ops/retry.ts';
 import type { RunningMapping } from '../mapping.ts';
 import type { Mappings } from './mappings.ts';
-import { extensionSchema, lettersSchema, parse, placeSchema, resolutionSchema, stepSchema } from './requests.ts';
+import {
+  extensionSchema,
+  lettersSchema,
+  parse,
+  placeSchema,
+  resolutionSchema,
+  stepSchema,
+  undoSchema,
+} from './requests.ts';
 import { stepList } from './views/controls.ts';
 import type { Words } from './words/english.ts';
 import { wordsFor } from './words/language.ts';
@@ -48,6 +56,11 @@ export function serveActions(app: FastifyInstance, mappings: Mappings): void {
       const { order, by } = parse(extensionSchema, body);
       await extend(context, await requireId(context, ID_PREFIX + order), by, source);
       return words.done.extend(order, words.duration(parseDuration(by)));
+    },
+    async 'undo-extend'(context, body, source, words) {
+      const { order, id } = parse(undoSchema, body);
+      await undoExtension(context, await requireId(context, ID_PREFIX + order), source, id);
+      return words.done.undoExtend(order);
     },
     async resolve(context, body, source, words) {
       const { order, as } = parse(resolutionSchema, body);

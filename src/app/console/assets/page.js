@@ -25,6 +25,7 @@ const formats = new Map(
 
 /** @type {(id: string, page?: Document) => HTMLElement} */
 const part = (id, page = document) => /** @type {HTMLElement} */ (page.getElementById(id));
+const typedIn = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (part(id)).value;
 /** `fetch` refuses an address with a password in it, which the page's own may have. @param {string} path */
 const addressOf = (path) => new URL(path, location.origin + location.pathname);
 
@@ -97,8 +98,11 @@ function confirmed({ dataset: { question = '', consequences = '', action }, text
   part('consequences').textContent = consequences;
   part('yes').textContent = textContent;
   part('yes').classList.toggle('danger', action === 'ignore');
+  const duration = /** @type {HTMLFieldSetElement} */ (part('duration'));
+  duration.disabled = action !== 'extend';
   dialog.returnValue = '';
   dialog.showModal();
+  if (!duration.disabled) part('amount').focus();
   return new Promise((resolve) =>
     dialog.addEventListener('close', () => resolve(dialog.returnValue === 'yes'), { once: true }),
   );
@@ -116,16 +120,17 @@ function notify(message, ok) {
 /** @param {HTMLElement} button */
 async function act(button) {
   // Read before asking: a refresh may give this button to another group while the question is open.
-  const { action, body } = button.dataset;
+  const { action, body = '{}' } = button.dataset;
   const { name } = document.getElementById('mapping')?.dataset ?? {};
   if (!(await confirmed(button))) return;
+  const by = action === 'extend' ? typedIn('amount') + typedIn('unit') : undefined;
   notify('…', true);
   try {
     const headers = { ...OWN, 'content-type': 'application/json' };
     const response = await fetch(addressOf(`api/${action}${name ? `?name=${name}` : ''}`), {
       method: 'POST',
       headers,
-      body,
+      body: JSON.stringify({ ...JSON.parse(body), by }),
     });
     notify(
       response.status === 401 ? (part('locked').dataset.title ?? '') : (await response.json()).message,
@@ -156,6 +161,8 @@ part('lookup').addEventListener('submit', (event) => {
   void go(address);
 });
 
+// It submits nothing, so that Enter in a field means yes.
+part('back').addEventListener('click', () => part('back').closest('dialog')?.close());
 addEventListener('popstate', () => void refresh());
 document.addEventListener('visibilitychange', () => void (document.hidden || refresh()));
 

@@ -64,7 +64,11 @@ function layout({ name, baseNames, retention, place, words }: Frame, title: stri
     <form method="dialog">
       <h2 id="question"></h2>
       <p id="consequences"></p>
-      <div class="buttons"><button autofocus>${words.back}</button><button id="yes" class="primary" value="yes"></button></div>
+      <fieldset id="duration">
+        <input id="amount" type="number" inputmode="decimal" min="0.1" step="any" value="30" required aria-label="${words.order.howMuch}">
+        <select id="unit" aria-label="${words.order.howMuch}">${Object.entries(words.order.units).map(([unit, label]) => html`<option value="${unit}">${label}</option>`)}</select>
+      </fieldset>
+      <div class="buttons"><button id="back" type="button" autofocus>${words.back}</button><button id="yes" class="primary" value="yes"></button></div>
     </form>
   </dialog>
   <output id="notice"></output>

@@ -1,6 +1,5 @@
 /** The order that was looked up. */
 
-import { parseDuration } from '../../../config/duration.ts';
 import { describeRow } from '../../../lib/wording.ts';
 import { RESOLVING } from '../../../ops/advice.ts';
 import type { EntryView, Explanation, Verdict } from '../../../ops/explain.ts';
@@ -60,20 +59,21 @@ function story(view: View, explanation: Explanation & { job?: string }): Html {
     <p class="links">${matches.map((id) => orderLink(view, id))}</p>
     ${facts.map((fact) => fact && html`<p class="quiet">${fact}</p>`)}
     <div class="heading next"><p><b>${words.order.next}</b> ${prose(words.order.advice[next.kind])}</p>
-      <div class="buttons">${EXTENDABLE.includes(explanation.verdict) && extendButtons(view, orderId)} ${RESOLVING.includes(next.kind) && resolveButtons(view, orderId)}</div></div>
+      <div class="buttons">${EXTENDABLE.includes(explanation.verdict) && extendButtons(view, explanation)} ${RESOLVING.includes(next.kind) && resolveButtons(view, orderId)}</div></div>
     ${told.map((entry) => html`<div class="entry">${entry}</div>`)}`;
 }
 
-function extendButtons({ words }: View, order: string): Html[] {
-  return ['15m', '1h', '1d'].map((by) => {
-    const more = words.duration(parseDuration(by));
-    return button({
-      action: 'extend',
-      body: { order, by },
-      label: `+ ${more}`,
-      confirm: words.confirm.extend(order, more),
-    });
-  });
+function extendButtons({ words }: View, { orderId: order, extensionId: id }: Explanation): Content {
+  return [
+    id !== null &&
+      button({
+        action: 'undo-extend',
+        body: { order, id },
+        label: words.order.takeBack,
+        confirm: words.confirm.undoExtend(order),
+      }),
+    button({ action: 'extend', body: { order }, label: words.order.moreTime, confirm: words.confirm.extend(order) }),
+  ];
 }
 
 function entryStory({ words }: View, entry: EntryView): Html {

@@ -38,9 +38,13 @@ export const ACTIONS = {
       'Its work waits on every worker until you resume. Pausing cancel, an SQL step or the payment check stops cancelling.',
     ],
     resume: (steps: string): Confirmation => [`End the pause of ${steps}?`, 'The work that has waited starts at once.'],
-    extend: (order: string, more: string): Confirmation => [
-      `Give order ${order} ${more} more?`,
+    extend: (order: string): Confirmation => [
+      `How much more time for order ${order}?`,
       "It counts from its deadline, or from now if that has passed. The shop's own row does not change.",
+    ],
+    undoExtend: (order: string): Confirmation => [
+      `Take back the latest extension of order ${order}?`,
+      'Its earlier deadline holds again. If that has passed, the order is cancelled in a moment.',
     ],
     refunded: (order: string): Confirmation => [
       `Mark order ${order} as refunded?`,
@@ -66,6 +70,7 @@ export const ACTIONS = {
     noChange: 'Nothing has changed.',
     stillPaused: (steps: string): string => `Still paused: ${steps}.`,
     extend: (order: string, more: string): string => `Order ${order} has ${more} more.`,
+    undoExtend: (order: string): string => `The extension of order ${order} is taken back.`,
     resolve: (order: string, as: string): string => `Order ${order} is recorded as ${as.toLowerCase()}.`,
     failed: 'That did not go through, as MySQL did not answer. Look under Recent actions before you try again.',
   },

@@ -30,9 +30,10 @@ export const ACTIONS: typeof en.ACTIONS = {
       '恢复之前，所有 worker 都不再执行该步骤。暂停 cancel、SQL 步骤或支付检查，会停止取消订单。',
     ],
     resume: (steps) => [`恢复 ${steps}？`, '等待中的订单会立即开始处理。'],
-    extend: (order, more) => [
-      `给订单 ${order} 延长 ${more}？`,
-      '从截止时间起算；已过期则从现在起算。商城自己的订单数据不变。',
+    extend: (order) => [`给订单 ${order} 延长多久？`, '从截止时间起算；已过期则从现在起算。商城自己的订单数据不变。'],
+    undoExtend: (order) => [
+      `撤销订单 ${order} 最近一次延长？`,
+      '恢复之前的截止时间。如果已经过期，订单很快就会被取消。',
     ],
     refunded: (order) => [
       `把订单 ${order} 标记为已退款？`,
@@ -58,6 +59,7 @@ export const ACTIONS: typeof en.ACTIONS = {
     noChange: '没有任何变化。',
     stillPaused: (steps) => `仍在暂停：${steps}。`,
     extend: (order, more) => `订单 ${order} 已延长 ${more}。`,
+    undoExtend: (order) => `已撤销订单 ${order} 的延长。`,
     resolve: (order, as) => `订单 ${order} 已记录为${as}。`,
     failed: 'MySQL 没有响应，操作未能完成。重试之前，请先查看“最近操作”。',
   },
