@@ -1,6 +1,7 @@
 /** Shows each outcome once, as it appears in the database. It knows nothing of what the story intends. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pool, RowDataPacket } from 'mysql2/promise';
+import { sayStored } from '../../src/lib/words/text.ts';
 import { type Style, showEvent } from './screen.ts';
 
 const STYLES = {
@@ -79,7 +80,7 @@ export class Narrator {
     return rows.map(({ id, order_id, step, answer }) => ({
       orderId: Number(order_id),
       kind: 'failed',
-      detail: `${step}: ${answer}`,
+      detail: `${step}: ${sayStored(answer)}`,
       occurrence: id,
     }));
   }

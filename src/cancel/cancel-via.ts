@@ -26,17 +26,8 @@ import { readRecords, recordAfterWrites } from './record.ts';
 import type { Shop } from './shop.ts';
 import { obstacleIn, type Subject } from './subject.ts';
 
-const NOT_CANCELLED = new Failure(
-  'transient',
-  'The shop answered with success, but the order does not match orders.cancelled.',
-  { reason: 'still unpaid after the call' },
-);
-const WHOSE = new Failure(
-  'unknown',
-  'A call to the shop had no clear answer, and the order has been cancelled since. If that call did it, replay this ' +
-    'letter to run the follow-ups. If the buyer or staff did, ignore it.',
-  { reason: QUESTIONS.whose },
-);
+const NOT_CANCELLED = new Failure('transient', { code: 'still unpaid after the call' });
+const WHOSE = new Failure('unknown', { code: QUESTIONS.whose });
 /** The reasons of failures after which the call cannot have cancelled anything. */
 const REFUSED = /^(HTTP 4\d\d|ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/;
 /** How long the shop may go on working at a call, after its answer or the time-out. */

@@ -2,6 +2,7 @@
 import type { Entry } from '../db/journal/entries.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { Failure } from '../lib/failure.ts';
+import type { Note } from '../lib/words/en/notes.ts';
 
 export type Facts = {
   order: Order | undefined;
@@ -16,7 +17,7 @@ export type Facts = {
   paused?: boolean;
 };
 
-export type Settled = { kind: 'settled'; why: string };
+export type Settled = { kind: 'settled'; why: Note };
 type Due = { order: Order; deadline: number };
 
 export type Decision =
@@ -34,17 +35,8 @@ export type Decision =
 
 export const MOVED: Settled = { kind: 'settled', why: 'its deadline has moved' };
 
-const BOTH = new Failure(
-  'unknown',
-  'The order matches both orders.unpaid and orders.paid. Put it right in the shop, then replay this letter.',
-  { reason: 'both unpaid and paid' },
-);
-const REOPENED = new Failure(
-  'unknown',
-  'The order was cancelled before and is unpaid again with the same time, so its stock may not have been taken again. ' +
-    'If it was, give the order a new time. If not, cancel it in the shop. Then replay this letter.',
-  { reason: 'reopened with its old time' },
-);
+const BOTH = new Failure('unknown', { code: 'both unpaid and paid' });
+const REOPENED = new Failure('unknown', { code: 'reopened with its old time' });
 
 export function decide({ order, entries, own, closedAt, keyLeft = -1, paused }: Facts): Decision {
   if (!order) return { kind: 'settled', why: 'there is no such order' };

@@ -28,7 +28,7 @@ export function nextByEntries(entries: Entry[], unnoticed?: string): Next | unde
   const dead = entries.filter(({ state }) => state === 'dead');
   if (unnoticed === 'unsure' || (late?.state === 'unresolved' && isUnsure(late))) return 'decide';
   if (unnoticed || late?.state === 'unresolved') return 'resolve';
-  if (dead.some(({ reason }) => Object.values(QUESTIONS).includes(String(reason)))) return 'answer';
+  if (dead.some(({ reason }) => Object.values<string>(QUESTIONS).includes(String(reason)))) return 'answer';
   if (dead.some((entry) => entry === late || !awaitsResolution(entry))) return 'replay';
   if (dead.length > 0 && !(late && awaitsResolution(late))) return 'record';
   return undefined;

@@ -17,7 +17,7 @@ import { chunksOf } from '../lib/lists.ts';
 import { nameRedis, ping } from '../lib/redis/connect.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
-import { counted } from '../lib/wording.ts';
+import type { Text } from '../lib/words/text.ts';
 import { createCommon, createRuntime } from '../observe/runtime.ts';
 import { Dispatcher } from '../schedule/dispatcher.ts';
 import { readAdoption } from './adoption.ts';
@@ -52,7 +52,7 @@ export type Backfill = Backlog &
 
 export type BackfillOptions = {
   since?: string;
-  source: string;
+  source: Text;
   stop: AbortSignal;
   onProgress?(backlog: Backlog, tally: Tally): void;
 };
@@ -87,7 +87,7 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
   const range = await rangeOf(context, options.since);
   const backlog = await backlogIn(context, range);
   // Recorded first, so that a run which is killed has left its mark too.
-  const detail = `${counted(backlog.count, 'order')}${backlog.since ? ` due since ${backlog.since}` : ''}`;
+  const detail = { code: 'orders due since', count: backlog.count, since: backlog.since } as const;
   await recordAction(journal, { source: options.source, action: 'backfill', detail });
 
   const tally: Tally = { cancelled: 0, handedOver: 0, skipped: 0, keyLive: 0, busy: 0, unreadable: 0 };

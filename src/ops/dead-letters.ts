@@ -15,6 +15,7 @@ import type { Journal } from '../db/journal/journal.ts';
 import { NAMED_ORDERS, readState } from '../db/journal/mapping-state.ts';
 import { moveProbe } from '../db/journal/pauses.ts';
 import type { FailureClass } from '../lib/failure.ts';
+import { sayStored, type Text } from '../lib/words/text.ts';
 import { iso, type JournalContext, UsageError } from './context.ts';
 
 export type Letter = Pick<Entry, 'id' | 'orderId' | 'step' | 'class' | 'reason' | 'error' | 'attempts'> & {
@@ -32,21 +33,21 @@ export const REPLAY_SPACING_MS = 10;
 
 /** `next` is the `after` of the next page, or `null` on the last. */
 export async function listDeadLetters(
-  { journal }: JournalContext,
+  context: JournalContext,
   filter: LetterFilter,
   { after = 0, limit = 100 }: { after?: number; limit?: number } = {},
 ): Promise<{ items: Letter[]; next: number | null }> {
   const size = Math.min(limit, MAX_PAGE);
-  const entries = await listLetters(journal, filter, after, size + 1);
-  const items = entries.slice(0, size).map((entry) => letterOf(journal, entry));
+  const entries = await listLetters(context.journal, filter, after, size + 1);
+  const items = entries.slice(0, size).map((entry) => letterOf(context, entry));
   return { items, next: entries.length > size ? (items.at(-1)?.id ?? null) : null };
 }
 
 /** Also one that has since been replayed or ignored. */
-export async function showDeadLetter({ journal }: JournalContext, id: number): Promise<LetterDetail> {
-  const entry = await findEntry(journal, id);
+export async function showDeadLetter(context: JournalContext, id: number): Promise<LetterDetail> {
+  const entry = await findEntry(context.journal, id);
   if (!entry) throw new UsageError(`There is no dead letter ${id}. For an order's letters, use --order.`);
-  return { ...letterOf(journal, entry), state: entry.state, ...(await historyOf(journal, entry)) };
+  return { ...letterOf(context, entry), state: entry.state, ...(await historyOf(context, entry)) };
 }
 
 /** Letters that are named by id may have been replayed or ignored since. */
@@ -60,7 +61,10 @@ export async function showDeadLetters(context: JournalContext, filter: LetterFil
   );
 }
 
-export async function historyOf(journal: Journal, entry: Entry): Promise<Pick<LetterDetail, 'request' | 'history'>> {
+export async function historyOf(
+  { journal, words }: JournalContext,
+  entry: Entry,
+): Promise<Pick<LetterDetail, 'request' | 'history'>> {
   const exchanges = await exchangesOf(journal, entry.id);
   return {
     request: exchanges.findLast(({ request }) => request !== null)?.request ?? null,
@@ -69,7 +73,7 @@ export async function historyOf(journal: Journal, entry: Entry): Promise<Pick<Le
       at: iso(startedAt),
       durationMs,
       class: failureClass,
-      answer,
+      answer: sayStored(answer, words),
     })),
   };
 }
@@ -78,7 +82,7 @@ export async function historyOf(journal: Journal, entry: Entry): Promise<Pick<Le
 export async function replay(
   { journal }: JournalContext,
   filter: LetterFilter,
-  source: string,
+  source: Text,
 ): Promise<{ replayed: number; questions?: number }> {
   let replayed = 0;
   let from: number | undefined;
@@ -87,7 +91,7 @@ export async function replay(
   const sample = new Sample();
   for await (const letters of pagesOf(journal, filter)) {
     const ids = sample.idsOf(
-      letters.filter(({ reason }) => named || !Object.values(QUESTIONS).includes(String(reason))),
+      letters.filter(({ reason }) => named || !Object.values<string>(QUESTIONS).includes(String(reason))),
     );
     questions += letters.length - ids.length;
     if (ids.length === 0) continue;
@@ -103,7 +107,7 @@ export async function replay(
 export async function ignore(
   { journal }: JournalContext,
   filter: LetterFilter,
-  source: string,
+  source: Text,
 ): Promise<{ ignored: number; stillUnpaid?: number }> {
   let ignored = 0;
   const sample = new Sample();
@@ -124,25 +128,24 @@ async function* pagesOf(journal: Journal, filter: LetterFilter): AsyncGenerator<
 /** What the record of an action says about its letters. */
 class Sample {
   unpaid = 0;
-  private readonly steps = new Set<string | null>();
+  private readonly steps = new Set<string>();
   private readonly orderIds: string[] = [];
 
   idsOf(letters: Entry[]): number[] {
     for (const { step, orderId, waitsAt } of letters) {
-      this.steps.add(step);
+      this.steps.add(step ?? waitsAt);
       if (this.orderIds.length < NAMED_ORDERS) this.orderIds.push(orderId);
       if (stepAt(waitsAt) === CANCEL_STEP) this.unpaid++;
     }
     return idsOf(letters);
   }
 
-  describe(count: number): string {
-    const more = count > this.orderIds.length ? ` and ${count - this.orderIds.length} more` : '';
-    return `${count === 1 ? 'order' : 'orders'} ${this.orderIds.join(', ')}${more} at ${[...this.steps].join(', ')}`;
+  describe(count: number): Text {
+    return { code: 'orders at steps', orderIds: this.orderIds, count, steps: [...this.steps] };
   }
 }
 
-function letterOf({ name }: Journal, entry: Entry): Letter {
+function letterOf({ journal: { name }, words }: JournalContext, entry: Entry): Letter {
   const { id, orderId, step, reason, error, attempts, cancelledAt, dueAt } = entry;
   const cancelled = cancelledAt !== null || entry.kind === 'late_payment';
   return {
@@ -151,7 +154,7 @@ function letterOf({ name }: Journal, entry: Entry): Letter {
     step,
     class: entry.class,
     reason,
-    error,
+    error: sayStored(error, words),
     attempts,
     cancelled,
     diedAt: iso(dueAt),

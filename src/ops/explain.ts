@@ -7,6 +7,7 @@ import { extensionInForce } from '../db/journal/extensions.ts';
 import { liveWorkers } from '../db/journal/workers.ts';
 import type { Row } from '../db/query.ts';
 import type { Order } from '../db/shop/orders.ts';
+import { sayStored } from '../lib/words/text.ts';
 import { readAdoption } from './adoption.ts';
 import { advise, type Next, nextByEntries } from './advice.ts';
 import { iso, type ShopContext } from './context.ts';
@@ -141,7 +142,7 @@ function whatEndedIt({ config }: ShopContext, order: Order | undefined, entries:
 }
 
 function unfinished({ id, state, waitsAt, error }: Entry): string {
-  if (state === 'dead') return ` Its step ${waitsAt} is dead letter ${id}: ${error}`;
+  if (state === 'dead') return ` Its step ${waitsAt} is dead letter ${id}: ${sayStored(error)}`;
   if (state === 'ignored') return ` Its step ${waitsAt} was ignored.`;
   if (state === 'unresolved') return ' Nobody has dealt with that yet.';
   return waitsAt === '' ? '' : ` Its step ${waitsAt} has yet to finish.`;
@@ -160,7 +161,8 @@ const NEXT: Partial<Record<Verdict, Next>> = {
   'no-deadline': 'shop',
 };
 
-async function viewOf({ config, journal }: ShopContext, entry: Entry): Promise<EntryView> {
+async function viewOf(context: ShopContext, entry: Entry): Promise<EntryView> {
+  const { config, journal, words } = context;
   const { id, kind, state, foundBy, payment, attempts, error, note } = entry;
   return {
     id,
@@ -169,8 +171,8 @@ async function viewOf({ config, journal }: ShopContext, entry: Entry): Promise<E
     foundBy,
     payment,
     attempts,
-    error,
-    note,
+    error: sayStored(error, words),
+    note: sayStored(note, words),
     step: entry.waitsAt === '' || kind === 'extension' ? null : (entry.step ?? stepAt(entry.waitsAt)),
     deadline: iso(entry.deadlineAt),
     createdAt: iso(entry.createdAt),
@@ -178,6 +180,6 @@ async function viewOf({ config, journal }: ShopContext, entry: Entry): Promise<E
     nextAttemptAt: state === 'open' || state === 'compensating' ? iso(Math.max(entry.dueAt, entry.createdAt)) : null,
     gave: restoredBy(config, entry),
     traceId: traceId(journal.name, entry),
-    ...(await historyOf(journal, entry)),
+    ...(await historyOf(context, entry)),
   };
 }

@@ -12,6 +12,7 @@ import { inTransaction, type Journal } from '../db/journal/journal.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { messageOf } from '../lib/errors.ts';
 import { DAY } from '../lib/time/units.ts';
+import type { Text } from '../lib/words/text.ts';
 import { iso, type ShopContext, UsageError } from './context.ts';
 
 export type NewDeadline = { orderId: string; deadline: string };
@@ -23,7 +24,7 @@ export async function extend(
   context: ShopContext,
   orderId: string,
   duration: string,
-  source: string,
+  source: Text,
 ): Promise<NewDeadline> {
   const more = durationIn(duration);
   const [keyLeft = 0] = await keysLeft(context, [orderId]);
@@ -32,25 +33,20 @@ export async function extend(
     const from = extended(deadline, entries);
     const until = Math.max(from, now + Math.max(keyLeft, 0)) + more;
     await addExtension(trx, orderId, now, { from, until });
-    await recordAction(trx, { source, action: 'extend', detail: `order ${orderId} by ${formatDuration(more)}` });
+    await recordAction(trx, { source, action: 'extend', detail: { code: 'order extended', orderId, ms: more } });
     return { orderId, deadline: iso(until) };
   });
 }
 
 /** Takes back the latest extension. With its `id`, a second click cannot take back the one before it too. */
-export function undoExtension(
-  context: ShopContext,
-  orderId: string,
-  source: string,
-  id?: number,
-): Promise<NewDeadline> {
+export function undoExtension(context: ShopContext, orderId: string, source: Text, id?: number): Promise<NewDeadline> {
   return inTransaction(context.journal, async (trx) => {
     const { now, deadline, entries } = await lockWaiting(context, trx, orderId);
     const latest = extensionInForce(entries, now);
     if (!latest || (id !== undefined && id !== latest.entry.id))
       throw new UsageError(`Order ${orderId} has no such extension to take back.`);
     await endExtension(trx, latest, now);
-    await recordAction(trx, { source, action: 'undo-extend', detail: `order ${orderId}` });
+    await recordAction(trx, { source, action: 'undo-extend', detail: { code: 'one order', orderId } });
     const others = entries.filter((entry) => entry !== latest.entry);
     return { orderId, deadline: iso(Math.max(extended(deadline, others), now)) };
   });

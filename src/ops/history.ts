@@ -10,6 +10,7 @@ import { showKey } from '../db/shop/targets.ts';
 import { groupBy } from '../lib/lists.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { formatWall, zoneNamed } from '../lib/time/zones.ts';
+import { sayStored } from '../lib/words/text.ts';
 import { iso, type JournalContext, UsageError } from './context.ts';
 import { parseSince, parseTime } from './since.ts';
 
@@ -75,7 +76,7 @@ export async function history(
         deadline: iso(entry.deadlineAt),
         fields: entry.record === null ? null : (recordOf(entry).fields ?? {}),
         gave: restoredBy(config, entry),
-        redis: Object.fromEntries(answers.get(entry.id)?.map(({ step, answer }) => [step, answer]) ?? []),
+        redis: Object.fromEntries(answers.get(entry.id)?.map(({ step, answer }) => [step, sayStored(answer)]) ?? []),
         unfinished: entry.waitsAt || null,
         resolved: recordOf(entry).resolved ?? null,
       }));

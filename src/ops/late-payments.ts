@@ -8,6 +8,7 @@ import { isUnsure, OPEN_STATES, openLatePayments } from '../db/journal/late-paym
 import { lockState } from '../db/journal/mapping-state.ts';
 import { type Row, readNow } from '../db/query.ts';
 import type { Order, Orders } from '../db/shop/orders.ts';
+import type { Text } from '../lib/words/text.ts';
 import { iso, type JournalContext, UsageError } from './context.ts';
 
 export type LatePayment = Pick<Entry, 'id' | 'orderId' | 'state'> & {
@@ -52,7 +53,7 @@ export function resolveLatePayment(
   { config, journal, orders }: JournalContext & { orders: Orders },
   orderId: string,
   resolved: Resolution,
-  source: string,
+  source: Text,
 ): Promise<{ orderId: string; resolved: Resolution }> {
   return inTransaction(journal, async (trx) => {
     // The watch must not start steps for it meanwhile.
@@ -75,7 +76,7 @@ export function resolveLatePayment(
       const record = JSON.stringify({ ...recordOf(entry), steps: stepsOwed(entry, config), resolved });
       await changeLocked(trx, entry, { record });
     }
-    await recordAction(trx, { source, action: 'resolve', detail: `order ${orderId} as ${resolved}` });
+    await recordAction(trx, { source, action: 'resolve', detail: { code: 'order resolved', orderId, as: resolved } });
     return { orderId, resolved };
   });
 }

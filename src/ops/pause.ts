@@ -2,13 +2,14 @@ import { stepNames } from '../config/config.ts';
 import { recordAction } from '../db/journal/actions.ts';
 import { inTransaction, type Journal } from '../db/journal/journal.ts';
 import { EVERYTHING, pauseStep, readPauses, resumeSteps } from '../db/journal/pauses.ts';
+import { stored, type Text } from '../lib/words/text.ts';
 import { type JournalContext, UsageError } from './context.ts';
 
 /** Without a step, everything. What is in progress finishes. `source` says who asks, for the record. */
 export async function pause(
   { config, journal }: JournalContext,
   step: string | undefined,
-  source: string,
+  source: Text,
 ): Promise<{ changed: boolean; paused: string[] }> {
   if (step !== undefined) requireKnown(step, stepNames(config));
   return inTransaction(journal, async (trx) => {
@@ -16,10 +17,11 @@ export async function pause(
       step: step ?? EVERYTHING,
       cause: '',
       by: 'operator',
-      reason: `Paused from the ${source}.`,
+      reason: stored({ code: 'paused from', quote: source }),
       probeAt: 0,
     });
-    if (changed) await recordAction(trx, { source, action: 'pause', detail: step ?? 'everything' });
+    if (changed)
+      await recordAction(trx, { source, action: 'pause', detail: { code: 'some steps', steps: [step ?? EVERYTHING] } });
     return { changed, paused: await pausedSteps(trx) };
   });
 }
@@ -31,7 +33,7 @@ export type Resumption = { resumed: number; ended: string[]; paused: string[] };
 export async function resume(
   { config, journal }: JournalContext,
   step: string | undefined,
-  source: string,
+  source: Text,
 ): Promise<Resumption> {
   return inTransaction(journal, async (trx) => {
     const before = await pausedSteps(trx);
@@ -40,8 +42,8 @@ export async function resume(
     const resumed = held ? 0 : await resumeSteps(trx, step === undefined ? {} : { step });
     const paused = await pausedSteps(trx);
     const ended = before.filter((one) => !paused.includes(one));
-    const detail = ended.map((one) => (one === EVERYTHING ? 'everything' : one)).join(', ');
-    if (resumed > 0) await recordAction(trx, { source, action: 'resume', detail });
+    if (resumed > 0)
+      await recordAction(trx, { source, action: 'resume', detail: { code: 'some steps', steps: ended } });
     return { resumed, ended, paused };
   });
 }

@@ -3,6 +3,7 @@ import { recordAction } from '../db/journal/actions.ts';
 import { bringForward } from '../db/journal/claims.ts';
 import { findState } from '../db/journal/mapping-state.ts';
 import { moveProbe, pausesOver } from '../db/journal/pauses.ts';
+import type { Text } from '../lib/words/text.ts';
 import type { JournalContext } from './context.ts';
 import { REPLAY_SPACING_MS } from './dead-letters.ts';
 import { requireKnown } from './pause.ts';
@@ -11,7 +12,7 @@ import { requireKnown } from './pause.ts';
 export async function retry(
   { config, journal }: JournalContext,
   step: string,
-  source: string,
+  source: Text,
 ): Promise<{ retried: number; paused: boolean }> {
   requireKnown(step, stepNames(config));
   const cancelling = cancellingSteps(config).includes(step);

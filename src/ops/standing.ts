@@ -10,6 +10,7 @@ import type { Order } from '../db/shop/orders.ts';
 import { UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { shellWord } from '../lib/wording.ts';
+import { sayStored } from '../lib/words/text.ts';
 import { keysContradict, measureKeyGap } from '../schedule/key-gap.ts';
 import type { Adoption } from './adoption.ts';
 import type { ShopContext } from './context.ts';
@@ -74,7 +75,8 @@ export function describeStanding(
         `It is not due yet: its deadline is in ${formatDuration(Math.ceil((decision.deadline - readAt) / SECOND) * SECOND)}.`,
       ];
     case 'parked': {
-      const { id: letter, state, step, waitsAt, error } = decision.entry;
+      const { id: letter, state, step, waitsAt } = decision.entry;
+      const error = sayStored(decision.entry.error);
       if (state === 'dead')
         return [
           'dead-letter',

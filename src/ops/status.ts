@@ -9,7 +9,7 @@ import { EVERYTHING, type Pause } from '../db/journal/pauses.ts';
 import type { OutageReport, SeenWorker } from '../db/journal/workers.ts';
 import { sum } from '../lib/lists.ts';
 import { DAY, HOUR } from '../lib/time/units.ts';
-import { say, textOf } from '../lib/words/text.ts';
+import { sayStored } from '../lib/words/text.ts';
 import { type Facts, readFacts } from '../observe/facts.ts';
 import { channelAt, heldBy, pausesOn, stopsCancelling } from '../observe/problems/pauses.ts';
 import type { Problem } from '../observe/problems/problem.ts';
@@ -65,7 +65,7 @@ export type Status = {
   actions: (Omit<Action, 'at'> & { at: string })[];
 };
 
-export async function status({ config, journal }: JournalContext, own: OutageReport[] = []): Promise<Status> {
+export async function status({ config, journal, words }: JournalContext, own: OutageReport[] = []): Promise<Status> {
   const facts = await readFacts(journal, config, own);
   const { state, workers, causes } = facts;
   const now = state?.now ?? Date.now();
@@ -119,9 +119,18 @@ export async function status({ config, journal }: JournalContext, own: OutageRep
       count: letters,
       medianAgeMs: await ageAt(0.5),
       p95AgeMs: await ageAt(0.95),
-      causes: causes.map((cause) => ({ ...cause, oldestAt: iso(cause.oldestAt) })),
+      causes: causes.map((cause) => ({
+        ...cause,
+        error: sayStored(cause.error, words),
+        oldestAt: iso(cause.oldestAt),
+      })),
     },
-    actions: (await latestActions(journal, 10)).map((action) => ({ ...action, at: iso(action.at) })),
+    actions: (await latestActions(journal, 10)).map((action) => ({
+      ...action,
+      at: iso(action.at),
+      source: sayStored(action.source, words),
+      detail: sayStored(action.detail, words),
+    })),
   };
 }
 
@@ -151,7 +160,7 @@ function stepsOf(config: Config, facts: Facts, problems: Problem[], successes: C
             channel: channelAt(config, pause.step, pause.cause),
             by: pause.by,
             since: iso(pause.pausedAt),
-            reason: say(textOf(pause.reason)),
+            reason: sayStored(pause.reason),
           }
         : null,
       waiting: Math.max(sum(own), name === CANCEL_STEP ? queued : 0),

@@ -11,9 +11,7 @@ export function parseAmount(value: unknown): Amount {
   if (typeof value === 'number' && Number.isSafeInteger(value)) return value;
   const [, whole, fraction = ''] = /^(-?\d{1,35})(?:\.(\d{1,30}))?$/.exec(String(value).trim()) ?? [];
   if (whole === undefined) {
-    throw new Failure('permanent', `The amount ${JSON.stringify(String(value))} is not a number.`, {
-      reason: 'bad amount',
-    });
+    throw new Failure('permanent', { code: 'bad amount', amount: String(value) });
   }
   return BigInt(whole + fraction.padEnd(PLACES, '0'));
 }

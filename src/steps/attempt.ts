@@ -3,6 +3,8 @@ import type { PaymentState } from '../config/functions.ts';
 import type { Exchange } from '../db/journal/attempts.ts';
 import type { Entry } from '../db/journal/entries.ts';
 import { classifyThrown, Failure } from '../lib/failure.ts';
+import type { Note } from '../lib/words/en/notes.ts';
+import { stored, type Text } from '../lib/words/text.ts';
 import type { Runtime } from '../observe/runtime.ts';
 
 export type Result =
@@ -11,7 +13,7 @@ export type Result =
   /** The order is cancelled, and the cancelling transaction has moved the entry on. */
   | { kind: 'committed' }
   /** There is nothing to cancel any more. */
-  | { kind: 'settled'; why: string }
+  | { kind: 'settled'; why: Note }
   /** Not now, through nobody's fault. Uses no attempt. */
   | { kind: 'postponed' }
   /** It was claimed ahead, and goes back untried. */
@@ -104,18 +106,24 @@ export class Attempt {
     this.abort?.(stopping());
   }
 
-  succeed(answer: string): void {
-    this.record(null, answer, null);
+  /** A string is a note's code, or is quoted as it is. */
+  succeed(answer: Text): void {
+    this.record(null, typeof answer === 'string' ? answer : stored(answer), null);
   }
 
   fail(failure: Failure): void {
     this.step = failure.step ?? this.step;
     const request = this.describe ? this.runtime.redact(this.describe()).slice(0, MAX_REQUEST) : null;
-    this.record(failure.class, this.present(failure.message), request);
+    this.record(failure.class, this.present(failure.text), request);
+  }
+
+  /** For a column. */
+  present(text: Text): string {
+    return stored(text, (part) => this.clean(part));
   }
 
   /** Cut after redacting, or half a secret could be left at the end. */
-  present(text: string, length = MAX_ANSWER): string {
+  clean(text: string, length = MAX_ANSWER): string {
     return this.runtime.redact(text).slice(0, length);
   }
 

@@ -1,6 +1,5 @@
 /** What becomes of an entry after an attempt. Pure: the caller brings the time, the jitter and the delays. */
 import { CANCEL_STEP, type Config, PAYMENT_STEP, stepAt } from '../config/config.ts';
-import { formatDuration } from '../config/duration.ts';
 import type { Change } from '../db/journal/claims.ts';
 import { type Entry, placeAt, stepsOwed } from '../db/journal/entries.ts';
 import { Failure } from '../lib/failure.ts';
@@ -80,7 +79,7 @@ function askAgain(
   const { maxWait } = at.config.payment;
   const askedAt = attempt.entry.askedAt ?? at.now;
   if (at.now >= askedAt + maxWait) {
-    const message = `${failure.message}. After ${formatDuration(maxWait)} the shop still says unpaid, and the stock is still held.`;
+    const message = { code: 'channel never settled', ms: maxWait, quote: failure.text } as const;
     const final = new Failure(payment === 'paid' ? 'permanent' : failure.class, message, failure);
     return { ...failed(attempt, final), payment, state: 'dead', dueAt: at.now };
   }
@@ -105,7 +104,7 @@ function failed(attempt: Attempt, failure: Failure): Change {
     step: attempt.step,
     attempts: attempt.earlierAttempts(attempt.step) + 1,
     class: failure.class,
-    reason: attempt.present(failure.reason, 100),
-    error: attempt.present(failure.message),
+    reason: attempt.clean(failure.reason, 100),
+    error: attempt.present(failure.text),
   };
 }

@@ -8,6 +8,7 @@ import { countLettersSince } from '../db/journal/dead-letters.ts';
 import type { Journal } from '../db/journal/journal.ts';
 import { moveProbe, type Pause, pauseStep, resumedAt, resumeSteps } from '../db/journal/pauses.ts';
 import { SECOND } from '../lib/time/units.ts';
+import { stored } from '../lib/words/text.ts';
 import type { Attempt, Result } from './attempt.ts';
 
 export type Finished = { attempt: Attempt; result: Result; probeOf: Pause[]; change?: Change };
@@ -60,7 +61,7 @@ export class Breaker {
         await pauseStep(journal, {
           ...this.scopeOf(step),
           by: 'breaker',
-          reason: `${why}. The last: ${change?.reason}`,
+          reason: stored({ ...why, reason: String(change?.reason) }),
           probeAt: now + FIRST_PROBE,
         });
     }
@@ -71,15 +72,19 @@ export class Breaker {
     return { step, cause: step === PAYMENT_STEP ? this.waitsAt : '' };
   }
 
-  private async reasonToOpen(journal: Journal, step: string, died: boolean): Promise<string | undefined> {
+  private async reasonToOpen(
+    journal: Journal,
+    step: string,
+    died: boolean,
+  ): Promise<{ code: 'failed in a row' | 'new dead letters'; count: number } | undefined> {
     if ((this.failures.get(step)?.length ?? 0) >= ORDERS_IN_A_ROW) {
       this.failures.delete(step);
-      return `It failed for ${ORDERS_IN_A_ROW} orders in a row`;
+      return { code: 'failed in a row', count: ORDERS_IN_A_ROW };
     }
     const letters = died
       ? await countLettersSince(journal, this.waitsAt, step, await resumedAt(journal, this.scopeOf(step)))
       : 0;
-    return letters >= this.pauseAt ? `It has ${letters} new dead letters` : undefined;
+    return letters >= this.pauseAt ? { code: 'new dead letters', count: letters } : undefined;
   }
 
   private async judgeProbe(

@@ -7,6 +7,7 @@ import { jsonRow, MAX_BYTES, type Row, tooLarge } from '../db/query.ts';
 import type { OrderSql } from '../db/shop/order-sql.ts';
 import type { Orders } from '../db/shop/orders.ts';
 import { Failure } from '../lib/failure.ts';
+import type { Text } from '../lib/words/text.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from './attempt.ts';
 import { type Event, eventOf } from './call.ts';
@@ -18,12 +19,7 @@ import type { Work } from './runner.ts';
 /** `redis` is the step's own, if it has one. */
 type Context = Runtime & { orders: Orders; queries: Map<string, OrderSql> };
 
-const PAID_SINCE = new Failure(
-  'unknown',
-  'The order has been paid since it was cancelled. Resolve that late payment: as refunded, and this step runs; or as ' +
-    'honoured, and it is dropped.',
-  { reason: PAID_SINCE_REASON },
-);
+const PAID_SINCE = new Failure('unknown', { code: PAID_SINCE_REASON });
 
 const GONE = new Failure('unknown', { code: 'order is gone' });
 
@@ -91,7 +87,7 @@ async function send(
   attempt: Attempt,
   event: Event,
   rows: Row[],
-): Promise<string> {
+): Promise<Text> {
   switch (step.kind) {
     case 'http':
       return `HTTP ${(await attempt.call(step.name, httpCall(http, step.endpoint, event))).status}`;

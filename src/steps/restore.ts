@@ -82,8 +82,7 @@ export class Restore {
       );
       total += matched;
       if (matched <= some.length) continue;
-      const message = `A target matches several rows of ${this.step.table}, and each would get the whole amount.`;
-      throw new Failure('permanent', message, { reason: 'key is not unique' });
+      throw new Failure('permanent', { code: 'key is not unique', table: this.step.table });
     }
     return total;
   }
@@ -93,8 +92,12 @@ export class Restore {
     for (const line of lines) {
       const own = await execute(trx, this.updateStatement([line])).catch(badRowIn);
       if (!(own instanceof Failure)) continue;
-      const row = `${this.step.table} ${showKey(line.key)}, amount ${formatAmount(line.amount)}`;
-      throw new Failure(own.class, `${row}: ${own.message}`, own);
+      const row = `${this.step.table} ${showKey(line.key)}`;
+      throw new Failure(
+        own.class,
+        { code: 'target refused', row, amount: formatAmount(line.amount), quote: own.text },
+        own,
+      );
     }
     throw failure;
   }

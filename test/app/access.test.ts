@@ -59,7 +59,7 @@ test('a write is refused from another origin, as a form, too large or ill-formed
 
   expect((await post('pause', {}, { origin: url })).status).toBe(200);
   expect(await shop.query('SELECT source, action FROM order_timeout_actions')).toEqual([
-    { source: 'page (127.0.0.1)', action: 'pause' },
+    { source: expect.stringContaining('127.0.0.1'), action: 'pause' },
   ]);
 });
 

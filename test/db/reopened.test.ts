@@ -33,9 +33,9 @@ test('an order reopened with its old time is one dead letter, and gives no stock
   await shop.expire(id);
   await shop.scanned();
 
-  expect(await shop.query('SELECT state, error FROM order_timeout_journal ORDER BY id')).toMatchObject([
+  expect(await shop.query('SELECT state, reason FROM order_timeout_journal ORDER BY id')).toMatchObject([
     { state: 'done' },
-    { state: 'dead', error: expect.stringContaining('unpaid again with the same time') },
+    { state: 'dead', reason: 'reopened with its old time' },
   ]);
   expect(await shop.status(id)).toBe('UNPAID');
   expect(await shop.stock()).toBe(STOCK);

@@ -37,7 +37,7 @@ test.for([2, -24])('mall: an order that would unlock 3 of %i stays whole, as a d
     pms_sku_stock: [{ id: 1, lock_stock: 5 }],
   });
   expect(await shop.query("SELECT order_id, error FROM order_timeout_journal WHERE state = 'dead'")).toEqual([
-    { order_id: '1', error: expect.stringContaining('pms_sku_stock 2, amount 3') },
+    { order_id: '1', error: expect.stringContaining('"row":"pms_sku_stock 2","amount":"3"') },
   ]);
 });
 

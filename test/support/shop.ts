@@ -1,4 +1,5 @@
 import type { TestContext } from 'vitest';
+import { sayStored } from '../../src/lib/words/text.ts';
 import { type SandboxOptions, startSandbox } from './sandbox.ts';
 import { until } from './until.ts';
 
@@ -101,8 +102,11 @@ export async function startShop(t: TestContext, options: SandboxOptions = {}) {
       until(`order ${id} to be cancelled`, async () => (await shop.status(id)) === 'CANCELLED', timeout),
     cancelledCount: (count: number, timeout?: number) =>
       until(`${count} cancellations`, async () => (await shop.count('CANCELLED')) >= count, timeout),
-    /** The journal's rows in a state. */
-    entries: (state: string) => query('SELECT * FROM order_timeout_journal WHERE state = ? ORDER BY id', [state]),
+    /** The journal's rows in a state, with their texts in English. */
+    async entries(state: string) {
+      const rows = await query('SELECT * FROM order_timeout_journal WHERE state = ? ORDER BY id', [state]);
+      return rows.map((row) => ({ ...row, error: sayStored(row.error), note: sayStored(row.note) }));
+    },
     /** Waits for this many rows in a state, and returns them. */
     entriesIn: (state: string, count = 1, timeout?: number) =>
       until(

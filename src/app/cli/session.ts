@@ -9,6 +9,7 @@ import type { Journal } from '../../db/journal/journal.ts';
 import { requireOwnName } from '../../db/journal/mapping-state.ts';
 import { requireMigrated } from '../../db/journal/migrate.ts';
 import { MINUTE } from '../../lib/time/units.ts';
+import type { Text } from '../../lib/words/text.ts';
 import { type JournalContext, type ShopContext, UsageError } from '../../ops/context.ts';
 
 /** The whole command line. It knows the secrets that its command has loaded, so that no error shows one. */
@@ -47,8 +48,11 @@ function namesOf(configs: Config[]): string {
 }
 
 /** Who ran the command, for the record of operators' actions. */
-export function commandSource(): string {
-  return `command (${process.env.SUDO_USER ?? process.env.USER ?? process.env.USERNAME ?? 'unknown'}@${hostname()})`;
+export function commandSource(): Text {
+  return {
+    code: 'from a command',
+    user: `${process.env.SUDO_USER ?? process.env.USER ?? process.env.USERNAME ?? 'unknown'}@${hostname()}`,
+  };
 }
 
 /** `migrated: false` is for commands that also work before the worker's own tables exist. */

@@ -1,6 +1,7 @@
 /** What the page's buttons post. Each calls the operation that the command of the same name does. */
 import type { FastifyInstance } from 'fastify';
 import { parseDuration } from '../../config/duration.ts';
+import { say, type Text } from '../../lib/words/text.ts';
 import { UsageError } from '../../ops/context.ts';
 import { ignore, replay } from '../../ops/dead-letters.ts';
 import { extend, undoExtension } from '../../ops/extend.ts';
@@ -24,7 +25,7 @@ import type { Words } from './words/english.ts';
 import { wordsFor } from './words/language.ts';
 
 /** Resolves to what the operator is told. */
-type Action = (context: RunningMapping, body: unknown, source: string, words: Words) => Promise<string>;
+type Action = (context: RunningMapping, body: unknown, source: Text, words: Words) => Promise<string>;
 
 export function serveActions(app: FastifyInstance, mappings: Mappings): void {
   const actions: Record<string, Action> = {
@@ -74,9 +75,9 @@ export function serveActions(app: FastifyInstance, mappings: Mappings): void {
       try {
         const [slot, another] = mappings.named(parse(placeSchema, query).name);
         if (another) throw new UsageError('Name one shard.');
-        return { message: await action(mappings.running(slot), body, `page (${ip})`, words) };
+        return { message: await action(mappings.running(slot), body, { code: 'from the page', address: ip }, words) };
       } catch (error) {
-        if (error instanceof UsageError) return await reply.code(400).send({ message: words.own(error.message) });
+        if (error instanceof UsageError) return await reply.code(400).send({ message: say(error.text, words) });
         mappings.context.shared.log.error({ err: error, action: name }, 'an action on the page failed');
         return await reply.code(503).send({ message: words.done.failed });
       } finally {

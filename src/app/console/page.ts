@@ -15,6 +15,7 @@ import { type Place, parse, placeSchema } from './requests.ts';
 import type { Slot } from './server.ts';
 import { overviewPage, unreadablePage, wholePage } from './views/layout.ts';
 import type { Overviewed, Shown } from './views/view.ts';
+import type { Words } from './words/english.ts';
 import { wordsFor } from './words/language.ts';
 
 const LETTERS_A_PAGE = 20;
@@ -37,7 +38,7 @@ export function servePage(app: FastifyInstance, mappings: Mappings): void {
         overviewPage(frame, await Promise.all(slots.map((one) => lineOf(mappings, one))), found).markup,
       );
     }
-    const shown = await read(mappings, slot, place).catch((error: unknown) => mappings.describe(slot, error));
+    const shown = await read(mappings, slot, place, words).catch((error: unknown) => mappings.describe(slot, error));
     return typeof shown === 'string'
       ? reply.code(503).send(unreadablePage(frame, slot.running ? 'unreadable' : 'unstarted', shown).markup)
       : reply.send(wholePage({ ...frame, ...shown }).markup);
@@ -62,12 +63,12 @@ function lineOf(mappings: Mappings, slot: Slot): Promise<Overviewed> {
 }
 
 /** One question at a time, so that the page takes few of the connections that cancelling needs. */
-async function read(mappings: Mappings, slot: Slot, place: Place): Promise<Shown> {
+async function read(mappings: Mappings, slot: Slot, place: Place, words: Words): Promise<Shown> {
   const { range = '1h', order, step, reason, after, letter } = place;
   const cause = { step, reason, class: place.class };
-  const context = mappings.running(slot);
+  const context = { ...mappings.running(slot), words };
   const ask = <Answer>(question: string, answer: () => Promise<Answer>): Promise<Answer> =>
-    mappings.reads.get(`${slot.config.name} ${question}`, answer);
+    mappings.reads.get(`${slot.config.name} ${words.locale} ${question}`, answer);
   const shown: Shown = {
     status: await ask('status', () => status(context, context.outages.lasting())),
     charts: await ask(`charts ${range}`, () => charts(context, range)),

@@ -1,21 +1,26 @@
 /** What operators did, when, and from where. */
+
+import { stored, type Text } from '../../lib/words/text.ts';
 import { type Journal, now, rowsOf, table } from './journal.ts';
 
 export type Action = {
   at: number;
-  /** Such as `command (root@shop-1)` or `page (10.0.0.7)`. */
+  /** This and `detail` are stored texts. Such as `command (root@shop-1)` or `page (10.0.0.7)`. */
   source: string;
   action: 'replay' | 'retry' | 'ignore' | 'pause' | 'resume' | 'backfill' | 'extend' | 'undo-extend' | 'resolve';
   detail: string;
 };
 
-export async function recordAction(journal: Journal, { source, action, detail }: Omit<Action, 'at'>): Promise<void> {
+export async function recordAction(
+  journal: Journal,
+  { source, action, detail }: { source: Text; action: Action['action']; detail: Text },
+): Promise<void> {
   await table(journal, 'actions').insert({
     name: journal.name,
     created_at: now(journal),
-    source: source.slice(0, 255),
+    source: stored(source, (part) => part.slice(0, 100)),
     action,
-    detail: detail.slice(0, 2000),
+    detail: stored(detail, (part) => part.slice(0, 500)),
   });
 }
 

@@ -2,13 +2,14 @@
 import type { Knex } from 'knex';
 import { CANCEL_STEP, stepAt } from '../../config/config.ts';
 import type { Failure, FailureClass } from '../../lib/failure.ts';
+import { stored } from '../../lib/words/text.ts';
 import { COLUMNS, type Entry, entriesBy, WAITING_STATES } from './entries.ts';
 import { countOf, type Journal, now, rowsOf, table } from './journal.ts';
 
 /** Every part that is given must match. An empty filter matches all. */
 export type LetterFilter = { ids?: number[]; orderId?: string; step?: string; reason?: string; class?: FailureClass };
 /** The reasons of letters that ask a question. Replaying one answers yes, so that is never done in bulk. */
-export const QUESTIONS = { lateOrReopened: 'reopened or paid late', whose: 'cancelled by whom' };
+export const QUESTIONS = { lateOrReopened: 'reopened or paid late', whose: 'cancelled by whom' } as const;
 
 export const PAID_SINCE_REASON = 'paid since';
 
@@ -93,7 +94,12 @@ export async function giveCause(journal: Journal, orderIds: string[], failure: F
     .whereIn('order_id', orderIds)
     .whereIn('state', ['dead', 'unresolved'])
     .where({ reason: null })
-    .update({ step: journal.db.ref('lane'), class: failure.class, reason: failure.reason, error: failure.message });
+    .update({
+      step: journal.db.ref('lane'),
+      class: failure.class,
+      reason: failure.reason,
+      error: stored(failure.text),
+    });
 }
 
 /** A late payment whose step is given up goes to a person, unless its letter asked whether it is one. */
@@ -124,6 +130,6 @@ export async function buryOrphans(journal: Journal, steps: string[]): Promise<vo
     step: journal.db.ref('lane'),
     class: 'permanent',
     reason: 'step is not configured',
-    error: 'No running worker has a step of this name. Put the step back and replay, or ignore the letter.',
+    error: stored({ code: 'step is not configured' }),
   });
 }

@@ -72,9 +72,7 @@ export class OrderSql {
         byOrder.get(id) ?? (folded ??= new Map([...byOrder].map(([one, list]) => [fold(one), list]))).get(fold(id));
       // Dropping the row could lose stock without a word: the query may have named the wrong column.
       if (!own) {
-        throw new Failure('permanent', `The query returned a row with order_id ${id}, which was not among :ids.`, {
-          reason: 'row of another order',
-        });
+        throw new Failure('permanent', { code: 'row of another order', orderId: id });
       }
       own.push(row);
     }

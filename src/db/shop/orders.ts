@@ -146,8 +146,7 @@ export class Orders {
   async cancel(trx: Knex, ids: string[]): Promise<number> {
     const matched = ids.length === 0 ? 0 : await execute(trx, this.cancelStatement(ids));
     if (matched <= ids.length) return matched;
-    const message = 'Several rows have this id. orders.id must be unique.';
-    throw new Failure('permanent', message, { reason: 'id is not unique' });
+    throw new Failure('permanent', { code: 'id is not unique' });
   }
 
   /** An order that is left unpaid would be cancelled again, and one that is left paid would be refunded. */
@@ -156,9 +155,7 @@ export class Orders {
     const sql = `SELECT ${unpaid} IS TRUE AS unpaid FROM ${this.keyed.from} ${this.where(ids)} AND (${unpaid} OR ${paid})`;
     const [left] = await select(trx, `${sql} LIMIT 1`);
     if (!left) return;
-    const [key, reason] = Number(left.unpaid) ? ['unpaid', 'still unpaid after cancel'] : ['paid', 'paid after cancel'];
-    const message = `The order matches orders.${key} after orders.cancel, so it was rolled back. Have orders.cancel change what that tests.`;
-    throw new Failure('permanent', message, { reason });
+    throw new Failure('permanent', { code: Number(left.unpaid) ? 'still unpaid after cancel' : 'paid after cancel' });
   }
 
   /** `orders.number`, by order. */

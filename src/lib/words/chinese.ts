@@ -1,9 +1,11 @@
 import type { Words } from './english.ts';
 import { ACTIONS } from './zh/actions.ts';
 import { FAILURES, reason } from './zh/failures.ts';
+import { NOTES } from './zh/notes.ts';
 import { ORDER } from './zh/order.ts';
 import { PAGE } from './zh/page.ts';
 import { ALERTS, PROBLEMS } from './zh/problems.ts';
+import { RECORDS } from './zh/records.ts';
 
 export const CHINESE: Words = {
   ...PAGE,
@@ -13,6 +15,8 @@ export const CHINESE: Words = {
   alerts: ALERTS,
   reason,
   messages: {
+    ...NOTES,
+    ...RECORDS,
     ...FAILURES,
   },
 };

@@ -1,9 +1,11 @@
 /** The English catalogue, whose type the Chinese one must match. `text.ts` says how to add to it. */
 import { ACTIONS } from './en/actions.ts';
 import { FAILURES } from './en/failures.ts';
+import { NOTES } from './en/notes.ts';
 import { ORDER } from './en/order.ts';
 import { PAGE } from './en/page.ts';
 import { ALERTS, PROBLEMS } from './en/problems.ts';
+import { RECORDS } from './en/records.ts';
 
 export type Words = typeof ENGLISH;
 
@@ -16,6 +18,8 @@ export const ENGLISH = {
   /** A failure's few words, such as `HTTP 400`. They are stored in English. */
   reason: (reason: string): string => reason,
   messages: {
+    ...NOTES,
+    ...RECORDS,
     ...FAILURES,
   },
 };

@@ -10,12 +10,13 @@
  *
  *   const text: Text = { code: 'too many rows', limit: 1000, quote: answer };
  *   say(text, words);
- *   say(textOf(stored(text)), words);   // by way of a column
+ *   sayStored(stored(text), words);   // by way of a column
  *
  * What is stored or passed on is one of the catalogue's `messages`. Tables hold their codes and parameters, so both
  * keep their names. A label that is only shown needs no code, and is read straight from `words`.
  */
 import { parseJson } from '../http.ts';
+import { NOTES, type Note } from './en/notes.ts';
 import type { Account } from './en/problems.ts';
 import { ENGLISH, type Words } from './english.ts';
 
@@ -52,7 +53,7 @@ const MARK = '\u001e';
 
 /** For a column. `clean` gets each string by itself, so that it can redact and cut without breaking the JSON. */
 export function stored(text: Text, clean = (part: string): string => part): string {
-  if (typeof text === 'string' && !text.startsWith(MARK)) return clean(text);
+  if (typeof text === 'string' && textOf(text) === text) return clean(text);
   return (
     MARK +
     JSON.stringify(text, (key, value: unknown) => (typeof value === 'string' && key !== 'code' ? clean(value) : value))
@@ -61,5 +62,12 @@ export function stored(text: Text, clean = (part: string): string => part): stri
 
 /** What `stored` has put into a column. */
 export function textOf(column: string): Text {
+  if (Object.hasOwn(NOTES, column)) return { code: column as Note };
   return (column.startsWith(MARK) && (parseJson(column.slice(1)) as Text | undefined)) || column;
+}
+
+export function sayStored(column: string, words?: Words): string;
+export function sayStored(column: string | null, words?: Words): string | null;
+export function sayStored(column: string | null, words?: Words): string | null {
+  return column && say(textOf(column), words);
 }

@@ -42,11 +42,11 @@ function causeCard(view: View, cause: Cause): Html {
   const { words, place } = view;
   const { step, reason, class: failureClass, count } = cause;
   const open = place.step === step && place.reason === reason && place.class === failureClass;
-  const which = words.letters.group(count, step, words.own(reason));
+  const which = words.letters.group(count, step, words.reason(reason));
   const toggle = open ? hrefTo(view, openCause({})) : hrefTo(view, openCause(cause), causeId(cause));
   return html`<article class="card group" id="${causeId(cause)}">
     <div class="heading">
-      <h3><b class="count">${words.number(count)}</b> ${step} · ${words.own(reason)}
+      <h3><b class="count">${words.number(count)}</b> ${step} · ${words.reason(reason)}
         ${tag(failureClass === 'unknown' ? 'warning' : 'critical', words.classes[failureClass])}</h3>
       <div class="buttons">
         <a class="button" href="${toggle}">${open ? words.letters.hide : words.letters.show}</a>
@@ -55,7 +55,7 @@ function causeCard(view: View, cause: Cause): Html {
     </div>
     ${!cause.cancelled && html`<p>${words.letters.unpaid}</p>`}
     <p class="quiet">${count > 1 ? words.letters.latest : words.order.title} ${orderLink(view, cause.orderId)}</p>
-    <p class="answer">${clipped(words.own(cause.error))}</p>
+    <p class="answer">${clipped(cause.error)}</p>
     <p class="quiet">${words.letters.oldest} ${ago(view, cause.oldestAt)}</p>
     ${open && page(view, cause)}
   </article>`;
@@ -93,7 +93,7 @@ function opened(view: View, letter: LetterDetail): Html {
   // A letter that was parked without an attempt has only its error to show.
   const told = letter.history.some(({ answer }) => answer === letter.error);
   return html`<div class="letter">
-    ${!told && html`<p class="answer">${words.own(letter.error ?? '')}</p>`}
+    ${!told && html`<p class="answer">${letter.error}</p>`}
     ${timeline(attemptEvents(words, letter.history))} ${requestOf(words, letter.request)}
     ${letterFooter(view, letter, letter.orderId, letter.reason === PAID_SINCE_REASON ? resolveButtons(view, letter.orderId) : undefined)}
   </div>`;

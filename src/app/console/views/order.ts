@@ -87,10 +87,10 @@ function entryStory({ words }: View, entry: EntryView): Html {
     { at: createdAt, what: late ? words.order.foundPaid : words.order.foundBy(words.triggers[foundBy]) },
     cancelledAt !== null && {
       at: cancelledAt,
-      what: html`${words.order.cancelled(payment && words.own(payment))} ${restored}`,
+      what: html`${words.order.cancelled(payment && words.messages[payment]())} ${restored}`,
     },
     ...attemptEvents(words, entry.history),
     nextAttemptAt !== null && { at: nextAttemptAt, what: words.order.nextAttempt(step ?? '') },
   ].filter((event) => event !== false);
-  return html`${timeline(events)} ${note && html`<p class="answer">${words.own(note)}</p>`} ${requestOf(words, entry.request)}`;
+  return html`${timeline(events)} ${note && html`<p class="answer">${note}</p>`} ${requestOf(words, entry.request)}`;
 }

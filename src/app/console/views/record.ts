@@ -28,8 +28,8 @@ export function workers(view: View): Html {
 export function actionRecord({ status, words }: View): Html {
   const rows = status.actions.map(
     ({ at, source, action, detail }) => html`<li>
-      <span><b>${words.actions.names[action]}</b> ${clipped(words.own(detail))}</span>
-      <span class="quiet">${words.own(source)} · ${time(at)}</span>
+      <span><b>${words.actions.names[action]}</b> ${clipped(detail)}</span>
+      <span class="quiet">${source} · ${time(at)}</span>
     </li>`,
   );
   return list('actions', words.actions, rows);

@@ -18,7 +18,7 @@ export function attemptEvents(words: Words, history: AttemptView[]): Event[] {
   return history.map(({ at, step, class: failed, durationMs, answer }) => ({
     at,
     what: html`${step} ${failed ? tag('critical', words.classes[failed]) : step === PAYMENT_STEP ? tag('plain', words.answered) : tag('good', words.succeeded)}
-      <span class="quiet">${words.duration(durationMs)}</span><p class="answer">${words.own(answer)}</p>`,
+      <span class="quiet">${words.duration(durationMs)}</span><p class="answer">${answer}</p>`,
   }));
 }
 

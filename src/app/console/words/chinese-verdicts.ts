@@ -1,6 +1,5 @@
 /** An order's summary, from the same facts as the English. */
 import type { EntryView, Explanation, Verdict } from '../../../ops/explain.ts';
-import { translate } from './chinese-sentences.ts';
 
 const SUMMARIES: Record<Verdict, string> = {
   'invalid-id': '这不是有效的订单号：它与订单号字段的类型不符。',
@@ -30,8 +29,8 @@ export function summary({ verdict, entries }: Explanation): string {
 }
 
 function unfinished({ id, state, step, error }: EntryView): string {
-  if (state === 'dead') return `步骤 ${step} 已成为死信 ${id}：${translate(error ?? '')}`;
+  if (state === 'dead') return `步骤 ${step} 已成为死信 ${id}：${error ?? ''}`;
   if (state === 'unresolved') return '尚未有人处理。';
   if (state === 'ignored') return `步骤 ${step} 已被忽略。`;
-  return state === 'open' || state === 'compensating' ? `步骤 ${step} 尚未完成。${translate(error ?? '')}` : '';
+  return state === 'open' || state === 'compensating' ? `步骤 ${step} 尚未完成。${error ?? ''}` : '';
 }

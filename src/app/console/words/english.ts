@@ -6,7 +6,5 @@ export type Words = typeof ENGLISH;
 
 export const ENGLISH = {
   ...CATALOGUE,
-  /** For what the worker has stored in English. */
-  own: (text: string): string => text,
   order: { ...CATALOGUE.order, summary: ({ summary }: Explanation): string => summary },
 };

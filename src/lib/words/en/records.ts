@@ -1,0 +1,31 @@
+/** What the worker records beside its failures: what a step or an operator did, and why work is paused. */
+import { counted, formatDuration } from '../../wording.ts';
+
+type Order = { orderId: string };
+
+export const RECORDS = {
+  /** `done` are the commands, and `left` the keys whose condition did not hold. */
+  'redis commands': ({ command, count, done, left }: { command: string; count: number; done: string; left: string }) =>
+    `${command} on ${counted(count, 'key')}${done && `: ${done}`}${left && `; left alone, being gone or somebody else's: ${left}`}`,
+  'targets without a row': ({ targets }: { targets: { step: string; table: string; key: string }[] }) =>
+    targets.map(({ step, table, key }) => `${step}: ${table} has no row ${key}`).join('; '),
+
+  'paused from': () => 'Paused from the',
+  'failed in a row': ({ count, reason }: { count: number; reason: string }) =>
+    `It failed for ${count} orders in a row. The last: ${reason}`,
+  'new dead letters': ({ count, reason }: { count: number; reason: string }) =>
+    `It has ${count} new dead letters. The last: ${reason}`,
+
+  'from a command': ({ user }: { user: string }) => `command (${user})`,
+  'from the page': ({ address }: { address: string }) => `page (${address})`,
+  'one order': ({ orderId }: Order) => `order ${orderId}`,
+  'order extended': ({ orderId, ms }: Order & { ms: number }) => `order ${orderId} by ${formatDuration(ms)}`,
+  'order resolved': ({ orderId, as }: Order & { as: 'refunded' | 'honoured' }) => `order ${orderId} as ${as}`,
+  'orders at steps': ({ orderIds, count, steps }: { orderIds: string[]; count: number; steps: string[] }) =>
+    `${count === 1 ? 'order' : 'orders'} ${orderIds.join(', ')}${count > orderIds.length ? ` and ${count - orderIds.length} more` : ''} at ${steps.join(', ')}`,
+  'orders due since': ({ count, since }: { count: number; since: string | null }) =>
+    `${counted(count, 'order')}${since ? ` due since ${since}` : ''}`,
+  /** `*` is everything. */
+  'some steps': ({ steps }: { steps: string[] }) =>
+    steps.map((step) => (step === '*' ? 'everything' : step)).join(', '),
+};

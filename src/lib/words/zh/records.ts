@@ -1,0 +1,25 @@
+import { number } from '../../wording.ts';
+import type * as en from '../en/records.ts';
+import { reason } from './failures.ts';
+import { duration, orders } from './quantities.ts';
+
+export const RECORDS: typeof en.RECORDS = {
+  'redis commands': ({ command, count, done, left }) =>
+    `对 ${number(count)} 个键执行 ${command}${done && `：${done}`}${left && `；已不存在或属于他人，未改动：${left}`}`,
+  'targets without a row': ({ targets }) =>
+    targets.map(({ step, table, key }) => `${step}：${table} 没有 ${key} 这一行`).join('；'),
+
+  'paused from': () => '操作来源：',
+  'failed in a row': (run) => `连续 ${orders(run.count)}失败。最近一次：${reason(run.reason)}`,
+  'new dead letters': (letters) => `新增 ${number(letters.count)} 条死信。最近一次：${reason(letters.reason)}`,
+
+  'from a command': ({ user }) => `命令 (${user})`,
+  'from the page': ({ address }) => `页面 (${address})`,
+  'one order': ({ orderId }) => `订单 ${orderId}`,
+  'order extended': ({ orderId, ms }) => `订单 ${orderId}：${duration(ms)}`,
+  'order resolved': ({ orderId, as }) => `订单 ${orderId}：${{ refunded: '已退款', honoured: '已履约' }[as]}`,
+  'orders at steps': ({ orderIds, count, steps }) =>
+    `订单 ${orderIds.join('、')}${count > orderIds.length ? ` 等 ${number(count)} 个` : ''}，步骤 ${steps.join('、')}`,
+  'orders due since': ({ count, since }) => `${since ? `${since} 之后到期的 ` : ''}${orders(count)}`,
+  'some steps': ({ steps }) => steps.map((step) => (step === '*' ? '全部步骤' : step)).join('、'),
+};
