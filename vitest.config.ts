@@ -16,10 +16,11 @@ export default defineConfig({
           name: 'main',
           isolate: false,
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{pure,large,java}/**'],
+          exclude: ['test/{pure,large,java,makers}/**'],
           ...withServers,
         },
       },
+      { test: { name: 'makers', include: ['test/makers/**/*.test.ts'], testTimeout: 600_000 } },
       { test: { name: 'large', include: ['test/large/**/*.test.ts'], ...withServers } },
       {
         test: {

@@ -1,5 +1,6 @@
 /** Builds the parts of one mapping, starts them and stops them. */
 import { cancelWork } from '../cancel/attempt.ts';
+import { openTrades, type WithTrades } from '../cancel/payment.ts';
 import { lookUpIndexes, openShop, type Shop } from '../cancel/shop.ts';
 import { type Config, outsideSteps } from '../config/config.ts';
 import type { Gate } from '../db/journal/gate.ts';
@@ -37,7 +38,7 @@ export type RunningMapping = Runtime &
     stop(): Promise<void>;
   };
 
-type Opened = Runtime & Shop & { gate: Gate };
+type Opened = Runtime & Shop & WithTrades & { gate: Gate };
 
 /** Does all that can fail or wait long, and leaves nothing running. */
 export async function openMapping(shared: Shared, config: Config, mayMigrate: boolean): Promise<Opened> {
@@ -47,6 +48,7 @@ export async function openMapping(shared: Shared, config: Config, mayMigrate: bo
     await verifyShop(db, config, opened);
     return opened;
   });
+  const trades = await openTrades(db, { ...shop, config, http: shared.common.http });
   // No chore, since it may wait for minutes.
   await shared.prepareTables(config, db, mayMigrate);
   const servers = { config, journal: { db, name: config.name }, redis: shared.redis(config.redis) };
@@ -58,7 +60,7 @@ export async function openMapping(shared: Shared, config: Config, mayMigrate: bo
   const steps = outsideSteps(config);
   const addresses = [config.redis, ...steps.flatMap((step) => (step.kind === 'redis' ? step.address : []))];
   await Promise.all(addresses.map((address) => firstAttempt(shared.redis(address))));
-  return { ...shop, ...runtime, gate: await shared.gate(config) };
+  return { ...shop, ...runtime, trades, gate: await shared.gate(config) };
 }
 
 export async function startMapping(shared: Shared, opened: Opened): Promise<RunningMapping> {

@@ -12,12 +12,12 @@ import { CancelVia } from './cancel-via.ts';
 import type { Candidate, Outcome } from './candidate.ts';
 import { decide } from './decide.ts';
 import { keysLeft } from './key-check.ts';
-import { closeTrades } from './payment.ts';
+import { closeTrades, type WithTrades } from './payment.ts';
 import type { Shop } from './shop.ts';
 import { obstacleIn, type Subject } from './subject.ts';
 
 /** `cancel` puts an order into one of this worker's groups. */
-type Context = Runtime & Shop & { cancel: (candidate: Candidate) => Promise<Outcome> };
+type Context = Runtime & Shop & WithTrades & { cancel: (candidate: Candidate) => Promise<Outcome> };
 
 /** Where no call is made, attempts are only limited so that a group can be filled. */
 const WITHOUT_CALLS = 1000;

@@ -1,12 +1,14 @@
 /** Closes an order's trades at its payment channel, so that nobody can pay for it once it is cancelled. */
-import { type Channel, PAYMENT_STEP } from '../config/config.ts';
+import type { Knex } from 'knex';
+import type { Source, Trades } from '../channels/trades.ts';
+import { builtInChannels, type Channel, PAYMENT_STEP } from '../config/config.ts';
 import { PAYMENT_STATES, type PaymentState } from '../config/functions.ts';
 import { changeClaimed } from '../db/journal/claims.ts';
 import { type Entry, recordOf } from '../db/journal/entries.ts';
 import { IN_PROGRESS } from '../db/journal/totals.ts';
 import { propertyOf } from '../lib/errors.ts';
 import { Failure } from '../lib/failure.ts';
-import { type HttpClient, parseJson } from '../lib/http.ts';
+import { parseJson } from '../lib/http.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from '../steps/attempt.ts';
 import type { Event } from '../steps/call.ts';
@@ -14,6 +16,9 @@ import { httpCall } from '../steps/http.ts';
 import { runCall } from '../steps/run.ts';
 import { paidIn } from './decide.ts';
 
+/** Only a mapping with a built-in channel has them. */
+export type WithTrades = { trades: Trades | undefined };
+type Context = Runtime & WithTrades;
 type Released = { kind: 'released'; payment: 'closed' | 'not_found' | null };
 
 const PAID = new Failure('transient', 'The channel says that the order is paid', { reason: 'paid at the channel' });
@@ -27,17 +32,24 @@ const CHANNEL_GONE = new Failure(
   { reason: 'paid at a channel that is gone' },
 );
 
+export async function openTrades(db: Knex, source: Source): Promise<Trades | undefined> {
+  if (builtInChannels(source.config).length === 0) return undefined;
+  const { Trades } = await import('../channels/trades.ts');
+  return Trades.open(db, source);
+}
+
 /**
  * Asks the order's channel, if it has one. The answer `paid` stands until that same channel takes it back, and it is
  * asked again only after a replay: the trade could read as closed after a refund.
  */
 export async function closeTrades(
-  { config, journal, workerId, http }: Runtime,
+  context: Context,
   attempt: Attempt,
   event: Event,
   channel: number | null,
   entries: Entry[],
 ): Promise<Released | Result> {
+  const { config, journal, workerId } = context;
   const { entry } = attempt;
   const { channels } = config.payment;
   const paid = paidIn(entries);
@@ -52,11 +64,12 @@ export async function closeTrades(
 
   let released: Released['payment'] = null;
   for (const asked of new Set([...witnesses, ...channels.filter((_, index) => index === channel)])) {
-    const payment = await ask(http, asked, attempt, event).catch((error: unknown) =>
+    const answer = await ask(context, asked, attempt, event).catch((error: unknown) =>
       error instanceof Failure ? error : Promise.reject(error),
     );
-    if (payment instanceof Failure) return { kind: 'unsettled', payment: null, failure: payment };
-    attempt.succeed(payment);
+    if (answer instanceof Failure) return { kind: 'unsettled', payment: null, failure: answer };
+    const { state: payment, said } = answer;
+    attempt.succeed(said ? `${payment} (${attempt.present(said)})` : payment);
     if (payment === 'paid') {
       const record = JSON.stringify({ paidVia: asked.when ?? '' });
       await changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], { payment, record });
@@ -68,14 +81,23 @@ export async function closeTrades(
   return { kind: 'released', payment: released };
 }
 
-async function ask(http: HttpClient, channel: Channel, attempt: Attempt, event: Event): Promise<PaymentState> {
+async function ask(
+  { http, trades }: Context,
+  channel: Channel,
+  attempt: Attempt,
+  event: Event,
+): Promise<{ state: PaymentState; said?: string }> {
+  if (channel.kind === 'builtIn') {
+    attempt.begin(PAYMENT_STEP);
+    return trades!.close(channel, event.orderId, (request) => attempt.call(PAYMENT_STEP, request));
+  }
   if (channel.kind === 'http') {
     const { body } = await attempt.call(PAYMENT_STEP, httpCall(http, channel.endpoint, event));
-    return stateIn(propertyOf(parseJson(body), 'state'), body);
+    return { state: stateIn(propertyOf(parseJson(body), 'state'), body) };
   }
   const answer = await attempt.call(PAYMENT_STEP, runCall(channel, event));
   const state = propertyOf(answer, 'state') ?? answer;
-  return stateIn(state, String(state));
+  return { state: stateIn(state, String(state)) };
 }
 
 function stateIn(value: unknown, answer: string): PaymentState {

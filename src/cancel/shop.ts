@@ -1,7 +1,7 @@
 /** The configuration, bound to the shop's tables. Opening it reads the catalogue, and changes nothing. */
 import { hash } from 'node:crypto';
 import type { Knex } from 'knex';
-import { CANCEL_STEP, type Config, outsideSteps, queryOf } from '../config/config.ts';
+import { builtInChannels, CANCEL_STEP, type Config, outsideSteps, queryOf } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
 import { type Alteration, affects, assigning, type Footprint, reading } from '../db/shop/footprint.ts';
 import { OrderSql } from '../db/shop/order-sql.ts';
@@ -37,7 +37,7 @@ export type Shop = {
   orders: Orders;
   /** A `cancel` that is a whole statement is the last of these, since it may delete what the others read. */
   sqlSteps: SqlStep[];
-  /** The `from` or `items` of each follow-up that has one, by the step's name. */
+  /** The `from` or `items` of each follow-up that has one, by the step's name, and each channel's `trades`, by its path. */
   queries: Map<string, OrderSql>;
   /** In their sequence. */
   writes: Write[];
@@ -60,6 +60,8 @@ export async function openShop(db: Knex, config: Config): Promise<Shop> {
     const query = queryOf(step);
     if (query) queries.set(step.name, await OrderSql.open(db, query, orders.keyed.type));
   }
+  for (const { path, trades } of builtInChannels(config))
+    if (trades) queries.set(path, await OrderSql.open(db, trades, orders.keyed.type));
 
   const prints: (Footprint & Pick<Write, 'name' | 'step'>)[] = [
     ...(cancel.kind === 'set'

@@ -96,7 +96,21 @@ export type FollowUp = HttpStep | RedisStep | RunStep;
 
 /** The shop's own code: behind a URL, or in a module. */
 export type Callee = { kind: 'http'; endpoint: Endpoint } | { kind: 'run'; run: StepFunction; timeout: number };
-export type Channel = { path: string; when?: string } & Callee;
+export type Channel = { path: string; when?: string } & (Callee | BuiltIn);
+export type BuiltInChannel = Channel & BuiltIn;
+type BuiltIn = { kind: 'builtIn'; accounts: Account[]; trades?: string };
+
+export const MAKERS = { alipay: 'Alipay', wechat: 'WeChat Pay', stripe: 'Stripe' };
+export type Account = AlipayAccount | WechatAccount | StripeAccount;
+/** Keys are PEM, and `publicKey` is the maker's. */
+type Signing = { url: string; privateKey: string; publicKey: string };
+export type AlipayAccount = Signing & {
+  maker: 'alipay';
+  appId: string;
+  certificates?: Record<'appCert' | 'alipayCert' | 'rootCert', string>;
+};
+export type WechatAccount = Signing & { maker: 'wechat'; merchantId: string; serial: string; publicKeyId: string };
+export type StripeAccount = { maker: 'stripe'; url: string; secretKey: string };
 
 export type Robot = {
   kind: 'dingtalk' | 'wecom' | 'feishu' | 'slack' | 'http';
@@ -132,6 +146,10 @@ export function queryOf(step: FollowUp): string | undefined {
   return step.kind === 'redis' ? step.from : step.items;
 }
 
+export function builtInChannels({ payment }: Pick<Config, 'payment'>): BuiltInChannel[] {
+  return payment.channels.filter((channel) => channel.kind === 'builtIn');
+}
+
 /** Where an order waits to be cancelled. Each payment channel has a lane of its own, so that none holds up another. */
 export function cancelLane(channel: number | null): string {
   return channel === null ? CANCEL_STEP : `${CANCEL_STEP}#${channel}`;
@@ -147,7 +165,7 @@ export function calleesOf({
   followUps,
   onLatePayment,
   payment,
-}: Omit<Config, 'secrets'>): (Callee | FollowUp)[] {
+}: Omit<Config, 'secrets'>): (Callee | Channel | FollowUp)[] {
   const via = orders.cancel.kind === 'via' ? [orders.cancel.callee] : [];
   return [...via, ...followUps, ...onLatePayment, ...payment.channels];
 }
@@ -155,7 +173,9 @@ export function calleesOf({
 /** A short name for what a configuration does to orders. Addresses, secrets and limits are no part of it. */
 export function digestOf({ orders, sqlSteps, followUps, onLatePayment, payment }: Config): string {
   const parts = [orders, sqlSteps, followUps, onLatePayment, payment];
-  const text = JSON.stringify(parts, (key, value: unknown) => (/^(endpoint|address|retry)$/.test(key) ? 0 : value));
+  const text = JSON.stringify(parts, (key, value: unknown) =>
+    /^(endpoint|address|accounts|retry)$/.test(key) ? 0 : value,
+  );
   return hash('sha256', text).slice(0, 8);
 }
 

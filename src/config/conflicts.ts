@@ -3,6 +3,7 @@
  * so that one start reports them together with the bad values.
  */
 import { isIPv4 } from 'node:net';
+import { MAKERS } from './config.ts';
 import type { Path, Problem } from './problems.ts';
 
 type Section = Record<string, unknown>;
@@ -23,10 +24,7 @@ export function* conflictsIn(input: unknown): Generator<Problem> {
 
   const channels = itemsOf(isSection(input.payment) && input.payment.channels, ['payment', 'channels']);
   yield* unreachable(channels);
-  for (const channel of channels) {
-    yield* oneOf(channel, ['http', 'run']);
-    yield* onlyWith(channel, 'timeout', 'run', 'For http, move it under http.');
-  }
+  for (const channel of channels) yield* inChannel(channel, isSection(input.orders) ? input.orders : {});
   for (const alert of itemsOf(input.alerts, ['alerts'])) yield* oneOf(alert, ROBOT_KINDS);
 
   const { host, password } = isSection(input.console) ? input.console : ({} as Section);
@@ -50,6 +48,21 @@ function* inOrders(orders: Item): Generator<Problem> {
   yield* onlyWith(orders, 'timeoutFrom', 'timeout', 'Add the time to pay, such as timeout: 15m.');
   yield* onlyWith(orders, 'timeout', 'timeoutFrom', 'To add time to a deadline, use grace.');
   yield* unreachable(itemsOf(orders.keys.timeout, ['orders', 'timeout']));
+}
+
+function* inChannel(channel: Item, orders: Section): Generator<Problem> {
+  const { path, keys } = channel;
+  const makers = Object.keys(MAKERS).filter((maker) => keys[maker] !== undefined);
+  yield* oneOf(channel, ['http', 'run', ...(makers[0] ? [makers[0]] : Object.keys(MAKERS))]);
+  yield* onlyWith(channel, 'timeout', 'run', 'For http, move it under http.');
+  if (keys.trades !== undefined && makers.length === 0)
+    yield { path: [...path, 'trades'], message: 'goes with alipay, wechat or stripe. Remove it.' };
+  // Stripe makes up its own ids, which an order's number can be only if it is no other maker's.
+  if (keys.stripe !== undefined && keys.trades === undefined && (makers.length > 1 || orders.number === undefined))
+    yield {
+      path: [...path, 'stripe'],
+      message: "needs trades beside it: a SELECT of order_id, and Stripe's id AS trade.",
+    };
 }
 
 function* inSteps(input: Section): Generator<Problem> {

@@ -108,7 +108,8 @@ async function checkConfig(
     connections: Boolean(propertyOf(given.limits, 'connections')),
   };
   const config = { ...assemble(source, parsed.data), states };
-  if (config.alerts.length > 0 || calleesOf(config).some(({ kind }) => kind === 'http')) requireUsableProxies();
+  if (config.alerts.length > 0 || calleesOf(config).some(({ kind }) => kind === 'http' || kind === 'builtIn'))
+    requireUsableProxies();
   return { ...config, secrets: secretsOf(config, { inFiles: inFiles ?? [], used }) };
 }
 

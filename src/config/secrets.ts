@@ -1,6 +1,6 @@
 import { proxies } from '../lib/http.ts';
 import type { RedisAddress } from '../lib/redis/connect.ts';
-import { type Config, calleesOf, type Endpoint, type Robot } from './config.ts';
+import { type Account, type Config, calleesOf, type Endpoint, type Robot } from './config.ts';
 
 type Secret = string | undefined;
 /** The names that `.env` sets, and those that the configuration uses, each with its key. */
@@ -19,6 +19,7 @@ export function secretsOf(config: Omit<Config, 'secrets'>, variables: Variables)
     ...ofRedis(config.redis),
     ...callers.flatMap((caller) => (caller.kind === 'http' ? ofEndpoint(caller.endpoint) : [])),
     ...callers.flatMap((caller) => (caller.kind === 'redis' ? ofRedis(caller.address) : [])),
+    ...callers.flatMap((caller) => (caller.kind === 'builtIn' ? caller.accounts.flatMap(ofAccount) : [])),
     ...config.alerts.flatMap(ofRobot),
     ...ofVariables(variables),
     ...Object.values(proxies()).map((url) => /\/\/[^:]*:(.+)@/.exec(url)?.[1]),
@@ -47,6 +48,10 @@ function formsOf(secret: string): string[] {
   const inJson = JSON.stringify(secret).slice(1, -1);
   // Through a Buffer, since encodeURIComponent throws on half a surrogate pair.
   return [secret, encodeURIComponent(Buffer.from(secret).toString()), inJson, inJson.replaceAll('/', '\\/')];
+}
+
+function ofAccount(account: Account): Secret[] {
+  return account.maker === 'stripe' ? [account.secretKey] : account.privateKey.split('\n').slice(1, -2);
 }
 
 function ofRedis(address: RedisAddress): Secret[] {

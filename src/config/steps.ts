@@ -1,6 +1,7 @@
 /** Steps, payment channels and their retries. `conflictsIn` sees to it that each has exactly one kind. */
 import { z } from 'zod';
 import type { RedisAddress } from '../lib/redis/connect.ts';
+import { accountKeys } from './accounts.ts';
 import { CANCEL_STEP, type Channel, type FollowUp, PAYMENT_STEP, type Retry, type SqlStep, stepAt } from './config.ts';
 import { endpoint, endpointKeys, toEndpoint } from './endpoint.ts';
 import type { PaymentFunction, StepFunction } from './functions.ts';
@@ -70,6 +71,8 @@ export function step(directory: string) {
 export function channel(directory: string) {
   return z.strictObject({
     when: predicate.optional().describe('The orders of this channel, as a WHERE clause. Without it, all the rest.'),
+    ...accountKeys(directory),
+    trades: groupQuery.optional().describe("A SELECT of order_id and trade, with :ids. Default: the order's number."),
     http: endpoint.optional().describe('The endpoint that closes the trade.'),
     run: runnable<PaymentFunction>(directory).optional().describe('The module whose default export closes the trade.'),
     timeout: runTimeout,
@@ -100,7 +103,9 @@ export function toStep(
 }
 
 export function toChannel(given: z.output<ReturnType<typeof channel>>, path: string): Channel {
-  const { when, run, timeout = DEFAULT_CALL_TIMEOUT } = given;
+  const { when, run, trades, timeout = DEFAULT_CALL_TIMEOUT } = given;
   if (given.http) return { path, when, kind: 'http', endpoint: given.http };
-  return { path, when, kind: 'run', run: run!, timeout };
+  if (run) return { path, when, kind: 'run', run, timeout };
+  const accounts = [given.alipay, given.wechat, given.stripe].filter((account) => account !== undefined);
+  return { path, when, kind: 'builtIn', accounts, trades };
 }

@@ -2,32 +2,46 @@
 import { Webhook } from 'standardwebhooks';
 import type { Dispatcher } from 'undici';
 import { DAY, SECOND } from './time/units.ts';
+import { sleep } from './time/wait.ts';
 import { VERSION } from './version.ts';
 
 export type Post = { url: string; headers: Record<string, string>; body: string };
-export type Answer = { status: number; body: string; retryAfter?: number };
+export type Answer = { status: number; headers: Dispatcher.ResponseData['headers']; body: string; retryAfter?: number };
 
 const MAX_ANSWER_BYTES = 64 * 1024;
 
 export class HttpClient {
   /** Loaded at the first call, since many shops make none. */
   private agent?: Promise<Dispatcher>;
+  /** By key, when its next request may go. */
+  private readonly nextAt = new Map<string, number>();
 
-  async post({ url, headers: given, body }: Post, signal: AbortSignal): Promise<Answer> {
+  dispatcher(): Promise<Dispatcher> {
     // Many proxies open tunnels only to port 443.
-    this.agent ??= import('undici').then(
+    return (this.agent ??= import('undici').then(
       ({ EnvHttpProxyAgent }) => new EnvHttpProxyAgent({ ...proxies(), proxyTunnel: false }),
-    );
+    ));
+  }
+
+  /** Waits for a turn, so that the requests of this process with one key keep to a service's rate limit. */
+  async pace(key: string, perSecond: number): Promise<void> {
+    const now = performance.now();
+    const at = Math.max(now, this.nextAt.get(key) ?? 0);
+    this.nextAt.set(key, at + SECOND / perSecond);
+    if (at > now) await sleep(at - now);
+  }
+
+  post({ url, headers, body }: Post, signal: AbortSignal): Promise<Answer> {
+    return this.send('POST', { url, headers: { ...headers, 'content-type': 'application/json' }, body }, signal);
+  }
+
+  async send(method: string, { url, headers: given, body }: Post, signal: AbortSignal): Promise<Answer> {
     const { origin, pathname, search } = new URL(url);
     const named = Object.keys(given).some((name) => name.toLowerCase() === 'user-agent');
-    const headers = {
-      ...given,
-      ...(!named && { 'user-agent': `order-timeout/${VERSION}` }),
-      'content-type': 'application/json',
-    };
+    const headers = { ...given, ...(!named && { 'user-agent': `order-timeout/${VERSION}` }) };
     // Each call has a time-out of its own.
     const request = { origin, path: pathname + search, headers, body, signal, headersTimeout: 0, bodyTimeout: 0 };
-    const response = await (await this.agent).request({ ...request, method: 'POST' });
+    const response = await (await this.dispatcher()).request({ ...request, method });
     let bytes = Buffer.alloc(0);
     for await (const chunk of response.body) {
       bytes = Buffer.concat([bytes, chunk]);
@@ -35,6 +49,7 @@ export class HttpClient {
     }
     return {
       status: response.statusCode,
+      headers: response.headers,
       // This also drops the byte order mark that PHP often sends first.
       body: new TextDecoder().decode(bytes.subarray(0, MAX_ANSWER_BYTES)),
       retryAfter: parseRetryAfter(response.headers['retry-after']),

@@ -1,7 +1,15 @@
 /** What cancelling one order would change and call. It runs in a read-only transaction, and calls nothing. */
 import type { Knex } from 'knex';
 import type { Shop } from '../cancel/shop.ts';
-import { CANCEL_STEP, type Callee, type Config, type FollowUp, PAYMENT_STEP } from '../config/config.ts';
+import {
+  CANCEL_STEP,
+  type Callee,
+  type Channel,
+  type Config,
+  type FollowUp,
+  MAKERS,
+  PAYMENT_STEP,
+} from '../config/config.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { showKey, TargetTable } from '../db/shop/targets.ts';
 import { type Change, changesTo } from '../db/shop/trial.ts';
@@ -106,6 +114,8 @@ export async function callsAfter({ queries }: Shop, db: Knex, step: FollowUp, id
 }
 
 /** The rest of a URL may hold a token. */
-function callOf(callee: Callee): string {
+function callOf(callee: Callee | Channel): string {
+  if (callee.kind === 'builtIn')
+    return `close its trades at ${callee.accounts.map(({ maker }) => MAKERS[maker]).join(' and ')}`;
   return callee.kind === 'http' ? `POST to ${new URL(callee.endpoint.url).origin}` : "run the shop's function";
 }

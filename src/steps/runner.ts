@@ -148,7 +148,8 @@ export class Runner {
     for (const { attempt } of finished) {
       for (const exchange of attempt.exchanges) countAttempt(counts, this.work.step, exchange);
       for (const { step, class: failed, answer } of attempt.exchanges)
-        if (!failed && answer !== 'processing') counts.add('succeeded', step, attempt.earlierAttempts(step) + 1);
+        if (!failed && !answer.startsWith('processing'))
+          counts.add('succeeded', step, attempt.earlierAttempts(step) + 1);
     }
     await addExchanges(
       trx,

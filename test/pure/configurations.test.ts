@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { MAKER_KEY, SHOP_KEY } from '../../scripts/channels/stand-in.ts';
 import { jsonSchema } from '../../src/config/json-schema.ts';
 import { HOOK_SECRET, load, MINIMAL, SERVERS } from './config/files.ts';
 
@@ -25,6 +26,7 @@ function standIn(variable) {
   if (/(DATABASE|MYSQL).*URL/.test(variable)) return SERVERS.DATABASE_URL;
   if (/REDIS.*URL/.test(variable)) return SERVERS.REDIS_URL;
   if (variable.endsWith('URL')) return 'https://shop.example';
+  if (variable === 'STRIPE_KEY') return 'sk_test_1';
   return variable.endsWith('PORT') ? '3900' : HOOK_SECRET;
 }
 
@@ -39,6 +41,8 @@ test.each(blocks)('the configuration at %s loads, and an editor accepts it', asy
       (name) => `${name.endsWith('.cjs') ? 'module.exports =' : 'export default'} () => {}`,
     ),
     ...named(/([\w./-]+\.pem)/g, () => '-----BEGIN CERTIFICATE-----'),
+    ...named(/privateKey: *([\w./-]+)/g, () => SHOP_KEY.privatePem),
+    ...named(/publicKey: *([\w./-]+)/g, () => MAKER_KEY.publicPem),
   };
   await load(text, files, { ...SERVERS, ...named(/\$\{(\w+)\}/g, standIn) });
   editorAccepts(parse(text, { merge: true }));

@@ -3,7 +3,7 @@ import { dirname, join, normalize, sep } from 'node:path';
 import { expect, test } from 'vitest';
 
 /** From the top down. A folder imports only from those after it. */
-const LAYERS = 'index.ts app ops schedule cancel steps observe db config lib'.split(' ');
+const LAYERS = 'index.ts app ops schedule cancel steps channels observe db config lib'.split(' ');
 
 const depthOf = (file: string) => LAYERS.indexOf(file.split(sep)[0]) + 1 || LAYERS.length + 1;
 

@@ -1,5 +1,6 @@
 import type { Words } from './english.ts';
 import { ACTIONS } from './zh/actions.ts';
+import { CHANNELS } from './zh/channels.ts';
 import { FAILURES, reason } from './zh/failures.ts';
 import { NOTES } from './zh/notes.ts';
 import { ORDER } from './zh/order.ts';
@@ -18,5 +19,6 @@ export const CHINESE: Words = {
     ...NOTES,
     ...RECORDS,
     ...FAILURES,
+    ...CHANNELS,
   },
 };

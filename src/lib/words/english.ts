@@ -1,5 +1,6 @@
 /** The English catalogue, whose type the Chinese one must match. `text.ts` says how to add to it. */
 import { ACTIONS } from './en/actions.ts';
+import { CHANNELS } from './en/channels.ts';
 import { FAILURES } from './en/failures.ts';
 import { NOTES } from './en/notes.ts';
 import { ORDER } from './en/order.ts';
@@ -21,5 +22,6 @@ export const ENGLISH = {
     ...NOTES,
     ...RECORDS,
     ...FAILURES,
+    ...CHANNELS,
   },
 };

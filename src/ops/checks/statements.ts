@@ -35,7 +35,10 @@ export function statementsOf(
         ? [{ key: `orders.timeout[${index}].after.sql`, sql: after.sql, columns: [] }]
         : []),
     ]),
-    ...config.payment.channels.flatMap(({ path, when }) => condition(`${path}.when`, when)),
+    ...config.payment.channels.flatMap(({ path, when }) => [
+      ...condition(`${path}.when`, when),
+      ...query(`${path}.trades`, queries.get(path), 'trade'),
+    ]),
     ...sqlSteps.flatMap((step): Statement[] => {
       const { path } = step.step;
       if (step.kind === 'sql') {

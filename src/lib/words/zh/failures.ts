@@ -1,4 +1,5 @@
 import type * as en from '../en/failures.ts';
+import { CHANNEL_REASONS } from './channels.ts';
 import { duration } from './quantities.ts';
 
 export const FAILURES: typeof en.FAILURES = {
@@ -70,4 +71,4 @@ const REASONS: Record<keyof typeof FAILURES | Label, string> = {
 
 /** One that is not the worker's own, such as `HTTP 400` or `ECONNRESET`, stays as it is. */
 export const reason = (stored: string): string =>
-  Object.entries(REASONS).find(([code]) => code === stored)?.[1] ?? stored;
+  Object.entries({ ...REASONS, ...CHANNEL_REASONS }).find(([code]) => code === stored)?.[1] ?? stored;
