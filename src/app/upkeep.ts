@@ -1,5 +1,6 @@
 /** The lease holder's periodic work besides the triggers. Each has its own loop, so a slow one delays no other. */
 import { spansToWatch, watchLatePayments } from '../cancel/late-payments.ts';
+import { closeObsoleteLetters, lettersOfUnpaid } from '../cancel/obsolete-letters.ts';
 import { cancelledWithin } from '../db/journal/cancellations.ts';
 import { deleteOldBookkeeping, deleteSomeFinished, finishedBefore } from '../db/journal/retention.ts';
 import { HOUR, MINUTE, SECOND } from '../lib/time/units.ts';
@@ -7,6 +8,7 @@ import { repeat, sleep } from '../lib/time/wait.ts';
 import type { Alerts } from '../observe/alerts/alerts.ts';
 import type { AlertReview } from '../observe/alerts/review.ts';
 import type { TriggerContext } from '../schedule/context.ts';
+import { SHARE } from '../schedule/scan-budget.ts';
 
 type Context = TriggerContext & { alerts: Alerts; review: AlertReview };
 
@@ -23,6 +25,14 @@ export function startUpkeep(context: Context, stop: AbortSignal): void {
       if (!(await gate.mayFind(finishedBefore(journal, config.retention).toQuery()))) return;
       while (!stop.aborted && (await deleteSomeFinished(journal, config.retention)))
         await sleep(BETWEEN_DELETES_MS, stop);
+    }),
+  );
+  void cron.follow(stop, () =>
+    outages.guard('closing letters', async () => {
+      if (!(await gate.mayFind(lettersOfUnpaid(journal).toQuery()))) return;
+      const began = performance.now();
+      await closeObsoleteLetters(context, stop);
+      await sleep(Math.min((performance.now() - began) / SHARE, MINUTE), stop);
     }),
   );
   if (!config.orders.paid) return;

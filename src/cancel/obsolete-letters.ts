@@ -1,0 +1,73 @@
+/**
+ * An order that could not be cancelled may then be paid, closed or given more time. Its dead letter closes by itself,
+ * as a replay would close it. One that speaks of money, or of a call that may have cancelled the order, stays.
+ */
+import type { Knex } from 'knex';
+import { CANCEL_STEP, type Config, type Mapping } from '../config/config.ts';
+import { changeLocked } from '../db/journal/claims.ts';
+import { QUESTIONS } from '../db/journal/dead-letters.ts';
+import { type Entry, entriesBy, entriesOfOrders } from '../db/journal/entries.ts';
+import { inTransaction, type Journal } from '../db/journal/journal.ts';
+import { readNow, readSparing } from '../db/query.ts';
+import type { Order, Orders } from '../db/shop/orders.ts';
+import { chunksOf } from '../lib/lists.ts';
+import { decide, type Settled } from './decide.ts';
+
+type Context = { config: Config; journal: Journal; orders: Orders };
+
+const AT_ONCE = 500;
+
+export function lettersOfUnpaid(journal: Journal): Knex.QueryBuilder {
+  return entriesBy(journal, 'by_due')
+    .where({ state: 'dead' })
+    .where('lane', 'like', `${CANCEL_STEP}%`)
+    .whereNull('cancelled_at');
+}
+
+export async function closeObsoleteLetters(context: Context, stop: AbortSignal): Promise<void> {
+  const orderIds: string[] = await lettersOfUnpaid(context.journal).pluck('order_id');
+  for (const some of chunksOf(orderIds, AT_ONCE)) {
+    if (stop.aborted) return;
+    const found = await findObsolete(context, some);
+    if (found.length === 0) continue;
+    await inTransaction(context.journal, async (journal) => {
+      const dueAt = await readNow(journal.db);
+      // Again under their locks, since a person may have replayed or ignored one meanwhile.
+      const ids = found.map(({ letter }) => letter.orderId);
+      for (const { letter, why } of await findObsolete({ ...context, journal }, ids, { lock: true }))
+        await changeLocked(journal, letter, { state: 'dropped', waitsAt: '', dueAt, note: why });
+    });
+  }
+}
+
+async function findObsolete(
+  { config, journal, orders }: Context,
+  orderIds: string[],
+  { lock = false } = {},
+): Promise<{ letter: Entry; why: Settled['why'] }[]> {
+  const entries = await entriesOfOrders(journal, orderIds, { lock });
+  const read = (some: string[]): Promise<Map<string, Order>> => orders.read(journal.db, some);
+  // An order that cannot be read is not gone.
+  const found = new Map(await readSparing(orderIds, read, (id) => entries.delete(id)));
+  return [...entries].flatMap(([id, own]) =>
+    own.flatMap((letter) => {
+      const why = whyObsolete(letter, found.get(id), own, config.orders);
+      return why ? { letter, why } : [];
+    }),
+  );
+}
+
+/** Pure. `entries` are all of the order's. */
+export function whyObsolete(
+  letter: Entry,
+  order: Order | undefined,
+  entries: Entry[],
+  mapping: Mapping,
+): Settled['why'] | undefined {
+  if (letter.state !== 'dead' || letter.kind === 'late_payment' || letter.cancelledAt !== null) return undefined;
+  const seemsPaid = order && !order.unpaid && (mapping.paid ? order.paid : !order.cancelled);
+  if (letter.payment === 'paid' && !seemsPaid) return undefined;
+  if (letter.intentAt !== null && (!order || order.cancelled || letter.reason === QUESTIONS.whose)) return undefined;
+  const decision = decide({ order, entries, own: letter });
+  return decision.kind === 'settled' ? decision.why : undefined;
+}

@@ -1,0 +1,32 @@
+import { expect, test } from 'vitest';
+import { extend } from '../../src/ops/extend.ts';
+import { status } from '../../src/ops/status.ts';
+import { startService } from '../support/service.ts';
+import { startShop } from '../support/shop.ts';
+
+test('the letter of an order that no longer waits to be cancelled closes by itself, unless money is at stake', async (t) => {
+  const channel = await startService(t, ({ orderId }) => (Number(orderId) > 5 ? { body: { state: 'paid' } } : 400));
+  const payment = { maxWait: '1s', channels: [{ http: { url: channel.url } }] };
+  const shop = await startShop(t, { config: { payment } });
+  const [paid, closed, purged, extended, stuck, paidAtBoth, closedButPaid] = await shop.addOrders(7);
+  await shop.worker();
+  await shop.entriesIn('dead', 7);
+  const context = await shop.context();
+
+  await shop.query("UPDATE orders SET status = 'CANCELLED' WHERE id IN (?)", [[closed, closedButPaid]]);
+  await shop.query('DELETE FROM orders WHERE id = ?', [purged]);
+  await extend(context, extended, '1h', 'test');
+  await Promise.all([shop.pay(paid), shop.pay(paidAtBoth)]);
+
+  const notes = (await shop.entriesIn('dropped', 5)).map(({ order_id, note }) => [order_id, note]);
+  expect(Object.fromEntries(notes)).toEqual({
+    [paid]: 'it is paid',
+    [closed]: 'it is no longer unpaid',
+    [purged]: 'there is no such order',
+    [extended]: 'its deadline has moved',
+    [paidAtBoth]: 'it is paid',
+  });
+  const left = (await shop.entries('dead')).map(({ order_id }) => order_id);
+  expect(new Set(left)).toEqual(new Set([stuck, closedButPaid]));
+  expect((await status(context)).deadLetters.count).toBe(2);
+});
