@@ -5,7 +5,6 @@ import { builtInChannels, type Channel, PAYMENT_STEP } from '../config/config.ts
 import { PAYMENT_STATES, type PaymentState } from '../config/functions.ts';
 import { changeClaimed } from '../db/journal/claims.ts';
 import { type Entry, recordOf } from '../db/journal/entries.ts';
-import { IN_PROGRESS } from '../db/journal/totals.ts';
 import { propertyOf } from '../lib/errors.ts';
 import { Failure } from '../lib/failure.ts';
 import { parseJson } from '../lib/http.ts';
@@ -21,16 +20,9 @@ export type WithTrades = { trades: Trades | undefined };
 type Context = Runtime & WithTrades;
 type Released = { kind: 'released'; payment: 'closed' | 'not_found' | null };
 
-const PAID = new Failure('transient', 'The channel says that the order is paid', { reason: 'paid at the channel' });
-const PROCESSING = new Failure('transient', 'The channel says that a payment is in progress', {
-  reason: IN_PROGRESS,
-});
-const CHANNEL_GONE = new Failure(
-  'unknown',
-  'A channel has said that the order is paid, and the configuration no longer has a channel with its `when`. Put that ' +
-    'back and replay this letter, or settle the order in the shop.',
-  { reason: 'paid at a channel that is gone' },
-);
+const PAID = new Failure('transient', { code: 'paid at the channel' });
+const PROCESSING = new Failure('transient', { code: 'payment in progress' });
+const CHANNEL_GONE = new Failure('unknown', { code: 'paid at a channel that is gone' });
 
 export async function openTrades(db: Knex, source: Source): Promise<Trades | undefined> {
   if (builtInChannels(source.config).length === 0) return undefined;
@@ -69,7 +61,7 @@ export async function closeTrades(
     );
     if (answer instanceof Failure) return { kind: 'unsettled', payment: null, failure: answer };
     const { state: payment, said } = answer;
-    attempt.succeed(said ? `${payment} (${attempt.present(said)})` : payment);
+    attempt.succeed(said ? { code: 'channel answered', state: payment, said: attempt.clean(said) } : payment);
     if (payment === 'paid') {
       const record = JSON.stringify({ paidVia: asked.when ?? '' });
       await changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], { payment, record });
@@ -103,7 +95,5 @@ async function ask(
 function stateIn(value: unknown, answer: string): PaymentState {
   const state = PAYMENT_STATES.find((known) => known === value);
   if (state) return state;
-  throw new Failure('unknown', `The answer's state must be one of ${PAYMENT_STATES.join(', ')}. It was: ${answer}`, {
-    reason: 'answer has no state',
-  });
+  throw new Failure('unknown', { code: 'answer has no state', states: [...PAYMENT_STATES], quote: answer });
 }

@@ -3,7 +3,7 @@ import { longestCallTo } from '../cancel/cancel-via.ts';
 import { extended } from '../cancel/decide.ts';
 import { keysLeft } from '../cancel/key-check.ts';
 import type { Config } from '../config/config.ts';
-import { formatDuration, parseDuration } from '../config/duration.ts';
+import { parseDuration } from '../config/duration.ts';
 import { recordAction } from '../db/journal/actions.ts';
 import { isClaimed } from '../db/journal/claims.ts';
 import { type Entry, entriesOfOrders } from '../db/journal/entries.ts';
@@ -44,7 +44,7 @@ export function undoExtension(context: ShopContext, orderId: string, source: Tex
     const { now, deadline, entries } = await lockWaiting(context, trx, orderId);
     const latest = extensionInForce(entries, now);
     if (!latest || (id !== undefined && id !== latest.entry.id))
-      throw new UsageError(`Order ${orderId} has no such extension to take back.`);
+      throw new UsageError({ code: 'no such extension', orderId });
     await endExtension(trx, latest, now);
     await recordAction(trx, { source, action: 'undo-extend', detail: { code: 'one order', orderId } });
     const others = entries.filter((entry) => entry !== latest.entry);
@@ -60,11 +60,10 @@ async function lockWaiting(
 ): Promise<{ now: number; deadline: number; entries: Entry[] }> {
   const locked = (await orders.lockUnpaid(trx.db, [orderId])).get(orderId);
   const order = locked ?? (await orders.read(trx.db, [orderId])).get(orderId);
-  if (!order?.unpaid || order.deadline === null)
-    throw new UsageError(`Order ${orderId} is not waiting for payment, so its time cannot be changed.`);
+  if (!order?.unpaid || order.deadline === null) throw new UsageError({ code: 'not waiting for payment', orderId });
   const entries = (await entriesOfOrders(trx, locked ? [orderId] : [], { lock: true })).get(orderId) ?? [];
   if (!locked || entries.some((entry) => underWay(entry, order, config)))
-    throw new UsageError(`Order ${orderId} is being cancelled or changed right now. Look again in a moment.`);
+    throw new UsageError({ code: 'being changed', orderId });
   return { now: order.readAt, deadline: order.deadline, entries };
 }
 
@@ -83,5 +82,5 @@ function durationIn(text: string): number {
   } catch (error) {
     throw new UsageError(`${text}: ${messageOf(error)}`);
   }
-  throw new UsageError(`${text}: give more than nothing, and ${formatDuration(AT_MOST)} at most.`);
+  throw new UsageError({ code: 'duration out of range', text, most: AT_MOST });
 }

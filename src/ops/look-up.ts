@@ -62,7 +62,7 @@ export async function idsNumbered({ journal, orders }: Context, numbers: string[
 /** For a command that needs an order. */
 export async function requireId(context: Context, text: string): Promise<string> {
   const id = await idMeant(context, text);
-  if (id === undefined) throw new UsageError(`No order has the id or number ${text}.`);
+  if (id === undefined) throw new UsageError({ code: 'no order by this name', text });
   return id;
 }
 

@@ -164,7 +164,7 @@ function stepsOf(config: Config, facts: Facts, problems: Problem[], successes: C
           }
         : null,
       waiting: Math.max(sum(own), name === CANCEL_STEP ? queued : 0),
-      failing: sum(failing.filter(({ step }) => step === name)),
+      failing: sum(failing.filter(({ step, recovered }) => step === name && !recovered)),
       compensating: sum(own.filter(({ state }) => state === 'compensating')),
       deadLetters: sum(causes.filter(({ step }) => step === name)),
       successesByAttempt: byLabel(successes.filter(({ step }) => step === counted)),

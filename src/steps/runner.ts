@@ -145,11 +145,13 @@ export class Runner {
       const changed = change ? await changeClaimed(trx, this.holder, ids, { ...change, claimedBy: '' }) : 0;
       if (change?.cancelledAt) counts.add('cancelled', '', attempt.entry.foundBy, changed);
     }
-    for (const { attempt } of finished) {
-      for (const exchange of attempt.exchanges) countAttempt(counts, this.work.step, exchange);
-      for (const { step, class: failed, answer } of attempt.exchanges)
-        if (!failed && !answer.startsWith('processing'))
-          counts.add('succeeded', step, attempt.earlierAttempts(step) + 1);
+    for (const { attempt, result } of finished) {
+      const inProgress = result.kind === 'unsettled' && result.payment === 'processing';
+      for (const exchange of attempt.exchanges) {
+        const { step, class: failed } = exchange;
+        countAttempt(counts, this.work.step, exchange);
+        if (!failed && !inProgress) counts.add('succeeded', step, attempt.earlierAttempts(step) + 1);
+      }
     }
     await addExchanges(
       trx,

@@ -201,3 +201,28 @@ test.for([
     expect(faults).toEqual([]);
   },
 );
+
+test('an operator retries a step that works again, in Chinese on a phone, where quotations stay as they are', async (t) => {
+  const retry = { fast: ['10ms'], slow: ['20m'] };
+  const { shop, warehouse, serve } = await startShopWithConsole(t, { config: { retry } });
+  const answer = 'Payload too large: duplicate key';
+  warehouse.reply = () => ({ status: 503, body: answer });
+  const [id] = await shop.addOrders(3);
+  const { url } = await serve();
+  const { page, faults } = await open(t, url, { locale: 'zh-CN', viewport: { width: 390, height: 740 } });
+  await sees(page, '#verdict', 'tell-warehouse 持续失败：HTTP 503');
+  await lookUp(page, id);
+  await sees(page, '#order .answer', `HTTP 503 ${answer}`);
+
+  warehouse.reply = () => 200;
+  await shop.addOrder();
+  await sees(page, '#verdict', 'tell-warehouse 已恢复，3 个订单在等待重试');
+  await sees(page, '#steps', '已恢复');
+  expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(390);
+  await press(page, '#verdict', '立即重试');
+
+  await sees(page, 'h1', '运行正常');
+  await sees(page, '#actions', '页面 (127.0.0.1)');
+  expect(warehouse.delivered().size).toBe(4);
+  expect(faults).toEqual([]);
+});

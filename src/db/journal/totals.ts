@@ -2,6 +2,7 @@
 import { CANCEL_STEP, stepAt } from '../../config/config.ts';
 import { groupBy } from '../../lib/lists.ts';
 import { DAY, SECOND } from '../../lib/time/units.ts';
+import type { Message } from '../../lib/words/text.ts';
 import type { Exchange } from './attempts.ts';
 import { type Counts, readCounts } from './counts.ts';
 import { entriesBy, WAITING_STATES, type WaitingState } from './entries.ts';
@@ -30,8 +31,8 @@ export async function waitingWork(journal: Journal): Promise<Waiting[]> {
 
 export type Failing = SomeOrders & { step: string; lane: string; reason: string };
 
-/** The reason of a channel's answer that is no fault. */
-export const IN_PROGRESS = 'payment in progress';
+/** A channel's answers that are no fault. */
+const ANSWERS: Message['code'][] = ['payment in progress', 'paid at the channel'];
 /** A failure that the first retries mend is nobody's problem. */
 export const BLIP = 5 * SECOND;
 /** Those that wait for a retry are due last, so these are enough to find them behind any amount of fresh work. */
@@ -40,10 +41,10 @@ const LOOKED_AT = 500;
 /** The work that has been failing for more than a moment, by lane and step. */
 export async function failingWork(journal: Journal, waiting: Waiting[]): Promise<Failing[]> {
   const lasting = journal.db.raw(
-    `attempts > 0 AND reason <> ? AND (state = 'compensating' OR EXISTS (SELECT 1 FROM order_timeout_attempts AS a
+    `attempts > 0 AND reason NOT IN (?) AND (state = 'compensating' OR EXISTS (SELECT 1 FROM order_timeout_attempts AS a
        WHERE a.entry_id = order_timeout_journal.id AND a.step = order_timeout_journal.step AND a.class IS NOT NULL
        AND a.started_at < ?))`,
-    [IN_PROGRESS, now(journal, -BLIP)],
+    [ANSWERS, now(journal, -BLIP)],
   );
   const found: Failing[] = [];
   for (const { lane, state, count } of waiting) {

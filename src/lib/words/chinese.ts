@@ -7,6 +7,7 @@ import { ORDER } from './zh/order.ts';
 import { PAGE } from './zh/page.ts';
 import { ALERTS, PROBLEMS } from './zh/problems.ts';
 import { RECORDS } from './zh/records.ts';
+import { REFUSALS } from './zh/refusals.ts';
 
 export const CHINESE: Words = {
   ...PAGE,
@@ -18,6 +19,7 @@ export const CHINESE: Words = {
   messages: {
     ...NOTES,
     ...RECORDS,
+    ...REFUSALS,
     ...FAILURES,
     ...CHANNELS,
   },

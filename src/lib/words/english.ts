@@ -7,6 +7,7 @@ import { ORDER } from './en/order.ts';
 import { PAGE } from './en/page.ts';
 import { ALERTS, PROBLEMS } from './en/problems.ts';
 import { RECORDS } from './en/records.ts';
+import { REFUSALS } from './en/refusals.ts';
 
 export type Words = typeof ENGLISH;
 
@@ -21,6 +22,7 @@ export const ENGLISH = {
   messages: {
     ...NOTES,
     ...RECORDS,
+    ...REFUSALS,
     ...FAILURES,
     ...CHANNELS,
   },

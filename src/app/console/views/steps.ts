@@ -52,5 +52,5 @@ function stateOf(view: View, { name, state, paused }: StepStatus): Html {
   if (paused && paused.step !== name) return tag('warning', stoppedBy(paused.step));
   const critical = ['breaker', 'brake', 'stopped', 'outage'].includes(state);
   return html`${tag(state === 'running' ? 'good' : critical ? 'critical' : 'warning', states[state])}
-    ${paused && html`<span class="quiet">${paused.channel} ${ago(view, paused.since)}</span>`}`;
+    ${paused && html`<span class="quiet">${ago(view, paused.since)}${paused.channel && ` · ${paused.channel}`}</span>`}`;
 }

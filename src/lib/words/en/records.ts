@@ -1,9 +1,11 @@
 /** What the worker records beside its failures: what a step or an operator did, and why work is paused. */
 import { counted, formatDuration } from '../../wording.ts';
+import type { Note } from './notes.ts';
 
 type Order = { orderId: string };
 
 export const RECORDS = {
+  'channel answered': ({ state, said }: { state: Note; said: string }) => `${state} (${said})`,
   /** `done` are the commands, and `left` the keys whose condition did not hold. */
   'redis commands': ({ command, count, done, left }: { command: string; count: number; done: string; left: string }) =>
     `${command} on ${counted(count, 'key')}${done && `: ${done}`}${left && `; left alone, being gone or somebody else's: ${left}`}`,

@@ -1,9 +1,11 @@
 import { number } from '../../wording.ts';
 import type * as en from '../en/records.ts';
 import { reason } from './failures.ts';
+import { NOTES } from './notes.ts';
 import { duration, orders } from './quantities.ts';
 
 export const RECORDS: typeof en.RECORDS = {
+  'channel answered': ({ state, said }) => `${NOTES[state]()}（${said}）`,
   'redis commands': ({ command, count, done, left }) =>
     `对 ${number(count)} 个键执行 ${command}${done && `：${done}`}${left && `；已不存在或属于他人，未改动：${left}`}`,
   'targets without a row': ({ targets }) =>

@@ -1,0 +1,15 @@
+/** Why an action on an order was not taken. */
+import { formatDuration } from '../../wording.ts';
+
+type Order = { orderId: string };
+
+export const REFUSALS = {
+  'no order by this name': ({ text }: { text: string }) => `No order has the id or number ${text}.`,
+  'not waiting for payment': ({ orderId }: Order) =>
+    `Order ${orderId} is not waiting for payment, so its time cannot be changed.`,
+  'being changed': ({ orderId }: Order) =>
+    `Order ${orderId} is being cancelled or changed right now. Look again in a moment.`,
+  'no such extension': ({ orderId }: Order) => `Order ${orderId} has no such extension to take back.`,
+  'duration out of range': ({ text, most }: { text: string; most: number }) =>
+    `${text}: give more than nothing, and ${formatDuration(most)} at most.`,
+};
