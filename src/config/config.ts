@@ -86,7 +86,7 @@ export type SqlStep = RestoreStep | StatementStep;
 export type HttpStep = Step & { kind: 'http'; endpoint: Endpoint; items?: string };
 export type RedisStep = Step & {
   kind: 'redis';
-  command: 'del' | 'incrby' | 'hincrby';
+  command: 'del' | 'incrby' | 'hincrby' | 'srem';
   onlyIfExists: boolean;
   from: string;
   address: RedisAddress;

@@ -50,8 +50,10 @@ const http = httpKeys.transform(
 
 export function step(directory: string) {
   const redis = z.strictObject({
-    command: z.enum(['del', 'incrby', 'hincrby']).describe('What to do to each key: del, incrby or hincrby.'),
-    from: groupQuery.describe('A SELECT with :ids of order_id, target (the key), and amount, field or value.'),
+    command: z
+      .enum(['del', 'incrby', 'hincrby', 'srem'])
+      .describe('What to do to each key: del, incrby, hincrby or srem.'),
+    from: groupQuery.describe('A SELECT with :ids of order_id, target (the key), and amount, field, member or value.'),
     onlyIfExists: boolean(z.boolean()).default(false).describe('Leaves a key or a field that is gone as it is.'),
     url: redisAddress(directory).optional().describe("Another Redis than the worker's."),
   });
@@ -60,7 +62,7 @@ export function step(directory: string) {
     restore: restore.optional().describe('Gives amounts back, such as stock, in the cancelling transaction.'),
     sql: statement.optional().describe('One statement in the cancelling transaction, with :ids or :id.'),
     http: http.optional().describe('Calls an endpoint after the commit.'),
-    redis: redis.optional().describe('Deletes or increments Redis keys after the commit.'),
+    redis: redis.optional().describe('Changes or deletes Redis keys after the commit.'),
     run: runnable<StepFunction>(directory).optional().describe("Calls a module's default export after the commit."),
     timeout: runTimeout,
     items,

@@ -10,18 +10,18 @@ import { formatAmount, parseAmount, sumByKey } from './amounts.ts';
 import type { Outgoing } from './attempt.ts';
 
 /**
- * An answer can be lost after the command has run. The marker is set with the change, so a repeat changes nothing. It
- * holds 0 for a key that was gone, since a later sale under that name must not get the amount either.
+ * An answer can be lost after the command has run. The marker is set with the change, so a repeat changes nothing: it
+ * adds no second amount, and removes no buyer who has come back since. It holds 0 for a key that was gone, since a
+ * later sale under that name must not get the amount either.
  */
-const ADD_ONCE = `
+const RUN_ONCE = `
 local earlier = redis.call('GET', KEYS[2])
 if earlier then return tonumber(earlier) end
-local done = 1
-if ARGV[2] == '1' then
-  done = ARGV[3] and redis.call('HEXISTS', KEYS[1], ARGV[3]) or redis.call('EXISTS', KEYS[1])
+local done, command = 1, ARGV[2]
+if ARGV[1] == '1' then
+  done = command == 'hincrby' and redis.call('HEXISTS', KEYS[1], ARGV[3]) or redis.call('EXISTS', KEYS[1])
 end
-if done == 1 and ARGV[3] then redis.call('HINCRBY', KEYS[1], ARGV[3], ARGV[1])
-elseif done == 1 then redis.call('INCRBY', KEYS[1], ARGV[1]) end
+if done == 1 then redis.call(command, KEYS[1], unpack(ARGV, 3)) end
 redis.call('SET', KEYS[2], done)
 return done`;
 const DEL_IF_HOLDS = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1]) or 0";
@@ -29,30 +29,33 @@ const DEL_IF_HOLDS = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.cal
 const MARKER_LIFE = 7 * DAY;
 
 /** The columns that `from` must select. */
-export const REDIS_COLUMNS = { del: ['target'], incrby: ['target', 'amount'], hincrby: ['target', 'field', 'amount'] };
+export const REDIS_COLUMNS = {
+  del: ['target'],
+  incrby: ['target', 'amount'],
+  hincrby: ['target', 'field', 'amount'],
+  srem: ['target', 'member'],
+};
 
-type Command = { target: string; field?: string; value?: string; amount: string; text: string };
+/** `part` is a hash's field or a set's member. `values` follow the key in the command. */
+type Command = { target: string; part?: string; holder?: string; values: string[]; text: string };
 
 /** A row with a NULL in a column that the command uses does nothing. */
 export function redisCommands({ command, onlyIfExists }: RedisStep, rows: Row[]): Command[] {
+  const columns = REDIS_COLUMNS[command];
+  const adds = columns.includes('amount');
   const lines = rows.flatMap((row) => {
     // No check at the start asks for this column, so one that is missed would delete somebody else's key.
-    const holder = command === 'del' ? Object.keys(row).find((name) => name.toLowerCase() === 'value') : undefined;
-    const used = [...REDIS_COLUMNS[command], ...(holder ? [holder] : [])];
-    if (used.some((name) => columnOf(row, name) === null)) return [];
-    const [field, value] = ['field', holder].map((name) =>
-      name && used.includes(name) ? String(row[name]) : undefined,
-    );
-    const line = { target: String(row.target), field, value };
-    return { ...line, key: JSON.stringify(line), amount: command === 'del' ? 0 : parseAmount(row.amount) };
+    const value = command === 'del' ? Object.keys(row).find((name) => name.toLowerCase() === 'value') : undefined;
+    if ([...columns, value].some((name) => name && columnOf(row, name) === null)) return [];
+    const named = columns.find((name) => name === 'field' || name === 'member');
+    const line = { target: String(row.target), part: named && String(row[named]), holder: value && String(row[value]) };
+    return { ...line, key: JSON.stringify(line), amount: adds ? parseAmount(row.amount) : 0 };
   });
-  return sumByKey(lines).map(({ target, field, value, amount: sum }) => {
-    const amount = formatAmount(sum);
-    const rest =
-      command === 'del'
-        ? [value !== undefined && `if it holds ${value}`]
-        : [field, amount, onlyIfExists && 'if it exists'];
-    return { target, field, value, amount, text: [command.toUpperCase(), target, ...rest].filter(Boolean).join(' ') };
+  return sumByKey(lines).map(({ target, part, holder, amount }) => {
+    const values = [...(part === undefined ? [] : [part]), ...(adds ? [formatAmount(amount)] : [])];
+    const condition = holder === undefined ? adds && onlyIfExists && 'if it exists' : `if it holds ${holder}`;
+    const text = [command.toUpperCase(), target, ...values, condition].filter(Boolean).join(' ');
+    return { target, part, holder, values, text };
   });
 }
 
@@ -63,16 +66,15 @@ export function redisCall(
   idempotencyKey: string,
 ): Outgoing & { expireMarkers: () => Promise<unknown> } {
   const commands = redisCommands(step, rows);
-  const marker = ({ target, field }: Command): string =>
-    markerOf(target, field === undefined ? idempotencyKey : `${idempotencyKey}:${field}`);
+  const marker = ({ target, part }: Command): string =>
+    markerOf(target, part === undefined ? idempotencyKey : `${idempotencyKey}:${part}`);
 
   /** Resolves to 0 if its condition did not hold. */
   function run(command: Command): Promise<unknown> {
-    const { target, field, value, amount } = command;
-    if (value !== undefined) return redis.eval(DEL_IF_HOLDS, 1, target, value);
+    const { target, holder, values } = command;
+    if (holder !== undefined) return redis.eval(DEL_IF_HOLDS, 1, target, holder);
     if (step.command === 'del') return redis.del(target).then(() => 1);
-    const values = [amount, Number(step.onlyIfExists), ...(field === undefined ? [] : [field])];
-    return redis.eval(ADD_ONCE, 2, target, marker(command), ...values);
+    return redis.eval(RUN_ONCE, 2, target, marker(command), Number(step.onlyIfExists), step.command, ...values);
   }
 
   async function runAll(): Promise<string> {
@@ -85,7 +87,7 @@ export function redisCall(
     });
     const left = commands
       .filter((_, index) => answers[index] === 0)
-      .map(({ target, field }) => `${target} ${field ?? ''}`.trim());
+      .map(({ target, part }) => `${target} ${part ?? ''}`.trim());
     const note = left.length > 0 ? `; left alone, being gone or somebody else's: ${left.join(', ').slice(0, 500)}` : '';
     const done = commands.filter((_, index) => answers[index] !== 0).map(({ text }) => text);
     return `${step.command} on ${counted(done.length, 'key')}${done[0] ? `: ${done.join('; ').slice(0, 2000)}` : ''}${note}`;
