@@ -18,7 +18,14 @@ import { formatOffset, zoneNamed } from '../lib/time/zones.ts';
 
 /** Session variables, each with its value as SQL. */
 type Settings = Record<string, string | number>;
-export type PooledConnection = Connection & { stream: Socket; settings: Settings; database: string; demotions: number };
+export type PooledConnection = Connection & {
+  stream: Socket;
+  settings: Settings;
+  database: string;
+  demotions: number;
+  /** The longest statement that the server takes, in bytes. */
+  maxStatement: number;
+};
 
 /** A connection that says nothing for this long is taken for dead, and replaced. */
 const SILENCE_MS = 15 * SECOND;
@@ -27,15 +34,24 @@ const NO_CONNECTION = new knex.KnexTimeoutError('No connection to MySQL came fre
 /** The server drops a connection that is idle for this long, and with it the locks of a frozen worker. */
 const IDLE_SECONDS = 6;
 
+/** Room in a packet for what the protocol puts before the statement. */
+const PACKET_HEADER = 64;
+
 export const TIME_LIMITS: Settings = {
   innodb_lock_wait_timeout: 1,
   lock_wait_timeout: 2,
   wait_timeout: IDLE_SECONDS,
   net_write_timeout: IDLE_SECONDS,
 };
-/** A server's guards against a person's slips would refuse the worker's statements, or cut their answers short. */
+/** What the worker's statements rely on, and a server's defaults or its `init_connect` may have changed. */
 const USUAL: Settings = {
+  character_set_client: "'utf8mb4'",
+  character_set_results: "'utf8mb4'",
+  collation_connection: "'utf8mb4_unicode_ci'",
   autocommit: 1,
+  completion_type: "'NO_CHAIN'",
+  unique_checks: 1,
+  sql_auto_is_null: 0,
   sql_safe_updates: 0,
   sql_big_selects: 1,
   sql_select_limit: '18446744073709551615',
@@ -149,7 +165,7 @@ export async function connectServer(address: DatabaseAddress, options: PoolOptio
           connection.stream.destroy(Object.assign(new Error(SILENT), { code: 'ETIMEDOUT' })),
         );
         Object.assign(connection, { settings: settingsNow(), database: address.database, demotions });
-        setUp(connection).then(
+        setUp(connection, version).then(
           () => done(null),
           (error: Error) => {
             connection.destroy();
@@ -178,10 +194,14 @@ function openSocket({ host, port, socketPath }: DatabaseAddress, signal?: AbortS
   return connect(socketPath ? { path: socketPath, signal } : { host, port, noDelay: true, keepAlive: true, signal });
 }
 
-async function setUp(connection: PooledConnection): Promise<void> {
+async function setUp(connection: PooledConnection, version: string): Promise<void> {
   const settings = Object.entries(connection.settings).map(([name, value]) => `${name} = ${value}`);
+  // A locking read of a derived table would otherwise lock all its rows.
+  if (version.includes('MariaDB')) settings.push("optimizer_switch = 'derived_merge=on'");
   await connection.promise().query(`SET SESSION ${settings.join(', ')}`);
   await connection.promise().query('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
+  const [[limit]] = await connection.promise().query<RowDataPacket[]>('SELECT @@max_allowed_packet AS bytes');
+  connection.maxStatement = Number(limit?.bytes) - PACKET_HEADER;
 }
 
 /** Finds out whether the server offers TLS, and names it if it cannot be reached. */

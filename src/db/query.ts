@@ -14,10 +14,15 @@ const JSON_TYPE = 245;
 /** Of one order's `fields`, and of its `items` at one step. */
 export const MAX_BYTES = 2 ** 20;
 
+/** A longer statement would save no time, and cost memory on both sides. */
+const LONGEST_INSERT = 2 ** 22;
+
 export function tooLarge(): Failure {
-  return new Failure('permanent', "The order's fields or items are over 1 MB, which is the limit.", {
-    reason: 'too large',
-  });
+  return new Failure('permanent', { code: 'too large' });
+}
+
+export function isTooLarge(fieldsOrItems: Row | Row[]): boolean {
+  return Buffer.byteLength(JSON.stringify(fieldsOrItems)) > MAX_BYTES;
 }
 
 /** Past the query builder, which has nothing to build here and would double the cost of a short statement. */
@@ -31,6 +36,8 @@ async function send<Result>(
   const usual = connection.stream.timeout ?? 0;
   if (silenceMs && silenceMs > usual) connection.stream.setTimeout(silenceMs);
   try {
+    // The server would drop the connection, which looks like an outage.
+    if (Buffer.byteLength(sql) > connection.maxStatement) throw new Failure('permanent', { code: 'packet too large' });
     return await new Promise((resolve, reject) => {
       let excess: Failure | undefined;
       const typeCast = maxBytes === undefined ? undefined : withinBytes(maxBytes, () => (excess ??= tooLarge()));
@@ -53,7 +60,7 @@ function withinBytes(limit: number, onExcess: () => void): TypeCast {
   let bytes = 0;
   return (_field, read) => {
     const value = read();
-    bytes += typeof value === 'string' || Buffer.isBuffer(value) ? value.length : 8;
+    bytes += typeof value === 'string' || Buffer.isBuffer(value) ? Buffer.byteLength(value) : 8;
     if (bytes <= limit) return value;
     onExcess();
     return null;
@@ -145,6 +152,17 @@ export async function readSparing<Item>(
 export async function execute(db: Knex, sql: string): Promise<number> {
   const [result] = await send<{ affectedRows?: number }>(db, sql);
   return result.affectedRows ?? 0;
+}
+
+/** Inserts the rows in as few statements as the server's packet allows. Each row is its values, as SQL. */
+export async function insertRows(db: Knex, into: string, rows: string[], after = ''): Promise<void> {
+  if (rows.length === 0) return;
+  const connection: PooledConnection = await db.client.acquireConnection();
+  await db.client.releaseConnection(connection);
+  const statement = (some: string[]): string => `INSERT INTO ${into} VALUES (${some.join('),(')}) ${after}`;
+  const room = Math.min(connection.maxStatement, LONGEST_INSERT) - statement([]).length;
+  const widest = rows.reduce((most, row) => Math.max(most, Buffer.byteLength(row) + '),('.length), 0);
+  for (const some of chunksOf(rows, Math.floor(room / widest) || 1)) await execute(db, statement(some));
 }
 
 export async function readNow(db: Knex): Promise<number> {

@@ -66,8 +66,8 @@ const REASONS: Record<number, string> = {
 };
 /** Besides locks: a row or a table that changed under the transaction, and time limits. */
 const TRANSIENT = new Set([DEADLOCK, LOST_AT_COMMIT, LOCK_TIMEOUT, NOT_WAITING, 1020, 1412, 1969, 3024]);
-/** An order's own data, beyond what SQLSTATE classes 21 to 23 cover: several rows, truncation, a CHECK. */
-const BAD_DATA = new Set([1172, 1265, 1366, 3819, 4025]);
+/** An order's own data, beyond what SQLSTATE classes 21 to 23 cover: its size, several rows, truncation, a CHECK. */
+const BAD_DATA = new Set([1153, 1172, 1265, 1366, 3819, 4025]);
 /** Read-only in one of many ways, offline, or cut off from its cluster. */
 const DEMOTED = new Set([1015, 1036, 1047, 1290, 1792, 1836, 1874, 3032, 3100, 3989]);
 /** Out of disk, files, memory, threads or undo slots. */

@@ -3,7 +3,7 @@ import type { FollowUp } from '../config/config.ts';
 import { changeClaimed } from '../db/journal/claims.ts';
 import { PAID_SINCE_REASON } from '../db/journal/dead-letters.ts';
 import { type Entry, recordOf, stepsOwed } from '../db/journal/entries.ts';
-import { jsonRow, MAX_BYTES, type Row, tooLarge } from '../db/query.ts';
+import { isTooLarge, jsonRow, type Row, tooLarge } from '../db/query.ts';
 import type { OrderSql } from '../db/shop/order-sql.ts';
 import type { Orders } from '../db/shop/orders.ts';
 import { Failure } from '../lib/failure.ts';
@@ -55,7 +55,7 @@ export function followUpWork(context: Context, step: FollowUp): Work {
       const current = { fields: fields.get(orderId) ?? {}, items: step.kind === 'redis' ? [] : own.map(jsonRow) };
       // Where the order has been deleted, its record is all that is left.
       const data = (!order && before) || current;
-      if (JSON.stringify(data.items).length > MAX_BYTES) throw tooLarge();
+      if (isTooLarge(data.items)) throw tooLarge();
       const event = {
         ...eventOf(late ? 'order.paid_late' : 'order.cancelled', config.name, step.name, entry, data),
         before,

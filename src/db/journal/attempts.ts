@@ -1,5 +1,7 @@
 /** What each attempt sent and what came back. */
 import type { FailureClass } from '../../lib/failure.ts';
+import { textLiteral } from '../../lib/sql/literals.ts';
+import { insertRows } from '../query.ts';
 import { type Journal, table } from './journal.ts';
 
 export type Exchange = {
@@ -15,11 +17,14 @@ export type Exchange = {
 };
 
 export async function addExchanges(journal: Journal, exchanges: Exchange[]): Promise<void> {
-  if (exchanges.length === 0) return;
-  const rows = exchanges.map((e) => [e.entryId, e.step, e.startedAt, e.durationMs, e.class, e.answer, e.request]);
-  await journal.db.raw(
-    'INSERT INTO order_timeout_attempts (entry_id, step, started_at, duration_ms, class, answer, request) VALUES ?',
-    [rows as never],
+  const text = (value: string | null): string => (value === null ? 'NULL' : textLiteral(value));
+  const rows = exchanges.map((e) =>
+    [e.entryId, e.startedAt, e.durationMs, ...[e.step, e.class, e.answer, e.request].map(text)].join(),
+  );
+  await insertRows(
+    journal.db,
+    'order_timeout_attempts (entry_id, started_at, duration_ms, step, class, answer, request)',
+    rows,
   );
 }
 

@@ -11,9 +11,9 @@ import type { Knex } from 'knex';
 import type { Config } from '../../config/config.ts';
 import type { PaymentState } from '../../config/functions.ts';
 import type { FailureClass } from '../../lib/failure.ts';
-import { chunksOf, groupBy } from '../../lib/lists.ts';
+import { groupBy } from '../../lib/lists.ts';
 import { textLiteral } from '../../lib/sql/literals.ts';
-import { execute, type Row } from '../query.ts';
+import { execute, insertRows, type Row } from '../query.ts';
 import type { Journal } from './journal.ts';
 
 export const TRIGGERS = ['event', 'wheel', 'scan', 'check', 'backfill'] as const;
@@ -178,9 +178,6 @@ const IF_THERE = {
   restartDropped: RESTARTED.map(([column, value]) => `${column} = IF(state = 'dropped', ${value}, ${column})`),
 };
 
-/** Well under the packet that any server takes by default. */
-const STATEMENT_BYTES = 2 ** 22;
-
 /** `ifThere` says what happens to an entry that exists. Restart one only under its order's lock, having read it. */
 export async function addEntries(journal: Journal, entries: NewEntry[], ifThere: keyof typeof IF_THERE): Promise<void> {
   // This is the hot path of a burst, where the query builder would cost as much as the insert.
@@ -199,15 +196,13 @@ export async function addEntries(journal: Journal, entries: NewEntry[], ifThere:
       text(e.record),
     ].join(),
   );
-  const widest = rows.reduce((most, { length }) => Math.max(most, length), 0);
-  for (const some of chunksOf(rows, Math.ceil(STATEMENT_BYTES / widest))) {
-    await execute(
-      journal.db,
-      `INSERT INTO order_timeout_journal (name, kind, state, found_by, lane, order_id, stamp, due_at, created_at,
-         cancelled_at, deadline_at, payment, note, record)
-       VALUES (${some.join('),(')}) ${ifThere === 'fail' ? '' : `ON DUPLICATE KEY UPDATE ${IF_THERE[ifThere].join(', ')}`}`,
-    );
-  }
+  await insertRows(
+    journal.db,
+    `order_timeout_journal (name, kind, state, found_by, lane, order_id, stamp, due_at, created_at, cancelled_at,
+       deadline_at, payment, note, record)`,
+    rows,
+    ifThere === 'fail' ? '' : `ON DUPLICATE KEY UPDATE ${IF_THERE[ifThere].join(', ')}`,
+  );
 }
 
 /** Takes back entries that this transaction has added. */

@@ -9,7 +9,7 @@ import { readStatement } from '../../lib/sql/statement.ts';
 import { flatten, textOf } from '../../lib/sql/tokens.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
 import type { KeyType } from '../key-type.ts';
-import { execute, jsonRow, type Row, select, selectToSend } from '../query.ts';
+import { execute, isTooLarge, jsonRow, type Row, select, selectToSend, tooLarge } from '../query.ts';
 import type { Column, Table } from '../tables.ts';
 import { type DeadlineColumns, Deadlines, firstMatch, stampOf } from './deadlines.ts';
 import { type Footprint, reading } from './footprint.ts';
@@ -133,7 +133,7 @@ export class Orders {
         paid: Number(row.paid) === 1 || twin?.paid === true,
         cancelled: Number(row.cancelled) === 1,
         stamp: stampOf(row),
-        reading: String(row.reading ?? row.stamp ?? ''),
+        reading: String(('reading' in row ? row.reading : row.stamp) ?? ''),
         deadline: this.deadlines.of(row, timeouts),
         channel: (row.channel ?? null) === null ? null : Number(row.channel),
         readAt: Number(row.readAt),
@@ -189,7 +189,9 @@ export class Orders {
       ids,
       `SELECT ${this.keyed.key} AS \`:id\`, ${columns.join(', ')} FROM ${this.keyed.from} ${this.where(ids)}${last}`,
     );
-    return new Map(rows.map(({ ':id': id, ...fields }) => [this.keyed.type.read(id), jsonRow(fields)]));
+    const byOrder = new Map(rows.map(({ ':id': id, ...fields }) => [this.keyed.type.read(id), jsonRow(fields)]));
+    if ([...byOrder.values()].some(isTooLarge)) throw tooLarge();
+    return byOrder;
   }
 
   /** Whether any write to an order may change its time column, so that a new value does not prove a reopening. */

@@ -38,5 +38,6 @@ export const FAILURES = {
   'time-out': ({ ms }: { ms: number }) => `No answer within ${formatDuration(ms)}`,
   'order is gone': () =>
     "The step's rows were not recorded with the cancellation, and the order has been deleted since. Give back by hand what it held, and ignore this letter.",
+  'packet too large': () => "A statement for this order is longer than the server's max_allowed_packet. Raise that.",
   stopping: () => 'The worker is stopping',
 };

@@ -30,6 +30,7 @@ export const FAILURES: typeof en.FAILURES = {
   'bad amount': ({ amount }) => `数量 ${JSON.stringify(amount)} 不是数字。`,
   'time-out': ({ ms }) => `${duration(ms)}内没有响应`,
   'order is gone': () => '取消时没有记录下该步骤的数据，而订单此后已被删除。请手动退回它占用的资源，然后忽略这条死信。',
+  'packet too large': () => '该订单的一条语句超过了服务器的 max_allowed_packet。请调大该值。',
   stopping: () => 'worker 正在停止',
 };
 
@@ -66,6 +67,7 @@ const REASONS: Record<keyof typeof FAILURES | Label, string> = {
   locked: '行被锁定',
   'time-out': '响应超时',
   'order is gone': '订单已删除',
+  'packet too large': '语句过长',
   stopping: '正在停止',
 };
 
