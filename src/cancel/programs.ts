@@ -1,13 +1,13 @@
 /** The routines that a statement calls and the triggers that it fires, and theirs in turn. */
+import type { Footprint } from '../db/shop/footprint.ts';
 import type { Program, StoredCode } from '../db/stored-code.ts';
 import { callsIn } from '../lib/sql/calls.ts';
 import { eventsOf, type ProgramShape, readProgram } from '../lib/sql/program.ts';
-import type { Statement } from '../lib/sql/statement.ts';
 
 /** With the tables that it may write to, in lower case. */
 export type Reached = Program & ProgramShape & { writes: string[] };
 
-export function programsReached(statements: Statement[], { programs }: StoredCode): Reached[] {
+export function programsReached(footprints: Footprint[], { programs }: StoredCode): Reached[] {
   const reached = new Map<Program, Reached>();
   function follow({ events, calls }: Pick<ProgramShape, 'events' | 'calls'>): void {
     for (const one of programs) {
@@ -19,6 +19,6 @@ export function programsReached(statements: Statement[], { programs }: StoredCod
       follow(shape);
     }
   }
-  for (const statement of statements) follow({ events: eventsOf(statement), calls: callsIn(statement.tokens) });
+  for (const { statement } of footprints) follow({ events: eventsOf(statement), calls: callsIn(statement.tokens) });
   return [...reached.values()];
 }

@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import type { Knex } from 'knex';
 import { builtInChannels, CANCEL_STEP, type Config, outsideSteps, queryOf } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
-import { type Alteration, affects, assigning, type Footprint, reading } from '../db/shop/footprint.ts';
+import { type Alteration, assigning, type Footprint, reading } from '../db/shop/footprint.ts';
 import { OrderSql } from '../db/shop/order-sql.ts';
 import { type Orders, openOrders } from '../db/shop/orders.ts';
 import { shareLocks } from '../db/shop/share-locks.ts';
@@ -12,11 +12,10 @@ import { indexesOf } from '../db/tables.ts';
 import { readStatement } from '../lib/sql/statement.ts';
 import type { Edit } from '../lib/sql/tokens.ts';
 import { Restore } from '../steps/restore.ts';
-import { findsNoMore } from '../steps/shapes.ts';
 import { SqlStatement } from '../steps/sql.ts';
 import { callsProcedure, refuseBrokenTransactions } from './atomicity.ts';
 import { programsReached, type Reached } from './programs.ts';
-import { inStep, othersChange, showsAll } from './sequence.ts';
+import { Sequence } from './sequence.ts';
 
 export type SqlStep = Restore | SqlStatement;
 
@@ -63,51 +62,36 @@ export async function openShop(db: Knex, config: Config): Promise<Shop> {
   for (const { path, trades } of builtInChannels(config))
     if (trades) queries.set(path, await OrderSql.open(db, trades, orders.keyed.type));
 
-  const prints: (Footprint & Pick<Write, 'name' | 'step'>)[] = [
-    ...(cancel.kind === 'set'
-      ? [{ name: CANCEL_STEP, ...assigning(orders.keyed.table, cancel.set, orders.keyed.name) }]
-      : []),
+  const { keyed } = orders;
+  const footprints: (Footprint & Pick<Write, 'name' | 'step'>)[] = [
+    ...(cancel.kind === 'set' ? [{ name: CANCEL_STEP, ...assigning(keyed.table, cancel.set, keyed.name) }] : []),
     ...sqlSteps.map((step) => ({ name: step.name, step, ...step.footprint })),
   ];
-  // These are read once for a group, however its writes take turns.
   const froms = [
     ...sqlSteps.flatMap((step) => (step.kind === 'restore' ? step.from : [])),
     ...config.followUps.flatMap(({ kind, name }) => (kind === 'redis' && queries.get(name)) || []),
   ].map(({ statement }) => reading(statement));
-
-  const reads = [...prints, ...froms, orders.reading('unpaid'), orders.reading('paid')].flatMap((one) => one.reads);
-  const code = await storedCode(db, [...new Set(reads.flatMap(({ reference }) => reference.token.path.slice(0, -1)))]);
-  const programs = programsReached(
-    prints.map(({ statement }) => statement),
-    code,
+  const code = await storedCode(
+    db,
+    [...footprints, ...froms, orders.reading('unpaid'), orders.reading('paid')].map(({ statement }) => statement),
   );
+  const programs = programsReached(footprints, code);
   if (cancel.kind !== 'via') refuseUnlockableReads(config, orders, code);
-  if (cancel.kind === 'statement') refuseIdleCancel(config, orders, prints.at(-1)?.written ?? [], code);
+  if (cancel.kind === 'statement') refuseIdleCancel(config, orders, footprints.at(-1)?.written ?? [], code);
   refuseBrokenTransactions(programs, code, config.source);
 
-  const alterations = [...prints.flatMap(({ written }) => written), ...programs.flatMap(alterationsBy)];
-  const orderByOrder = inStep(prints, code);
-  const writes = prints.map((write, index): Write => {
-    const { statement, step } = write;
-    const earlier = prints.slice(0, index).flatMap(({ written }) => written);
-    const contested = othersChange(
-      (step?.kind === 'restore' ? reading(step.from.statement) : write).reads,
-      alterations,
-    ).filter((read) => read.statement.verb === 'SELECT');
+  const sequence = new Sequence(footprints, code);
+  const writes = footprints.map((write): Write => {
+    const contested = sequence.contested(write.step?.kind === 'restore' ? reading(write.step.from.statement) : write);
     return {
       ...write,
-      orderByOrder: orderByOrder[index] === true,
-      foreseen:
-        !orderByOrder[index] &&
-        findsNoMore(write) &&
-        !earlier.some((one) => write.reads.some((read) => affects(one, read))),
-      mayWait: !['UPDATE', 'DELETE'].includes(statement.verb) || programsReached([statement], code).length > 0,
+      orderByOrder: sequence.runsInStep(write),
+      foreseen: sequence.foresees(write),
+      mayWait: !['UPDATE', 'DELETE'].includes(write.statement.verb) || programsReached([write], code).length > 0,
       readLocks: contested.length > 0 ? shareLocks(db, contested) : undefined,
     };
   });
-  const dependent = (from: Footprint): boolean =>
-    !showsAll(from, code) || othersChange(from.reads, alterations).length > 0;
-  const oneAtATime = prints.some(callsProcedure) || (prints.length > 0 && froms.some(dependent));
+  const oneAtATime = writes.some(callsProcedure) || !froms.every((from) => sequence.readsAlike(from));
   return { orders, sqlSteps, queries, writes, programs, code, oneAtATime, turn: turnOf(config) };
 }
 
@@ -127,12 +111,6 @@ async function openSqlSteps(db: Knex, config: Config, { keyed }: Orders): Promis
   return opened;
 }
 
-/** Nothing tells whose rows a trigger or a routine changes. */
-function alterationsBy({ events, table, sets }: Reached): Alteration[] {
-  const own = table && sets.length > 0 ? [{ table, columns: sets }] : [];
-  return [...events, ...own].map((one) => ({ name: one.table, columns: one.columns, ownedBy: [] }));
-}
-
 function turnOf({ name, sqlSteps }: Config): string {
   const table = sqlSteps.find((step) => step.kind === 'restore')?.table;
   return table ? `::${hash('md5', table)}` : name;
@@ -141,10 +119,10 @@ function turnOf({ name, sqlSteps }: Config): string {
 /** No lock reaches into a function, nor into a view that groups or has a subquery. */
 function refuseUnlockableReads({ source }: Config, orders: Orders, code: StoredCode): void {
   for (const key of ['unpaid', 'paid'] as const) {
-    const { statement, reads } = orders.reading(key);
-    const views = code.views.filter(({ name }) => reads.some(({ table }) => table === name));
+    const footprint = orders.reading(key);
+    const views = code.views.filter(({ name }) => footprint.reads.some(({ table }) => table === name));
     const reader =
-      programsReached([statement], code).find(
+      programsReached([footprint], code).find(
         ({ access, readsTables }) => readsTables || access === 'READS SQL DATA',
       ) ?? views.find(({ updatable, body }) => updatable === 'NO' || readStatement(body).subqueries.length > 0);
     if (!reader) continue;

@@ -1,6 +1,7 @@
 /** The shop's triggers, views and routines, as far as this user can see them. */
 import type { Knex } from 'knex';
 import { textLiteral } from '../lib/sql/literals.ts';
+import { type Statement, statementsIn } from '../lib/sql/statement.ts';
 import { select } from './query.ts';
 import { bareName, type Table } from './tables.ts';
 
@@ -15,18 +16,26 @@ export type Program = {
   access: string | null;
 };
 
+/** A foreign key through which deleting a row changes others. */
+export type Cascade = Record<'parent' | 'parentColumn' | 'child' | 'childColumn', string>;
+
 /** Triggers, views and stored routines run SQL that a statement does not show. Names are in lower case. */
 export type StoredCode = {
   /** The tables that have triggers. The server shows them only to a user with the TRIGGER privilege. */
   triggered: string[];
   views: { name: string; updatable: 'YES' | 'NO'; body: string }[];
   programs: Program[];
+  cascades: Cascade[];
   untransactional: string[];
 };
 
-/** `schemas` are those besides the connection's own. */
-export async function storedCode(db: Knex, schemas: string[]): Promise<StoredCode> {
-  const among = `IN (${['DATABASE()', ...schemas.map(textLiteral)].join()})`;
+/** Of the connection's own database, and of all that these statements name. */
+export async function storedCode(db: Knex, statements: Statement[]): Promise<StoredCode> {
+  const schemas = statements
+    .flatMap(statementsIn)
+    .flatMap(({ tables }) => tables.flatMap(({ token }) => token.path.slice(0, -1)));
+  const among = `IN (${['DATABASE()', ...new Set(schemas.map(textLiteral))].join()})`;
+  const deletes = statements.some(({ verb }) => verb === 'DELETE' || verb === 'REPLACE');
   const programs = await select<Program>(
     db,
     `SELECT 'TRIGGER' AS kind, trigger_name AS name, LOWER(event_object_table) AS \`table\`, event_manipulation AS event,
@@ -42,6 +51,7 @@ export async function storedCode(db: Knex, schemas: string[]): Promise<StoredCod
   );
   return {
     programs,
+    cascades: deletes ? await cascadesIn(db, among) : [],
     triggered: programs.flatMap(({ table }) => table ?? []),
     untransactional: untransactional.map(({ name }) => name),
     views: await select(
@@ -50,6 +60,17 @@ export async function storedCode(db: Knex, schemas: string[]): Promise<StoredCod
        FROM information_schema.views WHERE table_schema ${among}`,
     ),
   };
+}
+
+function cascadesIn(db: Knex, schemas: string): Promise<Cascade[]> {
+  return select(
+    db,
+    `SELECT LOWER(k.referenced_table_name) AS parent, LOWER(referenced_column_name) AS parentColumn,
+       LOWER(table_name) AS child, LOWER(column_name) AS childColumn
+     FROM information_schema.key_column_usage k
+     JOIN information_schema.referential_constraints USING (constraint_schema, constraint_name, table_name)
+     WHERE table_schema ${schemas} AND constraint_schema ${schemas} AND delete_rule IN ('CASCADE', 'SET NULL')`,
+  );
 }
 
 /** Without the TRIGGER privilege, a table's triggers run all the same, but the catalogue hides them. */

@@ -31,7 +31,8 @@ export class SqlStatement {
   readonly findsRows: boolean;
   private readonly statement: Statement;
   private readonly groupColumn?: Token;
-  private readonly subqueryLocks: Edit;
+  /** The server locks all that a DELETE or a joined UPDATE reads, and would wait for it. */
+  private readonly serverLocks?: Edit;
 
   private constructor(
     db: Knex,
@@ -45,7 +46,8 @@ export class SqlStatement {
     this.statement = statement;
     this.findsRows = ['UPDATE', 'DELETE'].includes(statement.verb);
     this.groupColumn = groupColumnOf(footprint, tables);
-    this.subqueryLocks = shareLocks(db, reads);
+    const plainUpdate = statement.verb === 'UPDATE' && tables.length === 1 && !statement.from.some(isSubquery);
+    this.serverLocks = plainUpdate ? undefined : shareLocks(db, reads);
     const joined = statement.tables.flatMap(({ alias }, at) => {
       const table =
         tables[at] &&
@@ -95,8 +97,9 @@ export class SqlStatement {
         matched += await this.applyConfined(trx, some, locks, readLocks);
         continue;
       }
-      if (this.findsRows) await select(trx, this.lockingQuery(some));
-      matched += await execute(trx, withoutWaiting(trx, this.sql.for(some, this.statement.tokens, readLocks)));
+      if (this.findsRows) await select(trx, this.lockingQuery(some, readLocks));
+      const sql = this.sql.for(some, this.statement.tokens, this.findsRows ? undefined : readLocks);
+      matched += await execute(trx, withoutWaiting(trx, sql));
     }
     return matched;
   }
@@ -104,9 +107,12 @@ export class SqlStatement {
   /** It looks for its rows again, since the writes before it may have changed which they are. */
   private async applyConfined(trx: Knex, ids: string[], locks: Locks, readLocks?: Edit): Promise<number> {
     const { prelude, verb, head, where, tail } = this.statement;
-    const rows = await selectBounded(trx, this.lockingQuery(ids) + (isLimited(this.statement) ? '' : ROW_LIMIT));
+    const rows = await selectBounded(
+      trx,
+      this.lockingQuery(ids, readLocks) + (isLimited(this.statement) ? '' : ROW_LIMIT),
+    );
     if (rows.length === 0) return 0;
-    const text = (tokens: Token[]): string => this.sql.for(ids, tokens, readLocks);
+    const text = (tokens: Token[]): string => this.sql.for(ids, tokens);
     const conditions = [predicate(text(where) || 'TRUE')];
     const hints: string[] = [];
     for (const [index, { alias, table }] of this.joined.entries()) {
@@ -126,16 +132,13 @@ export class SqlStatement {
     return matched;
   }
 
-  /**
-   * What runs just before an UPDATE or a DELETE. It locks the rows of subqueries, which the statement would wait for,
-   * and all rows that cannot be addressed one by one.
-   */
-  lockingQuery(ids: string[], only = 'TRUE'): string {
-    const values = this.joined.length > 1 ? this.statement.assignments.map(({ tokens }) => tokens) : [];
-    const subqueries = values
-      .filter((tokens) => flatten(tokens).some(isSubquery))
-      .map((tokens) => predicate(this.sql.for(ids, tokens, this.subqueryLocks)));
-    const query = this.query(ids, ['1', ...subqueries], this.subqueryLocks, only);
+  /** Runs just before an UPDATE or a DELETE. It locks what subqueries read, and rows that have no address. */
+  lockingQuery(ids: string[], readLocks?: Edit, only = 'TRUE'): string {
+    const locks = this.serverLocks ?? readLocks;
+    const values = this.statement.assignments
+      .filter(({ tokens }) => locks && flatten(tokens).some(isSubquery))
+      .map(({ tokens }) => predicate(this.sql.for(ids, tokens, locks)));
+    const query = this.query(ids, ['1', ...values], locks, only);
     return this.joined.length > 0 ? query : `${query} FOR UPDATE NOWAIT`;
   }
 

@@ -24,14 +24,18 @@ export function shareLocks(db: Knex, reads: Read[]): Edit {
   }
 
   for (const [select, own] of groupBy(reads, ({ statement }) => statement)) {
-    const tables = own.map(({ reference }) => reference);
     if (select.verb !== 'SELECT') continue;
-    if (tables.length === select.tables.length) append(select, clause);
-    else if (!isMariadb(db))
+    const tables = own.map(({ reference }) => reference);
+    if (tables.length === select.tables.length) {
+      append(select, clause);
+    } else if (!isMariadb(db)) {
       append(select, `FOR SHARE OF ${tables.map(({ alias }) => identifier(alias)).join()} NOWAIT`);
-    // MariaDB has no OF, but keeps the lock of a derived table that it merges. That takes no index hint.
-    else if (select.from.some((token) => is(token, 'INDEX', 'KEY', 'PARTITION'))) append(select, clause);
-    else for (const one of tables) edits.set(one.token, (text) => `(SELECT * FROM ${text} ${clause})${aliasFor(one)}`);
+    } else if (select.from.some((token) => is(token, 'INDEX', 'KEY', 'PARTITION'))) {
+      append(select, clause);
+    } else {
+      // MariaDB has no OF, but keeps the lock of a derived table that it merges. Such a table takes no index hint.
+      for (const one of tables) edits.set(one.token, (text) => `(SELECT * FROM ${text} ${clause})${aliasFor(one)}`);
+    }
   }
   return (token, text) => edits.get(token)?.(text) ?? text;
 }

@@ -32,7 +32,7 @@ const KINDS = {
   number: String.raw`(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?(?!${LETTER})`,
   placeholder: String.raw`(?<![\w:]):[a-zA-Z_][\w$]*`,
   variable: String.raw`@+[\w$.]*`,
-  name: String.raw`${PART}(?:\s*\.\s*(?:${PART}|\*))*`,
+  name: String.raw`${PART}(?:(?!\s+\.\d)\s*\.\s*(?:${PART}|\*))*`,
   symbol: String.raw`<=>|<>|[<>!:]=|\|\||&&|->>?|/\*|.`,
 };
 const KIND_NAMES = Object.keys(KINDS) as Token['kind'][];

@@ -75,7 +75,7 @@ export function lockTrials(db: Knex, { orders, sqlSteps }: Shop): { name: string
     for (const { table } of step.kind === 'sql' ? step.joined : [step])
       trials.set(trial(table.from, table.changed ? 'FOR UPDATE' : forShare(db)), table.table.name);
     if (step.kind === 'sql' && step.findsRows)
-      trials.set(step.lockingQuery([sampleKey(keyed.type)], 'FALSE'), `the tables of ${step.name}`);
+      trials.set(step.lockingQuery([sampleKey(keyed.type)], undefined, 'FALSE'), `the tables of ${step.name}`);
   }
   return [...trials].map(([sql, name]) => ({ name, sql }));
 }

@@ -8,6 +8,8 @@ import { select } from '../../db/query.ts';
 import type { Order, Orders } from '../../db/shop/orders.ts';
 import { unixUnitOf } from '../../db/shop/time-column.ts';
 import type { RedisClient } from '../../lib/redis/connect.ts';
+import { callsIn } from '../../lib/sql/calls.ts';
+import { tokenize } from '../../lib/sql/tokens.ts';
 import { HOUR, MINUTE } from '../../lib/time/units.ts';
 import { formatOffset } from '../../lib/time/zones.ts';
 import { counted } from '../../lib/wording.ts';
@@ -22,8 +24,8 @@ const AGAIN = 'Place an order, and run this again at once.';
 
 export async function checkZone(parts: Parts, latest: Order[]): Promise<Verdict> {
   const { config, orders, redis } = parts;
-  const wrongUnit = checkUnit(orders, latest);
-  if (wrongUnit) return wrongUnit;
+  const unreadable = checkUnit(orders, latest) ?? (await checkMissingTimes(parts, latest));
+  if (unreadable) return unreadable;
   const instants = latest.flatMap(({ reading }) => (reading && orders.deadlines.time.instant(reading)) || []);
   const now = latest[0]?.readAt;
   if (now === undefined || instants.length === 0) return warning('There is no order to check it on.', AGAIN);
@@ -52,6 +54,25 @@ export async function checkZone(parts: Parts, latest: Order[]): Promise<Verdict>
     `${newest}. If that is not so, the zone is wrong, and orders would be cancelled ${effect}.`,
     fix ? `${AGAIN} If this stays: ${fix}` : AGAIN,
   );
+}
+
+/** An order without a time is never cancelled, which a shop may mean for some orders, but hardly for all. */
+async function checkMissingTimes({ journal, orders }: Parts, latest: Order[]): Promise<Verdict | undefined> {
+  const { time } = orders.deadlines;
+  const missing = latest.filter(({ reading }) => !(reading && time.instant(reading)));
+  const example = missing.find(({ unpaid }) => unpaid);
+  if (!example) return undefined;
+  const message = `${time.name} is NULL or 0 for ${missing.length} of the ${counted(latest.length, 'newest order')}, such as ${example.id}. They have no deadline, and are never cancelled.`;
+  const converts = callsIn(tokenize(orders.mapping.time.sql ?? '')).some(({ name }) => name === 'convert_tz');
+  const [tried] = converts ? await select(journal.db, "SELECT CONVERT_TZ(NOW(), 'Asia/Tokyo', '+00:00') AS time") : [];
+  const all = missing.length === latest.length;
+  if (tried?.time === null) {
+    return (all ? failed : warning)(
+      `${message} The server has no time zone tables, so CONVERT_TZ gives NULL for a named zone.`,
+      'Load them with mysql_tzinfo_to_sql, or give CONVERT_TZ offsets such as +09:00.',
+    );
+  }
+  return all ? warning(message, `Check orders.${orders.mapping.time.key}.`) : undefined;
 }
 
 function checkUnit({ deadlines: { time }, mapping }: Orders, latest: Order[]): Verdict | undefined {

@@ -1,0 +1,85 @@
+/** Small shops of kinds that are common in the wild, and easy to get wrong. */
+import { expect, test } from 'vitest';
+import { redisCall } from '../../src/steps/redis.ts';
+import { openCore } from '../support/core.ts';
+import { PAST, restoring, smallShop } from '../support/small-shop.ts';
+
+const ORDERS = 'CREATE TABLE orders (id INT PRIMARY KEY, status INT, due DATETIME, KEY (status, due))';
+
+test("a credit note's lines land on the note that the step before has added", async (t) => {
+  const shop = await smallShop(
+    t,
+    `${ORDERS}; CREATE TABLE line (id INT PRIMARY KEY, order_id INT, cents INT, KEY (order_id));
+     CREATE TABLE note (id INT PRIMARY KEY AUTO_INCREMENT, order_id INT);
+     CREATE TABLE note_line (note_id INT, cents INT, FOREIGN KEY (note_id) REFERENCES note (id));
+     INSERT INTO orders WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 40) SELECT i, 0, ${PAST} FROM n;
+     INSERT INTO line SELECT id, id, id * 100 FROM orders`,
+    {
+      steps: [
+        { name: 'note', sql: 'INSERT INTO note (order_id) VALUES (:id)' },
+        { name: 'lines', sql: 'INSERT INTO note_line SELECT LAST_INSERT_ID(), -cents FROM line WHERE order_id = :id' },
+      ],
+    },
+  );
+
+  await shop.run(40);
+  expect(await shop.value('SELECT COUNT(*) FROM note')).toBe(40);
+  expect(
+    await shop.value('SELECT COUNT(*) FROM note JOIN note_line ON note_id = id WHERE cents = -100 * order_id'),
+  ).toBe(40);
+});
+
+test('doctor names the missing zone tables, for which no venue has a deadline', async (t) => {
+  const sql = "CONVERT_TZ(due, (SELECT zone FROM venue WHERE venue.id = orders.id), '+00:00')";
+  const shop = await smallShop(
+    t,
+    `${ORDERS}; CREATE TABLE venue (id INT PRIMARY KEY, zone VARCHAR(40));
+     INSERT INTO venue VALUES (1, 'Asia/Tokyo'), (2, 'Asia/Dubai'); INSERT INTO orders SELECT id, 0, ${PAST} FROM venue`,
+    { orders: { deadline: { sql } } },
+  );
+
+  expect(await shop.told()).toMatch(
+    /failed time zone: .* is NULL .*no deadline.*no time zone tables.*mysql_tzinfo_to_sql/,
+  );
+  await shop.query("UPDATE venue SET zone = '+00:00'");
+  expect(await shop.told()).not.toContain('time zone');
+});
+
+test('a buyer whose order lapses leaves the set of buyers, and no repeat removes one who has come back', async (t) => {
+  const shop = await smallShop(t, `${ORDERS}; INSERT INTO orders VALUES (41, 0, ${PAST}), (42, 1, ${PAST})`);
+  const [left, buyers] = [`${shop.database}:left`, `${shop.database}:buyers`];
+  const from = (columns: string) => `SELECT id AS order_id, ${columns} FROM orders WHERE id IN (:ids)`;
+  shop.config.steps = [
+    { name: 'left', redis: { command: 'incrby', from: from(`'${left}' AS target, 1 AS amount`) } },
+    { name: 'buyer', redis: { command: 'srem', from: from(`'${buyers}' AS target, id AS member`) } },
+  ];
+  await shop.redis.sadd(buyers, 41, 42);
+
+  await shop.run(1);
+  expect([await shop.redis.get(left), await shop.redis.smembers(buyers)]).toEqual(['1', ['42']]);
+
+  const call = redisCall(shop.redis, shop.config.steps[1].redis, [{ target: buyers, member: 42 }], 'the-same-key');
+  expect(await call.send(t.signal)).toContain(`SREM ${buyers} 42`);
+  await shop.redis.sadd(buyers, 42);
+  await call.send(t.signal);
+  expect(await shop.redis.smembers(buyers)).toEqual(['42']);
+});
+
+test('a routine that is named like a table counts only where it is called', async (t) => {
+  const shop = await smallShop(
+    t,
+    `${ORDERS}; CREATE TABLE stock (sku INT PRIMARY KEY, qty INT); INSERT INTO stock VALUES (1, 0);
+     INSERT INTO orders VALUES (1, 0, ${PAST}); CREATE PROCEDURE stock(id INT) BEGIN UPDATE stock SET qty = 0; COMMIT; END;
+     CREATE FUNCTION stock() RETURNS INT READS SQL DATA RETURN (SELECT MAX(qty) FROM stock)`,
+    {
+      orders: { unpaid: 'status = 0 AND EXISTS (SELECT 1 FROM stock)' },
+      steps: [restoring('SELECT id AS order_id, 1 AS target, 2 AS amount FROM orders WHERE id IN (:ids)')],
+    },
+  );
+
+  await expect(shop.context({ steps: [{ name: 'call', sql: 'CALL stock(:id)' }] })).rejects.toThrow(
+    /stock, which ends the transaction/,
+  );
+  expect(await (await openCore(shop)).cancel([1])).toEqual(['cancelled']);
+  expect(await shop.value('SELECT qty FROM stock')).toBe(2);
+});
