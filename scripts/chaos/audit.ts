@@ -5,23 +5,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import type { Pool, RowDataPacket } from 'mysql2/promise';
+import type { ShopKind } from './buyers.ts';
 import type { Call, Services } from './services.ts';
 
 export type Finding = { rule: string; cases: string[] };
 export type Audit = { findings: Finding[]; exercised: Record<string, number> };
 /** `snapshots` has what each look during the run found wrong. */
-type Records = Pick<Services, 'calls' | 'trades' | 'byHand'> & {
-  counters: Redis;
-  snapshots: Finding[][];
-  deadlocks: number;
-};
+type Records = ShopKind &
+  Pick<Services, 'calls' | 'trades' | 'byHand'> & {
+    counters: Redis;
+    snapshots: Finding[][];
+    deadlocks: number;
+  };
 
 const FOLLOW_UPS = ['warehouse', 'mailer'];
 const CANCELLATIONS = "changes WHERE became = 'CANCELLED'";
 const REOPENINGS = "changes WHERE was = 'CANCELLED' AND became = 'UNPAID'";
 const UNPAID = "orders WHERE status = 'UNPAID'";
-const UNNOTICED = `orders WHERE paid_late AND status = 'PAID'
-  AND id NOT IN (SELECT order_id + 0 FROM order_timeout_journal WHERE kind = 'late_payment')`;
+const LATE = "status = 'PAID' AND paid_late = 'overwritten' OR paid_late = 'apart'";
 /** A call that was on its way as staff refunded is nobody's fault. */
 const ON_ITS_WAY_MS = 2500;
 const UNFINISHED = "order_timeout_journal WHERE state IN ('open', 'compensating')";
@@ -41,14 +42,19 @@ const RULES = {
   ...ALWAYS,
   'a paid order was cancelled': `SELECT * FROM ${CANCELLATIONS} AND was = 'PAID'`,
   'a cancelled order was paid for': `SELECT changes.* FROM changes JOIN orders ON orders.id = order_id
-    WHERE was = 'CANCELLED' AND became = 'PAID' AND NOT paid_late`,
-  'a late payment went unnoticed': `SELECT id FROM ${UNNOTICED}`,
+    WHERE was = 'CANCELLED' AND became = 'PAID' AND paid_late = 'no'`,
   'an order was cancelled early': `SELECT * FROM ${CANCELLATIONS} AND changed_at < deadline`,
   'an order was cancelled twice': `SELECT * FROM ${CANCELLATIONS} AND was = 'CANCELLED'`,
   'an order was forgotten': `SELECT * FROM ${UNPAID}`,
   'work was left unfinished': `SELECT order_id, state, lane, attempts, due_at, error FROM ${UNFINISHED}`,
   'a dead letter has no cause': "SELECT order_id FROM order_timeout_journal WHERE state = 'dead' AND error IS NULL",
 };
+
+/** Unless the file declares how the shop reopens, an order that staff have honoured must be shown to a person too. */
+function unreported({ declares }: ShopKind): string {
+  return `orders WHERE (${LATE} OR paid_late = 'honoured' AND ${!declares})
+    AND id NOT IN (SELECT order_id + 0 FROM order_timeout_journal WHERE kind = 'late_payment')`;
+}
 
 /** The first fault waits for this, so that payments also race workers that are on time. */
 export async function inFullSwing(db: Pool): Promise<boolean> {
@@ -58,8 +64,8 @@ export async function inFullSwing(db: Pool): Promise<boolean> {
 }
 
 /** Unpaid orders and unfinished work. Once all is healed, it must fall to nothing. */
-export async function outstanding(db: Pool): Promise<number> {
-  return (await count(db, UNPAID)) + (await count(db, UNFINISHED)) + (await count(db, UNNOTICED));
+export async function outstanding(db: Pool, kind: ShopKind): Promise<number> {
+  return (await count(db, UNPAID)) + (await count(db, UNFINISHED)) + (await count(db, unreported(kind)));
 }
 
 /** Checks the books again and again until `stop`, whenever MySQL is there. */
@@ -75,7 +81,7 @@ export async function takeSnapshots(db: Pool, stop: AbortSignal): Promise<Findin
 
 export async function audit(db: Pool, records: Records, scanWindowMs: number): Promise<Audit> {
   const findings = [
-    ...(await check(db, RULES)),
+    ...(await check(db, { ...RULES, 'a late payment went unreported': `SELECT id FROM ${unreported(records)}` })),
     ...(await auditCalls(db, records)),
     ...(await auditRefunds(db, records)),
     {
@@ -104,9 +110,12 @@ async function check(db: Pool, rules: Record<string, string>): Promise<Finding[]
 }
 
 async function auditCalls(db: Pool, { calls, counters }: Records): Promise<Finding[]> {
-  const orders = await select<{ id: number; status: string; cancellations: number }>(
+  const orders = await select<{ id: number; alive: number; cancellations: number }>(
     db,
-    `SELECT id, status, (SELECT COUNT(*) FROM ${CANCELLATIONS} AND order_id = orders.id) AS cancellations FROM orders`,
+    // An order that has been purged is left only in its changes.
+    `SELECT id, COALESCE(status <> 'CANCELLED' OR paid_late = 'apart', FALSE) AS alive,
+       (SELECT COUNT(*) FROM ${CANCELLATIONS} AND order_id = ever.id) AS cancellations
+     FROM (SELECT id FROM orders UNION SELECT order_id FROM changes) AS ever LEFT JOIN orders USING (id)`,
   );
   const letters = await select<{ orderId: string; step: string }>(
     db,
@@ -116,7 +125,7 @@ async function auditCalls(db: Pool, { calls, counters }: Records): Promise<Findi
   );
   const [lost, doubled, needless, miscounted]: [string[], string[], string[], string[]] = [[], [], [], []];
 
-  for (const { id, status, cancellations } of orders) {
+  for (const { id, alive, cancellations } of orders) {
     const own = calls.filter(({ orderId }) => orderId === id);
     // A dead letter answers for its own step and for those after it.
     let parked = letters.filter((letter) => letter.orderId === String(id) && letter.step === 'count').length;
@@ -133,7 +142,7 @@ async function auditCalls(db: Pool, { calls, counters }: Records): Promise<Findi
       if (delivered + parked < cancellations) lost.push(story);
       if (keys > cancellations) doubled.push(story);
       // Each call was accepted, and none so slowly that it came again. An order reopened and paid is rightly held.
-      if (dead > 0 && made.length === delivered && status === 'CANCELLED') needless.push(story);
+      if (dead > 0 && made.length === delivered && !alive) needless.push(story);
     }
   }
   const lastUse = new Map(calls.map((call) => [call.key, call]));
@@ -150,8 +159,10 @@ async function auditCalls(db: Pool, { calls, counters }: Records): Promise<Findi
   ];
 }
 
-async function auditRefunds(db: Pool, { calls, byHand }: Records): Promise<Finding[]> {
-  const late = (await select<{ id: number }>(db, 'SELECT id FROM orders WHERE paid_late')).map(({ id }) => id);
+async function auditRefunds(db: Pool, { calls, byHand, declares }: Records): Promise<Finding[]> {
+  // Nobody approves here, so a refund takes an order that is still cancelled, or the file's word.
+  const proven = `SELECT id FROM orders WHERE paid_late = 'apart' OR paid_late = 'overwritten' AND ${declares}`;
+  const late = (await select<{ id: number }>(db, proven)).map(({ id }) => id);
   const dead = await select<{ id: number }>(
     db,
     "SELECT order_id + 0 AS id FROM order_timeout_journal WHERE state = 'dead' AND step = 'refund'",
@@ -164,7 +175,10 @@ async function auditRefunds(db: Pool, { calls, byHand }: Records): Promise<Findi
     byHand.has(id) || of(id).some(({ accepted }) => accepted) || dead.some((letter) => letter.id === id);
   const shown = (some: Call[]): string[] => some.map((call) => JSON.stringify(call));
   return [
-    { rule: 'a timely payment was refunded', cases: shown(refunds.filter(({ orderId }) => !late.includes(orderId))) },
+    {
+      rule: 'a refund went out without a fact',
+      cases: shown(refunds.filter(({ orderId }) => !late.includes(orderId))),
+    },
     { rule: 'a payment was refunded twice', cases: shown(refunds.filter(again)) },
     { rule: 'a late payment was not refunded', cases: late.filter((id) => !settled(id)).map(String) },
   ];
@@ -187,7 +201,9 @@ async function exercise(
     ['paid at the channel', [...trades.values()].filter((trade) => trade === 'paid').length, 5],
     ['extended', await count(db, "changes WHERE was = 'UNPAID' AND became = 'UNPAID'"), 5],
     ['reopened', await count(db, REOPENINGS), 3],
-    ['paid late', await count(db, 'orders WHERE paid_late'), 3],
+    ['paid late', await count(db, `orders WHERE ${LATE}`), 3],
+    ['honoured by hand', await count(db, "orders WHERE paid_late = 'honoured'"), 1],
+    ['purged', await count(db, `${CANCELLATIONS} AND order_id NOT IN (SELECT id FROM orders)`), 1],
     ['refunded by hand', await count(db, "orders WHERE status = 'REFUNDED'"), 1],
     ['follow-ups delivered', keysOf(followUps.filter(({ accepted }) => accepted)), 100],
     ['calls repeated', followUps.length - keysOf(followUps), 5],

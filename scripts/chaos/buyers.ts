@@ -19,8 +19,13 @@ const PLANS = [
   'reopen',
   'revive',
   'late',
+  'apart',
+  'honour',
+  'purge',
 ] as const;
 
+/** `via` is whether the shop's own code cancels, and `declares` whether its file has `reopens: with-new-time`. */
+export type ShopKind = { via: boolean; declares: boolean };
 type Visit = { order: NewOrder; random: Random; stop: AbortSignal };
 
 export class Buyers {
@@ -30,8 +35,7 @@ export class Buyers {
     readonly shop: Shop,
     private readonly services: Services,
     private readonly random: Random,
-    /** Whether the shop's own code cancels. */
-    private readonly via: boolean,
+    private readonly kind: ShopKind,
   ) {}
 
   /** Buyers arrive until `stop`. Resolves when the last has finished. */
@@ -88,12 +92,22 @@ export class Buyers {
       case 'reopen':
         await sleepUntil(deadline + random.between(50, 1000));
         // A worker that has only asked the shop cannot learn of a cancellation that is undone before it looks.
-        return !this.via || (await this.noted(visit, deadline, 'cancellation')) ? this.reopen(visit) : undefined;
+        return !this.kind.via || (await this.noted(visit, deadline, 'cancellation')) ? this.reopen(visit) : undefined;
       case 'revive':
         if (await this.noted(visit, deadline, 'cancellation')) await this.reviveAndPay(visit, deadline);
         return undefined;
       case 'late':
         if (await this.noted(visit, deadline, 'cancellation')) await this.payLate(visit);
+        return undefined;
+      case 'apart':
+        if (await this.noted(visit, deadline, 'cancellation')) await this.shop.payApart(order.id);
+        return undefined;
+      case 'honour':
+        if (await this.noted(visit, deadline, 'cancellation'))
+          await this.shop.honour(order, new Date(this.kind.declares ? Date.now() + 60_000 : deadline));
+        return undefined;
+      case 'purge':
+        if (await this.noted(visit, deadline, 'cancellation')) await this.shop.purge(order.id);
         return undefined;
     }
   }
@@ -124,7 +138,7 @@ export class Buyers {
     await this.shop.payLate(order);
     if (!byHand.has(order.id)) return;
     const tried = (): boolean => calls.some(({ service, orderId }) => service === 'refund' && orderId === order.id);
-    while (!tried() && !stop.aborted) await sleep(200);
+    while (this.kind.declares && !tried() && !stop.aborted) await sleep(200);
     await this.shop.refundByHand(order.id);
     byHand.set(order.id, Date.now());
   }

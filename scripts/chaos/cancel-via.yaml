@@ -6,7 +6,8 @@ orders:
   table: orders
   id: id
   unpaid: status = 'UNPAID'
-  paid: status = 'PAID'
+  paid: status = 'PAID' OR paid_late = 'apart'
+  reopens: ${REOPENS:-}
   cancelled: status = 'CANCELLED'
   cancelVia: { url: "${SERVICES_URL}/shop", timeout: 2s, concurrency: 4 }
   deadline: expires_at

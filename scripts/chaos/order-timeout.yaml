@@ -5,7 +5,8 @@ orders:
   table: orders
   id: id
   unpaid: status = 'UNPAID'
-  paid: status = 'PAID'
+  paid: status = 'PAID' OR paid_late = 'apart'
+  reopens: ${REOPENS:-}
   cancel: status = 'CANCELLED'
   deadline: expires_at
   timezone: UTC

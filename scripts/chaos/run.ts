@@ -8,7 +8,7 @@ import { openProxy } from '../servers/proxy.ts';
 import { startRedis } from '../servers/redis.ts';
 import { WorkerProcess } from '../worker-process.ts';
 import { type Audit, audit, inFullSwing, outstanding, takeSnapshots } from './audit.ts';
-import { Buyers } from './buyers.ts';
+import { Buyers, type ShopKind } from './buyers.ts';
 import { injectFaults, REDIS_MEMORY, SCAN_WINDOW_MS, type World } from './faults.ts';
 import { Random } from './random.ts';
 import { Services } from './services.ts';
@@ -21,8 +21,8 @@ export type RunOptions = { seed: number; seconds: number; entry: string };
 export type Report = Audit & { faults: number; log: string };
 type CleanUp = () => unknown;
 
-/** In every so-manyth seed, the shop's own code cancels. */
-const VIA_EVERY = 3;
+/** In every so-manyth seed, the shop's own code cancels, and its file declares how it reopens. */
+const EVERY = { via: 3, declares: 2 };
 const WORKERS = 3;
 /** Longer than anything that a healthy worker waits for: a silent connection, a lease, a claim, a breaker's probe. */
 const PATIENCE_MS = 45_000;
@@ -38,7 +38,8 @@ export async function runSeed({ seed, seconds, entry }: RunOptions): Promise<Rep
   const cleanUps: CleanUp[] = [];
   try {
     const random = new Random(String(seed));
-    const { db, counters, ...world } = await setUp(entry, random, seed % VIA_EVERY === 0, cleanUps);
+    const kind = { via: seed % EVERY.via === 0, declares: seed % EVERY.declares === 0 };
+    const { db, counters, ...world } = await setUp(entry, random, kind, cleanUps);
     const timeline: string[] = [];
     const healed = new AbortController();
     const storm = waitFor(() => inFullSwing(db))
@@ -47,10 +48,10 @@ export async function runSeed({ seed, seconds, entry }: RunOptions): Promise<Rep
       )
       .finally(() => healed.abort());
     const [snapshots] = await Promise.all([takeSnapshots(db, healed.signal), storm, world.buyers.run(healed.signal)]);
-    await settle(db, world.workers);
+    await settle(db, world.workers, kind);
 
     const { calls, trades, byHand } = world.services;
-    const records = { calls, trades, byHand, counters, snapshots, deadlocks: world.buyers.shop.deadlocks };
+    const records = { ...kind, calls, trades, byHand, counters, snapshots, deadlocks: world.buyers.shop.deadlocks };
     const { findings, exercised } = await audit(db, records, SCAN_WINDOW_MS);
     const complaints = world.workers.flatMap((worker) => [
       ...worker.complaints,
@@ -69,7 +70,7 @@ export async function runSeed({ seed, seconds, entry }: RunOptions): Promise<Rep
 async function setUp(
   entry: string,
   random: Random,
-  via: boolean,
+  kind: ShopKind,
   cleanUps: CleanUp[],
 ): Promise<World & { db: Pool; counters: Redis }> {
   const mysql = await startMysql({ durable: true, args: SMALL });
@@ -106,26 +107,27 @@ async function setUp(
     REDIS_URL: `redis://127.0.0.1:${proxies.redis.port}`,
     COUNTERS_URL: countersServer.url(),
     SERVICES_URL: await services.listen(),
+    REOPENS: kind.declares ? 'with-new-time' : '',
     SCAN_WINDOW: `${SCAN_WINDOW_MS}ms`,
   };
-  const config = fileURLToPath(new URL(via ? 'cancel-via.yaml' : 'order-timeout.yaml', import.meta.url));
+  const config = fileURLToPath(new URL(kind.via ? 'cancel-via.yaml' : 'order-timeout.yaml', import.meta.url));
   const spawn = (): WorkerProcess => new WorkerProcess(config, { entry, env });
   const workers = Array.from({ length: WORKERS }, () => new Supervisor(spawn));
   cleanUps.push(() => Promise.all(workers.map((worker) => worker.stop('SIGKILL'))));
   for (const worker of workers) worker.start();
   await Promise.all(workers.flatMap(({ processes }) => processes.map(({ ready }) => ready)));
 
-  const buyers = new Buyers(shop, services, random.fork('buyers'), via);
+  const buyers = new Buyers(shop, services, random.fork('buyers'), kind);
   return { db, counters, mysql, redis, redisClient, proxies, workers, services, buyers };
 }
 
 /** Waits for as long as the workers make progress. Nothing is restarted to help them. */
-async function settle(db: Pool, workers: Supervisor[]): Promise<void> {
+async function settle(db: Pool, workers: Supervisor[], kind: ShopKind): Promise<void> {
   let least = Number.POSITIVE_INFINITY;
   let giveUpAt = Date.now() + PATIENCE_MS;
   while (least > 0 && Date.now() < giveUpAt) {
     await sleep(500);
-    const left = (await outstanding(db)) + workers.filter(({ ready }) => !ready).length;
+    const left = (await outstanding(db, kind)) + workers.filter(({ ready }) => !ready).length;
     if (left < least) giveUpAt = Date.now() + PATIENCE_MS;
     least = Math.min(least, left);
   }

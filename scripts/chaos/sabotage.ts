@@ -8,13 +8,10 @@ export const SABOTAGES = {
   recheck: { 'src/db/shop/orders.js': ' FOR UPDATE SKIP LOCKED' },
   // After a start or a gap, the scan looks no further back than usual.
   'reach-back': { 'src/schedule/scan.js': ['full ? 0 : ', ', this.reach.next(now)'] },
-  // It refunds orders that it has seen reopened, and those that are no longer paid.
-  refunds: {
-    'src/cancel/late-payments.js': /if \(unpaidSince \|\| noted\)\s+return undefined;/,
-    'src/steps/follow-up.js': /if \(late && !paid.*?\};/s,
-  },
+  // It refunds without a fact.
+  refunds: { 'src/steps/late-payment.js': "reopens === 'with-new-time' && " },
   // It takes every transaction for one that is not atomic.
-  brake: { 'src/cancel/atomicity.js': '.some(({ Code }) => Number(Code) === NOT_ROLLED_BACK)' },
+  brake: { 'src/cancel/brakes/atomicity.js': '.some(({ Code }) => Number(Code) === NOT_ROLLED_BACK)' },
 };
 export type Sabotage = keyof typeof SABOTAGES;
 

@@ -7,7 +7,8 @@ CREATE TABLE orders (
   by_channel BOOLEAN NOT NULL,
   expires_at DATETIME(3) NOT NULL,
   paid_at DATETIME(3) NULL,
-  paid_late BOOLEAN NOT NULL DEFAULT FALSE,
+  -- A payment after the cancellation overwrites the status, is recorded apart from it, or is honoured by staff.
+  paid_late ENUM('no', 'overwritten', 'apart', 'honoured') NOT NULL DEFAULT 'no',
   KEY (status, expires_at)
 );
 CREATE TABLE order_lines (
@@ -34,4 +35,5 @@ CREATE TABLE changes (
 );
 CREATE TRIGGER note_change AFTER UPDATE ON orders FOR EACH ROW
   INSERT INTO changes (order_id, was, became, deadline, changed_at)
-  VALUES (OLD.id, OLD.status, NEW.status, OLD.expires_at, NOW(3));
+  SELECT OLD.id, OLD.status, NEW.status, OLD.expires_at, NOW(3) FROM DUAL
+  WHERE NOT (OLD.paid_late = 'no' AND NEW.paid_late = 'apart');

@@ -105,10 +105,30 @@ export class Shop {
 
   /** A careless callback, which overwrites a cancelled order. The stock is taken again, so that the books still add up. */
   payLate(order: NewOrder): Promise<void> {
-    return this.transact(async (db) => {
-      if ((await read(db, order.id))?.status !== 'CANCELLED') return;
+    return this.whileCancelled(order.id, async (db) => {
       await takeAgain(db, order);
-      await db.query("UPDATE orders SET status = 'PAID', paid_late = TRUE WHERE id = ?", [order.id]);
+      await db.query("UPDATE orders SET status = 'PAID', paid_late = 'overwritten' WHERE id = ?", [order.id]);
+    });
+  }
+
+  /** A careful callback, which leaves a cancelled order so and records its payment. */
+  payApart(id: number): Promise<void> {
+    return this.whileCancelled(id, (db) => db.query("UPDATE orders SET paid_late = 'apart' WHERE id = ?", [id]));
+  }
+
+  /** Staff take the money and ship after all. The order is never unpaid in between, so no worker can see that. */
+  honour(order: NewOrder, deadline: Date): Promise<void> {
+    return this.whileCancelled(order.id, async (db) => {
+      await takeAgain(db, order);
+      const sql = "UPDATE orders SET status = 'PAID', paid_late = 'honoured', expires_at = ? WHERE id = ?";
+      await db.query(sql, [deadline, order.id]);
+    });
+  }
+
+  purge(id: number): Promise<void> {
+    return this.whileCancelled(id, async (db) => {
+      for (const table of ['order_lines', 'coupons']) await db.query(`DELETE FROM ${table} WHERE order_id = ?`, [id]);
+      await db.query('DELETE FROM orders WHERE id = ?', [id]);
     });
   }
 
@@ -141,6 +161,12 @@ export class Shop {
 
   async disarm(id: number): Promise<void> {
     await this.redis.del(`order:timeout:${id}`).catch(() => {});
+  }
+
+  private whileCancelled(id: number, work: (db: PoolConnection) => Promise<unknown>): Promise<void> {
+    return this.transact(async (db) => {
+      if ((await read(db, id))?.status === 'CANCELLED') await work(db);
+    });
   }
 
   private async transact<Result>(work: (db: PoolConnection) => Promise<Result>): Promise<Result> {

@@ -1,5 +1,6 @@
 /** Builds the parts of one mapping, starts them and stops them. */
 import { cancelWork } from '../cancel/attempt.ts';
+import { reviewCopy } from '../cancel/brakes/copy.ts';
 import { openTrades, type WithTrades } from '../cancel/payment.ts';
 import { lookUpIndexes, openShop, type Shop } from '../cancel/shop.ts';
 import { type Config, outsideSteps } from '../config/config.ts';
@@ -14,7 +15,6 @@ import { createRuntime, type Runtime } from '../observe/runtime.ts';
 import { idsNumbered } from '../ops/look-up.ts';
 import { verifyShop } from '../ops/verify.ts';
 import { Dispatcher } from '../schedule/dispatcher.ts';
-import { reviewHome } from '../schedule/home.ts';
 import type { CancelQueue } from '../schedule/queue.ts';
 import { Triggers } from '../schedule/triggers.ts';
 import { followUpWork } from '../steps/follow-up.ts';
@@ -54,7 +54,7 @@ export async function openMapping(shared: Shared, config: Config, mayMigrate: bo
   const servers = { config, journal: { db, name: config.name }, redis: shared.redis(config.redis) };
   const runtime = await shared.chore(config, async () => {
     await adopt(servers.journal, config);
-    await reviewHome(servers, await readState(servers.journal));
+    await reviewCopy(servers, await readState(servers.journal));
     return createRuntime(servers, shared.common);
   });
   const steps = outsideSteps(config);

@@ -35,7 +35,6 @@ export function startUpkeep(context: Context, stop: AbortSignal): void {
       await sleep(Math.min((performance.now() - began) / SHARE, MINUTE), stop);
     }),
   );
-  if (!config.orders.paid) return;
   let watchedAt: number | undefined;
   const watch = (): Promise<boolean> =>
     outages.guard('late-payment watch', async () => {
@@ -43,5 +42,6 @@ export function startUpkeep(context: Context, stop: AbortSignal): void {
       if (spans && !(await gate.mayFind(cancelledWithin(journal, spans).toQuery()))) return;
       watchedAt = await watchLatePayments(context, stop);
     });
-  void watch().then(() => cron.follow(stop, watch));
+  // Without `paid` there is nothing to find, but the first run records that, for a later file that has it.
+  void watch().then(() => (config.orders.paid ? cron.follow(stop, watch) : undefined));
 }

@@ -1,7 +1,6 @@
 /** One process: its mappings and its console. A mapping that cannot start is tried again, and holds up no other. */
 import { baseNameOf, type Config } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
-import { sharedKeys } from '../config/together.ts';
 import { messageOf } from '../lib/errors.ts';
 import { MINUTE, SECOND } from '../lib/time/units.ts';
 import { controller, nextTick, settlesWithin } from '../lib/time/wait.ts';
@@ -40,7 +39,6 @@ export async function launchWorker(configs: Config[], options: Options): Promise
       return restarted ?? Promise.reject(errors[0]);
     });
     await settlesWithin(FOR_THE_OTHERS, Promise.allSettled(starts));
-    for (const warning of sharedKeys(configs)) log.warn(warning);
     if (options.strays) void reportStrays(first, first.alerts, options.strays);
     log.info({ console: server?.url }, 'worker ready');
   }

@@ -11,7 +11,7 @@ import type { Work } from '../steps/runner.ts';
 import { CancelVia } from './cancel-via.ts';
 import type { Candidate, Outcome } from './candidate.ts';
 import { decide } from './decide.ts';
-import { keysLeft } from './key-check.ts';
+import { checkKeys } from './key-check.ts';
 import { closeTrades, type WithTrades } from './payment.ts';
 import type { Shop } from './shop.ts';
 import { obstacleIn, type Subject } from './subject.ts';
@@ -35,7 +35,7 @@ export function cancelWork(context: Context): Work[] {
     const entries = await entriesOfOrders(journal, ids);
     const found = await orders.read(journal.db, ids);
     const fields = await orders.fields(journal.db, callsOut ? ids : []);
-    const lefts = callsOut ? await keysLeft(context, ids) : [];
+    const lefts = callsOut ? await checkKeys(context, ids) : [];
     return (attempt) => {
       const id = attempt.entry.orderId;
       const subject = { order: found.get(id), entries: entries.get(id) ?? [], fields: fields.get(id) ?? {} };

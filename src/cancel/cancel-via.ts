@@ -21,7 +21,7 @@ import { eventOf } from '../steps/call.ts';
 import { httpCall } from '../steps/http.ts';
 import { runCall } from '../steps/run.ts';
 import { decide, MOVED } from './decide.ts';
-import { keysLeft } from './key-check.ts';
+import { checkKeys } from './key-check.ts';
 import { readRecords, recordAfterWrites } from './record.ts';
 import type { Shop } from './shop.ts';
 import { obstacleIn, type Subject } from './subject.ts';
@@ -102,7 +102,7 @@ export class CancelVia {
 
     // The channel and the turn have taken their time.
     const paused = (await pausesOver(journal, cancellingSteps(config))).some(({ by }) => by !== 'breaker');
-    const [keyLeft] = await keysLeft(context, ids);
+    const [keyLeft] = await checkKeys(context, ids);
     const before = await reread();
     const obstacle =
       this.afterEarlierCall(attempt, before) ?? obstacleIn(decide({ ...before, keyLeft, paused, own: entry }));

@@ -23,6 +23,8 @@ export type Outcome =
   | { kind: 'cancelled'; deadline: number }
   /** It now waits in the journal: for a payment check, the shop's own code, the end of a pause, or a retry. */
   | { kind: 'journalled' }
+  /** A `restore` that is not proven finds nothing for it. The next scan brings it again. */
+  | { kind: 'unproven' }
   | Settled
   | { kind: 'notDue' | 'keyLive'; until: number }
   /** Somebody holds these rows or, if there are none, a row that cannot be waited for. */

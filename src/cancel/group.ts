@@ -7,7 +7,7 @@ import { chunksOf } from '../lib/lists.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Candidate, Outcome } from './candidate.ts';
 import type { Guards } from './guards.ts';
-import { keysLeft } from './key-check.ts';
+import { checkKeys } from './key-check.ts';
 import type { Shop } from './shop.ts';
 import { cancelUnderLock, waitingEntry } from './transaction.ts';
 import { WaitFailed, type Waits } from './waits.ts';
@@ -21,7 +21,7 @@ const MAX_LOGGED_IDS = 20;
 /** Each candidate's outcome, by id. Throws in an outage. */
 export async function cancelGroup(context: Context, group: Candidate[], waits?: Waits): Promise<Map<string, Outcome>> {
   const outcomes = new Map<string, Outcome>();
-  const lefts = await keysLeft(
+  const lefts = await checkKeys(
     context,
     group.map(({ id }) => id),
   );
@@ -31,7 +31,11 @@ export async function cancelGroup(context: Context, group: Candidate[], waits?: 
     return left < 0;
   });
 
-  const parts = [...chunksOf(clear, context.oneAtATime ? 1 : clear.length)];
+  const unproven = await context.unproven.holdBack(clear.map(({ id }) => id));
+  for (const id of unproven) outcomes.set(id, { kind: 'unproven' });
+  const ready = clear.filter(({ id }) => !unproven.has(id));
+
+  const parts = [...chunksOf(ready, context.oneAtATime ? 1 : ready.length)];
   for (let part = parts.shift(); part; part = parts.shift()) {
     try {
       const committed = await cancelUnderLock(context, part, waits).finally(() => context.atomicity.brakeOnSigns());

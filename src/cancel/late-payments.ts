@@ -5,45 +5,66 @@
  * few marks since the run before.
  */
 
-import type { Config } from '../config/config.ts';
+import type { Config, Mapping } from '../config/config.ts';
 import { addAlert } from '../db/journal/alerts.ts';
 import { cancelledIn, type Span, WATCHED_FOR } from '../db/journal/cancellations.ts';
-import { giveCause, QUESTIONS } from '../db/journal/dead-letters.ts';
-import { addEntries, type Entry, entriesOfOrders, type NewEntry, recordOf } from '../db/journal/entries.ts';
+import { giveCause } from '../db/journal/dead-letters.ts';
+import { addEntries, type Entry, entriesOfOrders, type NewEntry, placeAt, recordOf } from '../db/journal/entries.ts';
 import { inTransaction, type Journal } from '../db/journal/journal.ts';
+import { readWatchTerms, saveWatchTerms, type WatchTerms } from '../db/journal/late-payments.ts';
 import { lockState, readState, saveState } from '../db/journal/mapping-state.ts';
 import { readSparing } from '../db/query.ts';
 import type { Order, Orders } from '../db/shop/orders.ts';
-import { Failure } from '../lib/failure.ts';
+import { groupBy } from '../lib/lists.ts';
 import { MINUTE } from '../lib/time/units.ts';
 import type { Alerts } from '../observe/alerts/alerts.ts';
 import { problemOf } from '../observe/problems/problem.ts';
 import { latePayment } from '../observe/problems/steps.ts';
+import { provesLate, UNPROVEN } from '../steps/late-payment.ts';
+import { watchTermsOf } from './watch-terms.ts';
 
-type Context = { config: Config; journal: Journal; orders: Orders; alerts: Alerts };
+type Shop = { journal: Journal; orders: Orders };
+type Context = Shop & { config: Config; alerts: Alerts };
 
-const UNSURE = new Failure(
-  'unknown',
-  'The order was cancelled and is paid now, and its time cannot show whether the shop reopened it in between. If it ' +
-    'did, ignore this letter. If the payment came late, replay it.',
-  { reason: QUESTIONS.lateOrReopened },
-);
 const FRESH = 10 * MINUTE;
 /** From 15 minutes, each half as much again as the one before. */
 const MARKS = Array.from({ length: 15 }, (_, index) => Math.min(Math.round(FRESH * 1.5 ** (index + 1)), WATCHED_FOR));
 
 /** Returns the time up to which it has watched. */
 export async function watchLatePayments(context: Context, stop: AbortSignal): Promise<number | undefined> {
-  const { journal, orders } = context;
+  const { config, journal } = context;
   const { now, watchedAt } = await readState(journal);
-  for await (const page of cancelledIn(journal, spansToWatch(watchedAt ?? now - WATCHED_FOR, now), ['orderId'])) {
+  const { changed, ...terms } = watchTermsOf(config, await readWatchTerms(journal), now);
+  const lastRun = watchedAt ?? now - WATCHED_FOR;
+  // All that new terms bring to light must be found in this run, where it waits for a person.
+  for await (const ids of unpaidOrPaid(context, changed ? allWatched(lastRun) : spansToWatch(lastRun, now))) {
     if (stop.aborted) return undefined;
-    const ids = page.map(({ orderId }) => orderId);
-    const alive = await readSparing(ids, async (some) => (await orders.readAlive(journal.db, some)).keys());
-    if (alive.length > 0) await report(context, alive, now);
+    if (ids.length > 0) await report(context, ids, { ...terms, changed }, now);
   }
+  if (changed) await saveWatchTerms(journal, terms);
   await saveState(journal, { watchedAt: now });
   return now;
+}
+
+/** How many late payments a run on new terms would report. Writes nothing. */
+export async function countUnreported(context: Shop, terms: WatchTerms, lastRun: number): Promise<number> {
+  let count = 0;
+  for await (const ids of unpaidOrPaid(context, allWatched(lastRun)))
+    count += (await findingsOn(context, ids, terms)).filter(({ kind }) => kind !== 'reopened').length;
+  return count;
+}
+
+/** The orders cancelled in these spans that are not cancelled any more, or are paid all the same, a page at a time. */
+async function* unpaidOrPaid({ journal, orders }: Shop, spans: Span[]): AsyncGenerator<string[]> {
+  if (!orders.mapping.paid) return;
+  for await (const page of cancelledIn(journal, spans, ['orderId'])) {
+    const ids = page.map(({ orderId }) => orderId);
+    yield await readSparing(ids, async (some) => (await orders.readAlive(journal.db, some)).keys());
+  }
+}
+
+function allWatched(lastRun: number): Span[] {
+  return [[lastRun - WATCHED_FOR, Number.MAX_SAFE_INTEGER]];
 }
 
 /** Spans of cancellation times, newest first, that do not overlap. */
@@ -57,55 +78,83 @@ export function spansToWatch(lastRun: number, now: number): Span[] {
   return spans.filter(([from, to]) => from < to);
 }
 
+/** Of an `unsure` payment, nothing shows that the shop has not reopened or honoured the order. */
 type Finding = { kind: 'reopened' | 'late' | 'unsure'; cancellation: Entry };
 
-async function report({ config, journal, orders, alerts }: Context, ids: string[], now: number): Promise<void> {
-  async function find(db: Journal): Promise<Finding[]> {
-    // The entries first, or an order that is being cancelled just now would look reopened.
-    const entries = await entriesOfOrders(db, ids);
-    const found = [...(await orders.read(db.db, ids)).values()];
-    return found.flatMap((order) => findingOf(order, entries.get(order.id) ?? [], orders.timeMoves) ?? []);
-  }
-  if ((await find(journal)).length === 0) return;
+async function findingsOn({ journal, orders }: Shop, ids: string[], { timeSince }: WatchTerms): Promise<Finding[]> {
+  // The entries first, or an order that is being cancelled just now would look reopened.
+  const entries = await entriesOfOrders(journal, ids);
+  const found = [...(await orders.read(journal.db, ids)).values()];
+  return found.flatMap((order) => findingOf(order, entries.get(order.id) ?? [], orders.mapping, timeSince) ?? []);
+}
 
-  await inTransaction(journal, async (trx) => {
+async function report(
+  context: Context,
+  ids: string[],
+  terms: WatchTerms & { changed: boolean },
+  now: number,
+): Promise<void> {
+  const { config, alerts } = context;
+  if ((await findingsOn(context, ids, terms)).length === 0) return;
+
+  await inTransaction(context.journal, async (journal) => {
     // A worker that lost the lease while frozen may be here too, or a person who resolves one of these.
-    await lockState(trx);
-    const findings = await find(trx);
-    const steps = config.onLatePayment.map(({ name }) => name);
-    const entries = findings.map(({ kind, cancellation }): NewEntry => {
-      const { orderId, stamp, deadlineAt } = cancellation;
-      const entry = { orderId, stamp, deadlineAt, createdAt: now, foundBy: 'scan' } as const;
-      if (kind === 'reopened')
-        return { ...entry, kind, state: 'dropped', waitsAt: '', note: 'the shop has reopened it' };
-      const record = JSON.stringify({ ...recordOf(cancellation), gave: undefined, steps });
-      const state = steps.length === 0 ? 'unresolved' : kind === 'unsure' ? 'dead' : 'open';
-      return { ...entry, record, kind: 'late_payment', state, waitsAt: steps[0] ?? '' };
-    });
-    await addEntries(trx, entries, 'keep');
-    const idsOf = (which: Finding['kind']): string[] =>
-      findings.flatMap(({ kind, cancellation }) => (kind === which ? cancellation.orderId : []));
-    await giveCause(trx, idsOf('unsure'), UNSURE);
-    for (const kind of ['late', 'unsure'] as const) {
-      const found = idsOf(kind);
-      if (found.length === 0) continue;
-      // Each is news, also while the alert for an earlier one stands.
-      const alert = problemOf(
-        latePayment(config, {
-          count: found.length,
-          orderIds: found.slice(0, 20),
-          unsure: kind === 'unsure',
-          stuck: false,
-        }),
+    await lockState(journal);
+    const findings = await findingsOn({ ...context, journal }, ids, terms);
+    for (const [kind, own] of groupBy(findings, (one) => one.kind)) {
+      const cancellations = own.map(({ cancellation }) => cancellation);
+      if (kind === 'reopened') {
+        await addEntries(
+          journal,
+          cancellations.map((one) => reopening(one, now)),
+          'keep',
+        );
+        continue;
+      }
+      const waits = kind === 'unsure' || terms.changed;
+      await addEntries(
+        journal,
+        cancellations.map((one) => latePaymentOf(one, config, now, waits)),
+        'keep',
       );
-      await addAlert(trx, alert);
-      await alerts.notify(trx, alert);
+      const orderIds = cancellations.map(({ orderId }) => orderId);
+      if (kind === 'unsure') await giveCause(journal, orderIds, UNPROVEN);
+      // Each is news, also while the alert for an earlier one stands.
+      const late = { count: own.length, orderIds: orderIds.slice(0, 20), unsure: kind === 'unsure', stuck: waits };
+      const alert = problemOf(latePayment(config, late));
+      await addAlert(journal, alert);
+      await alerts.notify(journal, alert);
     }
   });
 }
 
-/** What is new about an order that this worker has cancelled, and that is unpaid or paid now. */
-export function findingOf(order: Order, entries: Entry[], timeMoves: boolean): Finding | undefined {
+function reopening({ orderId, stamp, deadlineAt }: Entry, now: number): NewEntry {
+  const note = 'the shop has reopened it';
+  return {
+    orderId,
+    stamp,
+    deadlineAt,
+    createdAt: now,
+    foundBy: 'scan',
+    kind: 'reopened',
+    state: 'dropped',
+    waitsAt: '',
+    note,
+  };
+}
+
+/** The entry for a payment after this cancellation. If it `waits`, or there are no steps, it is left to a person. */
+export function latePaymentOf(cancellation: Entry, { onLatePayment }: Config, now: number, waits: boolean): NewEntry {
+  const { orderId, stamp, deadlineAt } = cancellation;
+  const { fields, items } = recordOf(cancellation);
+  const steps = onLatePayment.map(({ name }) => name);
+  const place = waits || !steps[0] ? ({ state: 'unresolved', waitsAt: '' } as const) : placeAt(steps[0]);
+  const record = JSON.stringify({ fields, items, steps });
+  return { orderId, stamp, deadlineAt, createdAt: now, foundBy: 'scan', kind: 'late_payment', record, ...place };
+}
+
+/** What is new about an order that this worker has cancelled, and that is unpaid or paid now. Pure. */
+export function findingOf(order: Order, entries: Entry[], mapping: Mapping, timeSince = 0): Finding | undefined {
   // Ids do not tell what came last: a note on one cancellation can be written while the next is under way.
   const [cancellation, ...others] = entries.toSorted((a, b) => (b.cancelledAt ?? 0) - (a.cancelledAt ?? 0));
   if (!cancellation?.cancelledAt || recordOf(cancellation).resolved) return undefined;
@@ -114,7 +163,8 @@ export function findingOf(order: Order, entries: Entry[], timeMoves: boolean): F
   const noted = others.some((other) => ['reopened', 'late_payment'].includes(other.kind) && other.stamp === stamp);
   if (unpaidSince || noted) return undefined;
   if (!order.paid) return order.unpaid ? { kind: 'reopened', cancellation } : undefined;
-  if (order.stamp === stamp) return { kind: 'late', cancellation };
-  // With a new time the shop has reopened it, and the buyer paid as invited. A time that is gone, or moves anyway, hides that.
-  return timeMoves || order.deadline === null ? { kind: 'unsure', cancellation } : undefined;
+  if (provesLate(order, cancellation, mapping)) return { kind: 'late', cancellation };
+  // The file says that only a reopening writes a new time, so the buyer has paid as invited.
+  const reopened = mapping.reopens === 'with-new-time' && order.deadline !== null && cancelledAt >= timeSince;
+  return reopened ? undefined : { kind: 'unsure', cancellation };
 }

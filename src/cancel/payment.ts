@@ -48,8 +48,15 @@ export async function closeTrades(
   const { paidVia } = paid ? recordOf(paid) : {};
   // An entry of release 0.1 does not say which channel it was.
   const witnesses = paid ? channels.filter(({ when = '' }) => (paidVia ?? when) === when) : [];
+  const notePaid = (via: string | undefined): Promise<number> =>
+    changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], {
+      payment: 'paid',
+      record: JSON.stringify({ paidVia: via }),
+    });
   if (paid && witnesses.length === 0) return { kind: 'held', failure: CHANNEL_GONE };
-  if (entry.payment === 'paid' && entry.askedAt !== null) {
+  // A replay clears the time of the first question, and leaves the letter's reason.
+  if (paid && (entry.askedAt !== null || entry.reason === null)) {
+    if (paid.id !== entry.id) await notePaid(paidVia);
     attempt.begin(PAYMENT_STEP);
     return { kind: 'unsettled', payment: 'paid', failure: PAID };
   }
@@ -62,10 +69,7 @@ export async function closeTrades(
     if (answer instanceof Failure) return { kind: 'unsettled', payment: null, failure: answer };
     const { state: payment, said } = answer;
     attempt.succeed(said ? { code: 'channel answered', state: payment, said: attempt.clean(said) } : payment);
-    if (payment === 'paid') {
-      const record = JSON.stringify({ paidVia: asked.when ?? '' });
-      await changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], { payment, record });
-    }
+    if (payment === 'paid') await notePaid(asked.when ?? '');
     if (payment === 'paid' || payment === 'processing')
       return { kind: 'unsettled', payment, failure: payment === 'paid' ? PAID : PROCESSING };
     released = payment;

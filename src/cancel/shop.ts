@@ -13,7 +13,7 @@ import { readStatement } from '../lib/sql/statement.ts';
 import type { Edit } from '../lib/sql/tokens.ts';
 import { Restore } from '../steps/restore.ts';
 import { SqlStatement } from '../steps/sql.ts';
-import { callsProcedure, refuseBrokenTransactions } from './atomicity.ts';
+import { callsProcedure, refuseBrokenTransactions } from './brakes/atomicity.ts';
 import { programsReached, type Reached } from './programs.ts';
 import { Sequence } from './sequence.ts';
 

@@ -11,7 +11,7 @@ export type Config = KeyNaming & {
   /** For one of `shards`: the name that they share, and the first one's database. */
   shardOf?: { name: string; database: string };
   /** Of the settings that mappings share, those that this one does not leave to the default. */
-  states: { console: boolean; connections: boolean };
+  states: { console: boolean; connections: boolean; keyPrefix: boolean };
   database: DatabaseAddress;
   redis: RedisAddress;
   orders: Mapping;
@@ -58,6 +58,7 @@ export type Mapping = {
   number?: string;
   unpaid: string;
   paid?: string;
+  reopens?: 'never' | 'with-new-time';
   cancel:
     | { kind: 'set'; set: string }
     | { kind: 'statement'; sql: string }
@@ -172,8 +173,12 @@ export function calleesOf({
 
 /** A short name for what a configuration does to orders. Addresses, secrets and limits are no part of it. */
 export function digestOf({ orders, sqlSteps, followUps, onLatePayment, payment }: Config): string {
-  const parts = [orders, sqlSteps, followUps, onLatePayment, payment];
-  const text = JSON.stringify(parts, (key, value: unknown) =>
+  return digest([orders, sqlSteps, followUps, onLatePayment, payment]);
+}
+
+/** The same for any part of a configuration. */
+export function digest(part: unknown): string {
+  const text = JSON.stringify(part, (key, value: unknown) =>
     /^(endpoint|address|accounts|retry)$/.test(key) ? 0 : value,
   );
   return hash('sha256', text).slice(0, 8);

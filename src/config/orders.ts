@@ -8,7 +8,17 @@ import type { StepFunction } from './functions.ts';
 import { runnable } from './run.ts';
 import { cancelAssignments, cancelStatement, expression, predicate, settingQuery } from './sql.ts';
 import { parseTimezone } from './timezone.ts';
-import { column, duration, durationText, integer, list, parsePositiveDuration, reading, table } from './values.ts';
+import {
+  absentIf,
+  column,
+  duration,
+  durationText,
+  integer,
+  list,
+  parsePositiveDuration,
+  reading,
+  table,
+} from './values.ts';
 
 const fixed = durationText.transform(
   reading((text: string) => (/^never$/i.test(text) ? ('never' as const) : parsePositiveDuration(text))),
@@ -68,6 +78,9 @@ export const orders = (directory: string) =>
     number: column.optional().describe('The column that buyers and staff quote, such as order_sn.'),
     unpaid: predicate.describe('A WHERE clause that matches unpaid orders, such as status = 0.'),
     paid: predicate.optional().describe('A WHERE clause that matches paid orders. It finds late payments.'),
+    reopens: absentIf((given) => given === '', z.enum(['never', 'with-new-time']).optional()).describe(
+      'Whether the shop makes a cancelled order payable again: never, or with-new-time. Without it, a person decides about a late payment.',
+    ),
     cancel: cancel.optional().describe('A SET clause that cancels an order, such as status = 4, or { sql }.'),
     cancelVia: cancelVia(directory).optional().describe("In place of cancel: where the shop's own code cancels."),
     cancelled: predicate.optional().describe('With cancelVia: a WHERE clause that matches cancelled orders.'),

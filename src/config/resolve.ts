@@ -105,6 +105,7 @@ async function checkConfig(
 
   const states = {
     console: given.console !== undefined,
+    keyPrefix: given.timeoutKeyPrefix !== undefined,
     connections: Boolean(propertyOf(given.limits, 'connections')),
   };
   const config = { ...assemble(source, parsed.data), states };

@@ -28,6 +28,7 @@ export function inOneProcess(configs: Config[]): Config[] {
       agreed(own, 'connections', (config) => config.limits.connections, 'They share the pool of one server').limits,
     ]),
   );
+  refuseSharedKeys(configs);
   return configs.map((config) => ({
     ...config,
     console,
@@ -35,19 +36,21 @@ export function inOneProcess(configs: Config[]): Config[] {
   }));
 }
 
-/** A warning for each two files whose tables would take each other's keys for their own. Ids that never meet make that harmless. */
-export function sharedKeys(configs: Config[]): string[] {
+/** A key holds back the order with its id, whichever table it was set for. A prefix that both files name is their own word. */
+function refuseSharedKeys(configs: Config[]): void {
   const groups = groupBy(firstOfEachFile(configs), ({ redis, timeoutKeyPrefix }) =>
     JSON.stringify([redis, timeoutKeyPrefix]),
   );
-  return [...groups.values()].flatMap(([one, ...others]) =>
-    others
-      .filter(({ orders }) => orders.table !== one.orders.table)
-      .map(
-        ({ source }) =>
-          `${one.source} and ${source} map different tables under one timeoutKeyPrefix, so a key of the one holds back the same id in the other. Give each its own.`,
-      ),
-  );
+  for (const [one, ...others] of groups.values()) {
+    const other = others.find(
+      ({ orders, states }) => orders.table !== one.orders.table && !(states.keyPrefix && one.states.keyPrefix),
+    );
+    if (!other) continue;
+    throw new ConfigError(
+      `${one.source} and ${other.source} map different tables under one timeoutKeyPrefix, so a key of the one would hold back ` +
+        'the same id in the other. Give each its own. If their ids never meet, write the same one in both.',
+    );
+  }
 }
 
 function firstOfEachFile(configs: Config[]): Config[] {
@@ -62,7 +65,7 @@ function refuseTwins(configs: Config[], keyOf: (config: Config) => string, why: 
 /** The mapping whose setting holds for all. */
 function agreed(
   configs: Config[],
-  setting: keyof Config['states'],
+  setting: 'console' | 'connections',
   read: (config: Config) => unknown,
   why: string,
 ): Config {

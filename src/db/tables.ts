@@ -19,6 +19,8 @@ export type Column = {
   /** Whether the server sets it at every update, and whether it works it out from other columns. */
   autoUpdates: boolean;
   generated: boolean;
+  /** The expression of a generated column. */
+  generatedAs?: string;
 };
 export type Index = { name: string; columns: string[]; unique: boolean };
 export type Table = {
@@ -56,19 +58,20 @@ function inCatalogue(name: string): string {
 
 type ColumnRow = Pick<Column, 'name' | 'type' | 'charset' | 'collation'> &
   Record<'table' | 'extra' | 'keyKind', string> &
-  Record<'scale' | 'full' | 'comment', string | Buffer | null>;
+  Record<'scale' | 'full' | 'comment' | 'generatedAs', string | Buffer | null>;
 
 async function columnsOf(db: Knex, where: string): Promise<(Column & { table: string })[]> {
   const rows = await select<ColumnRow>(
     db,
     `SELECT table_name AS \`table\`, column_name AS name, data_type AS type, numeric_scale AS scale,
        character_set_name AS charset, collation_name AS collation, extra AS extra, column_type AS \`full\`,
-       column_comment AS comment, column_key AS keyKind
+       column_comment AS comment, column_key AS keyKind, generation_expression AS generatedAs
      FROM information_schema.columns WHERE ${where} ORDER BY table_name, ordinal_position`,
   );
-  return rows.map(({ extra, scale, full, comment, keyKind, ...row }) => ({
+  return rows.map(({ extra, scale, full, comment, keyKind, generatedAs, ...row }) => ({
     ...row,
     comment: String(comment),
+    generatedAs: generatedAs?.length ? String(generatedAs) : undefined,
     primary: keyKind === 'PRI',
     members: membersOf(String(full)),
     scale: Number(scale),

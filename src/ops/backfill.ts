@@ -68,6 +68,7 @@ const TALLIED: Record<Outcome['kind'], keyof Tally> = {
   settled: 'skipped',
   notDue: 'skipped',
   busy: 'busy',
+  unproven: 'unreadable',
   failed: 'unreadable',
 };
 

@@ -1,10 +1,18 @@
-import { findingOf } from '../cancel/late-payments.ts';
+import { findingOf, latePaymentOf } from '../cancel/late-payments.ts';
 import { recordAction } from '../db/journal/actions.ts';
 import { changeLocked, isClaimed } from '../db/journal/claims.ts';
 import { PAID_SINCE_REASON } from '../db/journal/dead-letters.ts';
-import { type Entry, entriesOfOrders, type Resolution, recordOf, stepsOwed } from '../db/journal/entries.ts';
+import {
+  addEntries,
+  type Entry,
+  entriesOfOrders,
+  placeAt,
+  type Resolution,
+  recordOf,
+  stepsOwed,
+} from '../db/journal/entries.ts';
 import { inTransaction } from '../db/journal/journal.ts';
-import { isUnsure, OPEN_STATES, openLatePayments } from '../db/journal/late-payments.ts';
+import { awaitsApproval, isUnsure, OPEN_STATES, openLatePayments } from '../db/journal/late-payments.ts';
 import { lockState } from '../db/journal/mapping-state.ts';
 import { type Row, readNow } from '../db/query.ts';
 import type { Order, Orders } from '../db/shop/orders.ts';
@@ -17,6 +25,8 @@ export type LatePayment = Pick<Entry, 'id' | 'orderId' | 'state'> & {
   step: string | null;
   /** Whether the shop may have reopened the order instead, so that the payment is a rightful one. */
   unsure: boolean;
+  /** Whether it has steps that wait for `approve`. */
+  approvable: boolean;
   /** As they were before the cancellation. */
   fields: Row;
 };
@@ -30,7 +40,17 @@ export async function listLatePayments(
   const items = entries.slice(0, limit).map((entry) => {
     const { id, orderId, state, createdAt, waitsAt } = entry;
     const { fields = {} } = recordOf(entry);
-    return { id, orderId, state, foundAt: iso(createdAt), step: waitsAt || null, unsure: isUnsure(entry), fields };
+    const approvable = config.onLatePayment.length > 0 && awaitsApproval(entry);
+    return {
+      id,
+      orderId,
+      state,
+      foundAt: iso(createdAt),
+      step: waitsAt || null,
+      unsure: isUnsure(entry),
+      approvable,
+      fields,
+    };
   });
   return { items, next: entries.length > limit ? (items.at(-1)?.id ?? null) : null };
 }
@@ -42,7 +62,35 @@ export function awaitsResolution({ kind, state, reason }: Entry): boolean {
 
 /** A late payment that the watch has not come to. It looks at an old cancellation only now and then. */
 export function unnoticed(orders: Orders, order: Order | undefined, entries: Entry[]): ReturnType<typeof findingOf> {
-  return order?.paid ? findingOf(order, entries, orders.timeMoves) : undefined;
+  return order?.paid ? findingOf(order, entries, orders.mapping) : undefined;
+}
+
+/** A person says that the payment came late. Each step still checks that the order is paid. */
+export function approveLatePayment(
+  { config, journal, orders }: JournalContext & { orders: Orders },
+  orderId: string,
+  source: Text,
+): Promise<{ orderId: string; steps: string[] }> {
+  return inTransaction(journal, async (trx) => {
+    await lockState(trx);
+    const read = async (): Promise<Entry[]> =>
+      (await entriesOfOrders(trx, [orderId], { lock: true })).get(orderId) ?? [];
+    const now = await readNow(trx.db);
+    const earlier = await read();
+    const fresh = unnoticed(orders, (await orders.read(trx.db, [orderId])).get(orderId), earlier);
+    if (fresh) await addEntries(trx, [latePaymentOf(fresh.cancellation, config, now, true)], 'keep');
+    const entry = (await read()).findLast(awaitsApproval);
+    // Until one of its steps has run, it gets those of the file as it is now.
+    const done = JSON.parse(entry?.doneSteps ?? '[]') as string[];
+    const owed = entry && done[0] ? stepsOwed(entry, config) : config.onLatePayment.map(({ name }) => name);
+    const steps = owed.filter((name) => !done.includes(name));
+    if (!entry || !steps[0]) throw new UsageError({ code: 'nothing to approve', orderId });
+
+    const record = JSON.stringify({ ...recordOf(entry), steps: owed, approved: true });
+    await changeLocked(trx, entry, { ...placeAt(steps[0]), record, dueAt: now, attempts: 0 });
+    await recordAction(trx, { source, action: 'approve', detail: { code: 'order approved', orderId } });
+    return { orderId, steps };
+  });
 }
 
 /**

@@ -7,11 +7,9 @@ import { formatDuration } from '../config/duration.ts';
 import { type Entry, entriesOfOrders } from '../db/journal/entries.ts';
 import { pausesOver } from '../db/journal/pauses.ts';
 import type { Order } from '../db/shop/orders.ts';
-import { UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { shellWord } from '../lib/wording.ts';
 import { sayStored } from '../lib/words/text.ts';
-import { keysContradict, measureKeyGap } from '../schedule/key-gap.ts';
 import type { Adoption } from './adoption.ts';
 import type { ShopContext } from './context.ts';
 
@@ -35,20 +33,10 @@ export async function readStanding(context: ShopContext, { state }: Adoption, id
   return { order: (await orders.read(journal.db, [id])).get(id), entries, keyLeft };
 }
 
-/** Why nothing would be cancelled just now: a pause, or keys on which a worker's next scan would brake. */
-export async function holdOf(context: ShopContext, { state, now }: Adoption): Promise<string | null> {
-  const { config, journal, orders } = context;
-  if (state && (await pausesOver(journal, cancellingSteps(config))).length > 0) {
-    return 'Cancelling is paused. See `order-timeout status`.';
-  }
-  // A brake that has been lifted stays off.
-  if (state?.keyGap) return null;
-  const unpaid = new UnpaidOrders(journal.db, orders);
-  const newest = await unpaid.newest(await unpaid.timeouts());
-  const gap = await measureKeyGap(context, newest, now).catch(() => undefined);
-  return gap && (await keysContradict(state && journal, newest, gap))
-    ? 'Recent keys outlive their deadlines, so the mapping may be wrong. Run `order-timeout doctor`.'
-    : null;
+/** Why nothing would be cancelled just now. */
+export async function holdOf({ config, journal }: ShopContext, { state }: Adoption): Promise<string | null> {
+  const paused = state && (await pausesOver(journal, cancellingSteps(config))).length > 0;
+  return paused ? 'Cancelling is paused. See `order-timeout status`.' : null;
 }
 
 /** For an order that is unpaid. */

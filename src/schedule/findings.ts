@@ -2,6 +2,7 @@
 import {
   type Backlog,
   BEHIND,
+  type Doubt,
   type MappingState,
   NAMED_ORDERS,
   type ScanFindings,
@@ -52,13 +53,17 @@ export class Findings {
   unsettled = false;
 
   /** `before` is what the last holder of the lease has left. */
-  review(found: Found, before: MappingState, now: number): Partial<MappingState> {
+  review(found: Found, before: MappingState, now: number, doubts: Doubt[] = []): Partial<MappingState> {
     const { overdue, queued, ignored, longOverdue } = found;
     const since = this.longOverdueSince ?? (before.longOverdue > 0 ? 0 : NEVER);
     this.longOverdueSince = longOverdue > 0 ? Math.min(since, now) : NEVER;
     const confirmed = now - this.longOverdueSince >= BETWEEN_LOOKS;
     this.unsettled = queued.count > 0 || (longOverdue > 0 && !confirmed);
-    const findings: ScanFindings = { backlog: this.backlog(queued, now), ignored: ignored.count ? ignored : undefined };
+    const findings: ScanFindings = {
+      backlog: this.backlog(queued, now),
+      ignored: ignored.count ? ignored : undefined,
+      doubts,
+    };
     return {
       scannedAt: now,
       overdue: overdue.count,

@@ -1,4 +1,5 @@
 /** Gives each unpaid order that falls due before long a timer, so that it is on time with or without its event. */
+import type { Brakes } from '../cancel/brakes/review.ts';
 import { UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { HOUR, SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
@@ -17,6 +18,7 @@ export class LookAhead {
   constructor(
     private readonly context: TriggerContext,
     private readonly due: DueOrders,
+    private readonly brakes: Brakes,
   ) {
     this.unpaid = new UnpaidOrders(context.journal.db, context.orders);
     this.loop = new ScanLoop(context, 'look-ahead', this.unpaid.reader);
@@ -37,7 +39,7 @@ export class LookAhead {
     let run = { deadline: 0, length: 0 };
     const range = { from, to, timeouts: await unpaid.timeouts() };
     for await (const page of (await loop.mayFind(unpaid.query(range))) ? unpaid.pages(range) : []) {
-      for (const { id, deadline } of page) {
+      for (const { id, deadline } of await this.brakes.withoutSuspects(page, unpaid, range.timeouts)) {
         if (deadline !== run.deadline) run = { deadline, length: 0 };
         // The rest of a burst is left to the scan, so that the orders which follow it still find room on the wheel.
         if (++run.length > due.plenty) due.drop(deadline);

@@ -4,8 +4,9 @@
  * It reads from one window before the last pass, or from the oldest order that this still found unpaid. So an order
  * that was once in range stays so until it is seen gone. `Reach` says when it reads further back than that.
  */
+import type { Brakes } from '../cancel/brakes/review.ts';
 import { extended, parkedIn } from '../cancel/decide.ts';
-import { keysLeft } from '../cancel/key-check.ts';
+import { checkKeys } from '../cancel/key-check.ts';
 import { CANCEL_STEP } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import { type Entry, entriesOfOrders, mayWaitAt } from '../db/journal/entries.ts';
@@ -18,7 +19,6 @@ import { HOUR, SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
 import type { TriggerContext } from './context.ts';
 import type { DueOrders } from './due-orders.ts';
-import { Evidence } from './evidence.ts';
 import { Findings, Found } from './findings.ts';
 import { Reach } from './reach.ts';
 import { ScanBudget, SHARE } from './scan-budget.ts';
@@ -43,7 +43,6 @@ type LastPass = {
 export class Scan {
   readonly loop: ScanLoop;
   private readonly unpaid: UnpaidOrders;
-  private readonly evidence: Evidence;
   private readonly reach: Reach;
   private readonly findings = new Findings();
   private readonly oldOrders = { countAt: 0, adviseAt: 0 };
@@ -52,10 +51,10 @@ export class Scan {
   constructor(
     private readonly context: TriggerContext,
     private readonly due: DueOrders,
+    private readonly brakes: Brakes,
   ) {
     this.unpaid = new UnpaidOrders(context.journal.db, context.orders);
     this.reach = new Reach(context.config.scan.window);
-    this.evidence = new Evidence(context);
     this.loop = new ScanLoop(context, 'scan', this.unpaid.reader);
   }
 
@@ -86,17 +85,17 @@ export class Scan {
     const state = await readState(journal);
     const { adoptedAt, now } = state;
     await unpaid.recheckUnreadable();
-    const newest = await unpaid.newest(timeouts);
-    await this.evidence.review(newest, state);
+    const newest = await this.brakes.review(unpaid, timeouts, state, full);
 
     const from = Math.max(adoptedAt, full ? 0 : start);
     const found = new Found(config.overdueAlert);
-    const publish = (some: Found): Promise<void> => saveState(journal, this.findings.review(some, state, clock.now()));
+    const publish = (some: Found): Promise<void> =>
+      saveState(journal, this.findings.review(some, state, clock.now(), this.brakes.doubts));
     const looks = new ScanBudget();
     let [oldest, measureAt] = [now, 0];
     for await (const page of (await overdue) ? unpaid.pages(since(from)) : []) {
       oldest = page.reduce((least, { deadline }) => Math.min(least, deadline), oldest);
-      await this.offer(page, found);
+      await this.offer(await this.brakes.withoutSuspects(page, unpaid, timeouts), found);
       while (this.due.ready >= this.due.plenty && !stop.aborted) {
         await sleep(SECOND / 2, stop);
         if (clock.now() < Math.max(measureAt, found.worthALookAt(oldest, now))) continue;
@@ -111,7 +110,7 @@ export class Scan {
     await publish(measureAt > 0 ? await this.measure(found, timeouts, now) : found);
     meter.overdue(found.overdue.count);
     this.nameUnreadable();
-    const calm = oldest === now && unpaid.unreadable.size === 0 && this.evidence.calm;
+    const calm = oldest === now && unpaid.unreadable.size === 0 && this.brakes.calm;
     this.last = { at: now, oldest, timeouts: String(timeouts), adoptedAt, newestId: newest[0]?.id, calm };
     if (full) this.reach.free = await this.reachesForFree({ from, to: now, timeouts });
     this.loop.by(this.reach.fullAt || now + HOUR);
@@ -142,7 +141,7 @@ export class Scan {
     const { calm, newestId } = this.last ?? {};
     if (!gate.shared || !calm || clock.now() >= this.oldOrders.countAt) return false;
     if ((await this.loop.mayFind(this.unpaid.placedSince(newestId))) || (await overdue)) return false;
-    this.evidence.nothingNew(clock.now());
+    this.brakes.skip();
     this.loop.by(this.reach.fullAt);
     return gate.scans.ask(journal.name);
   }
@@ -157,13 +156,12 @@ export class Scan {
       const own = entries.get(id) ?? [];
       const [parked, deadline] = [parkedIn(own, stamp), extended(written, own)];
       if (parked?.state === 'ignored') found.addIgnored(id);
-      else if (this.evidence.suspects(deadline, now)) continue;
       else if (deadline > now) this.due.addAt({ id, trigger: 'wheel' }, deadline);
       else overdue.push({ id, deadline, parked });
     }
     for (const { id, parked } of overdue) if (!parked) this.due.addNow({ id, trigger: 'scan' });
     const stragglers = overdue.length <= STRAGGLERS ? overdue.map(({ id }) => id) : [];
-    const lefts = stragglers.length > 0 ? await keysLeft(this.context, stragglers) : [];
+    const lefts = stragglers.length > 0 ? await checkKeys(this.context, stragglers) : [];
     for (const [index, { deadline, parked }] of overdue.entries())
       if ((lefts[index] ?? -1) < 0) found.add(deadline, now, !parked?.reason);
   }

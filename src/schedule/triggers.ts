@@ -1,4 +1,5 @@
 /** Every way in which an order comes to be looked at. None of them decides anything. Only the lease holder runs them. */
+import { Brakes } from '../cancel/brakes/review.ts';
 import { BEHIND } from '../db/journal/mapping-state.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { repeat, settlesWithin } from '../lib/time/wait.ts';
@@ -16,8 +17,9 @@ export class Triggers {
     private readonly context: TriggerContext,
     private readonly due: DueOrders,
   ) {
-    this.scan = new Scan(context, due);
-    this.lookAhead = new LookAhead(context, due);
+    const brakes = new Brakes(context);
+    this.scan = new Scan(context, due, brakes);
+    this.lookAhead = new LookAhead(context, due, brakes);
   }
 
   /** Resolves once all have begun, and goes on until `stop`. */

@@ -1,8 +1,7 @@
 /** The work at one follow-up step. */
 import type { FollowUp } from '../config/config.ts';
-import { changeClaimed } from '../db/journal/claims.ts';
 import { PAID_SINCE_REASON } from '../db/journal/dead-letters.ts';
-import { type Entry, recordOf, stepsOwed } from '../db/journal/entries.ts';
+import { type Entry, recordOf } from '../db/journal/entries.ts';
 import { isTooLarge, jsonRow, type Row, tooLarge } from '../db/query.ts';
 import type { OrderSql } from '../db/shop/order-sql.ts';
 import type { Orders } from '../db/shop/orders.ts';
@@ -12,6 +11,7 @@ import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from './attempt.ts';
 import { type Event, eventOf } from './call.ts';
 import { httpCall } from './http.ts';
+import { obstacleToLateStep } from './late-payment.ts';
 import { redisCall } from './redis.ts';
 import { runCall } from './run.ts';
 import type { Work } from './runner.ts';
@@ -44,9 +44,9 @@ export function followUpWork(context: Context, step: FollowUp): Work {
       const order = found.get(orderId);
       if (record.resolved === 'honoured') return { kind: 'settled', why: 'its late payment was honoured' };
       if (!late && order?.paid && !record.resolved) return { kind: 'held', failure: PAID_SINCE };
-      // It got this far before, and its worker died.
-      if (record.refundedBy === step.name) return { kind: 'done' };
-      if (late && !order?.paid && !record.refundedBy) return { kind: 'settled', why: 'it is no longer paid' };
+      const obstacle =
+        late && obstacleToLateStep(entry, (await orders.read(journal.db, [orderId])).get(orderId), config.orders);
+      if (obstacle) return obstacle;
 
       const recorded = record.items?.[step.name];
       const own = (step.kind === 'redis' && recorded) || (rows?.get(orderId) ?? []);
@@ -61,18 +61,6 @@ export function followUpWork(context: Context, step: FollowUp): Work {
         before,
       };
       attempt.succeed(await send(context, step, attempt, event, own));
-
-      // A refund of its own must not cancel the steps that follow it.
-      if (late && !record.refundedBy && (await orders.readPaid(journal.db, [orderId])).size === 0) {
-        const holder = { workerId: context.workerId, step: step.name };
-        await changeClaimed(journal, holder, [entry.id], {
-          record: JSON.stringify({
-            ...record,
-            steps: stepsOwed(entry, config),
-            refundedBy: step.name,
-          }),
-        });
-      }
       return { kind: 'done' };
     };
   }

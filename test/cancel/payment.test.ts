@@ -167,7 +167,12 @@ test('a late payment is one alert and runs its steps once, across a restart', as
   const [refunds, alerts] = [await startService(t), await startAlertSink(t)];
   const payment = { channels: [{ run: () => 'not_found' }] };
   const shop = await startShop(t, {
-    config: { payment, onLatePayment: [{ name: 'refund', http: { url: refunds.url } }], alerts: alerts.config },
+    config: {
+      orders: { ...ORDERS, reopens: 'with-new-time' },
+      payment,
+      onLatePayment: [{ name: 'refund', http: { url: refunds.url } }],
+      alerts: alerts.config,
+    },
   });
   const [late, reopened] = await shop.addOrders(3);
   const before = await shop.worker();

@@ -2,7 +2,6 @@ import { expect, type TestContext, test } from 'vitest';
 import { startService } from '../support/service.ts';
 import { RELEASE_STOCK, STOCK, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
-import { startTable } from './table.ts';
 
 async function startWithCancelledOrder(t: TestContext) {
   const hook = await startService(t);
@@ -58,14 +57,4 @@ test('retention keeps the cancellation of a reopened order, so that no event giv
 
   expect(await shop.status(reopened)).toBe('UNPAID');
   expect(await shop.stock()).toBe(STOCK);
-});
-
-test.for([
-  ['status = 4, kind = 时间', false],
-  ['status = 4, orders.`时间` = NOW()', true],
-] as const)('a new time proves a reopening unless cancel assigns it: %s', async ([cancel, moves], t) => {
-  const table = await startTable(t, { orders: { deadline: '时间', cancel } });
-  await table.query('ALTER TABLE orders RENAME COLUMN at TO 时间');
-
-  expect((await table.open()).orders.timeMoves).toBe(moves);
 });

@@ -18,5 +18,5 @@ test.for([
 ])('a payment after a cancellation, with %s in the journal', ([, entries, kind]) => {
   const numbered = entries.map((one, id) => ({ ...one, id }));
 
-  expect(findingOf(PAID, numbered, false)?.kind).toBe(kind);
+  expect(findingOf(PAID, numbered, { reopens: 'never' })?.kind).toBe(kind);
 });

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, type TestContext, test } from 'vitest';
 import { closeTrades } from '../../examples/payment/close-trades.mjs';
 import { watchLatePayments } from '../../src/cancel/late-payments.ts';
+import { extend } from '../../src/ops/extend.ts';
 import type { Loose } from '../support/sandbox.ts';
 import { ownRedis } from '../support/servers.ts';
 import { startAlertSink, startService } from '../support/service.ts';
@@ -13,47 +14,10 @@ const PAY = "UPDATE orders SET status = 'PAID', paid_at = NOW(3)";
 const NO_RETRY = { fast: [], slow: [] };
 const REPLAY = ['dead-letters', 'replay', '--all'];
 
-async function startWithCancelledOrder(t: TestContext, more: Loose[] = []) {
-  const refunds = await startService(t);
-  const onLatePayment = [{ name: 'refund', http: { url: refunds.url } }, ...more];
-  const shop = await startShop(t, { config: { onLatePayment, retry: NO_RETRY } });
-  const id = await shop.addOrder();
-  await shop.worker();
-  await shop.cancelled(id);
-  return { shop, refunds };
-}
-
-test.for([
-  ['keeps its deadline', '', ''],
-  ['loses its new deadline at the payment', ', expires_at = NOW() + INTERVAL 1 HOUR', ', expires_at = NULL'],
-])('an order that is reopened, %s and is paid gets no refund', async ([, reopening, paying], t) => {
-  const { shop, refunds } = await startWithCancelledOrder(t);
-  await shop.query(`UPDATE orders SET status = 'UNPAID'${reopening}`);
-  await shop.scanned();
-
-  await shop.query(PAY + paying);
-  await shop.scanned();
-
-  expect(await shop.query("SELECT id FROM order_timeout_journal WHERE kind = 'late_payment'")).toEqual([]);
-  expect(refunds.calls).toEqual([]);
-});
-
-test('nor does one that is reopened hours after its cancellation', async (t) => {
-  const { shop, refunds } = await startWithCancelledOrder(t);
-  await shop.query(`UPDATE orders SET expires_at = expires_at - INTERVAL 2 HOUR;
-    UPDATE order_timeout_journal, orders SET stamp = expires_at, order_timeout_journal.cancelled_at = created_at - 7200000;
-    UPDATE order_timeout_mappings SET adopted_at = 0`);
-  await shop.scanned();
-
-  await shop.query("UPDATE orders SET status = 'UNPAID'");
-
-  expect(await shop.entriesIn('dead')).toMatchObject([{ kind: 'reopened' }]);
-  expect(refunds.calls).toEqual([]);
-});
-
 test('a reopening that is noted in the middle of the next cancellation hides no late payment', async (t) => {
   const refunds = await startService(t);
-  const shop = await startShop(t, { config: { onLatePayment: [{ name: 'refund', http: { url: refunds.url } }] } });
+  const onLatePayment = [{ name: 'refund', http: { url: refunds.url } }];
+  const shop = await startShop(t, { config: { orders: { ...ORDERS, reopens: 'never' }, onLatePayment } });
   const worker = await shop.worker({ scan: { cron: '0 0 1 1 *' } });
   const id = await shop.addOrder({ key: 1 });
   await shop.cancelled(id);
@@ -80,43 +44,6 @@ test('a reopening that is noted in the middle of the next cancellation hides no 
   await until('the refund', () => refunds.calls.length === 1);
 });
 
-test('where a reopening cannot be told from a late payment, a person decides', async (t) => {
-  const { shop, refunds } = await startWithCancelledOrder(t);
-
-  await shop.query(`${PAY}, expires_at = NULL`);
-
-  expect(await shop.entriesIn('dead')).toMatchObject([{ step: 'refund', reason: 'reopened or paid late' }]);
-  expect((await shop.cli(REPLAY)).stdout).toContain('for a person to decide');
-  expect(refunds.calls).toEqual([]);
-  await shop.cli(['dead-letters', 'replay', '--order', '1']);
-  await until('the refund', () => refunds.calls.length === 1);
-});
-
-test('an order that staff have refunded is not refunded again by a replay', async (t) => {
-  const { shop, refunds } = await startWithCancelledOrder(t);
-  refunds.reply = () => 503;
-  await shop.query(PAY);
-  await shop.entriesIn('dead');
-
-  await shop.query("UPDATE orders SET status = 'REFUNDED', paid_at = NULL");
-  await shop.cli(REPLAY);
-
-  await shop.entriesIn('dropped');
-  expect(refunds.calls).toHaveLength(1);
-});
-
-test("a late payment's own refund does not stop the steps after it", async (t) => {
-  const told: string[] = [];
-  const tell = { name: 'tell', run: ({ type }) => told.push(type) };
-  const { shop, refunds } = await startWithCancelledOrder(t, [tell]);
-  refunds.reply = () => shop.query("UPDATE orders SET status = 'REFUNDED', paid_at = NULL").then(() => 200);
-
-  await shop.query(PAY);
-
-  await shop.entriesIn('done', 2);
-  expect(told).toEqual(['order.paid_late']);
-});
-
 test.for([
   ['its channel', "kind = 'cash'"],
   ['its channel and its deadline', "kind = 'cash', expires_at = expires_at + INTERVAL 1000 MICROSECOND"],
@@ -129,6 +56,9 @@ test.for([
   await shop.entriesIn('dead');
 
   await shop.query(`UPDATE orders SET ${change}`);
+  await shop.scanned();
+  await until('no work', async () => (await shop.entries('open')).length === 0);
+  expect(channel.calls).toHaveLength(1);
   await shop.cli(REPLAY);
   await until('another question', () => channel.calls.length > 1);
   await until('no work', async () => (await shop.entries('open')).length === 0);
@@ -137,6 +67,24 @@ test.for([
   channel.reply = () => ({ body: { state: 'closed' } });
   await shop.cli(REPLAY);
   await shop.cancelled(id);
+});
+
+test('the answer paid also stands when support gives the order more time', async (t) => {
+  const channel = await startService(t, () => ({ body: { state: channel.calls.length > 1 ? 'closed' : 'paid' } }));
+  const shop = await startShop(t, {
+    config: { payment: { maxWait: '200ms', channels: [{ http: { url: channel.url } }] } },
+  });
+  const id = await shop.addOrder();
+  await shop.worker();
+  await shop.entriesIn('dead');
+  // As when the extension finds its entry still waiting.
+  await shop.query("UPDATE order_timeout_journal SET state = 'open', due_at = due_at + 60000");
+  await extend(await shop.context(), id, '2s', 'test');
+  await shop.query("UPDATE order_timeout_journal SET due_at = 0 WHERE kind = 'cancellation'");
+  await shop.entriesIn('dropped');
+
+  expect(await shop.entriesIn('dead')).toMatchObject([{ payment: 'paid' }]);
+  expect([channel.calls.length, await shop.status(id)]).toEqual([1, 'UNPAID']);
 });
 
 test('an order whose key is set again during a pause waits for that key', async (t) => {

@@ -1,49 +1,82 @@
 import { expect, type TestContext, test } from 'vitest';
-import { resume } from '../../src/ops/pause.ts';
+import type { Loose } from '../support/sandbox.ts';
 import { ownRedis } from '../support/servers.ts';
 import { startAlertSink } from '../support/service.ts';
 import { ORDERS, startShop } from '../support/shop.ts';
+import { told } from '../support/small-shop.ts';
 import { until } from '../support/until.ts';
 
 const MINUTE = 60_000;
-const FRESH = { dueIn: 10 * MINUTE, key: true } as const;
 
-/** The shop writes UTC. Its worker was adopted long ago, so every deadline is within the scan's reach. */
-async function startMisread(t: TestContext, timezone: string) {
+async function startKeyedShop(t: TestContext, orders: Loose = {}, options: Loose = {}) {
   const alerts = await startAlertSink(t);
-  const orders = { ...ORDERS, timezone };
-  const shop = await startShop(t, {
-    config: { orders, alerts: alerts.config, scan: { cron: '* * * * * *', window: '1d' } },
-  });
-  const keyed = await shop.addOrders(3, FRESH);
-  const keyless = await shop.addOrder({ dueIn: 10 * MINUTE });
-  const worker = await shop.worker();
-  await until('the alert', () => alerts.raised('').length);
-  return { shop, alerts, keyed, keyless, worker };
+  const config = {
+    orders: { ...ORDERS, ...orders },
+    alerts: alerts.config,
+    scan: { cron: '* * * * * *', window: '1d' },
+  };
+  return { alerts, shop: await startShop(t, { ...options, config }) };
 }
 
-test('deadlines read 8 hours early: the brake holds, also as the keys run out and after a restart', async (t) => {
-  const { shop, alerts, keyed, keyless, worker } = await startMisread(t, '+08:00');
-  await worker.check([...keyed, keyless]);
-  await worker.stop();
-  await shop.redis.del(keyed.map((id) => shop.prefix + id));
-  await (await shop.worker()).check([...keyed, keyless]);
+test('keys that live two minutes longer, as a margin, hold back their own orders and raise no alert', async (t) => {
+  const { shop, alerts } = await startKeyedShop(t);
+  const [first] = await shop.addOrders(10, { key: 2 * MINUTE });
+  await shop.worker();
   await shop.scanned();
 
-  expect(await shop.count('CANCELLED')).toBe(0);
-  expect(alerts.all().filter(({ key }) => key.startsWith('paused'))).toMatchObject([
-    { level: 'critical', detail: expect.stringContaining("Timeout keys end 8h after their orders' deadlines") },
-  ]);
+  await shop.expire(first);
+
+  await shop.cancelled(first);
+  expect([await shop.count('CANCELLED'), alerts.all()]).toEqual([1, []]);
+  expect(await told(shop)).not.toContain('time zone');
 });
 
-test('resume lifts the brake, and the same evidence does not set it again', async (t) => {
-  const { shop, keyless } = await startMisread(t, '+08:00');
+test('a shop that has shortened its timeout passes doctor, and its new orders go on time', async (t) => {
+  const { shop, alerts } = await startKeyedShop(t, { deadline: undefined, timeoutFrom: 'expires_at', timeout: '2s' });
+  await shop.addOrders(10, { key: 60 * MINUTE });
+  expect(await told(shop)).not.toContain('failed');
+  await shop.worker();
+  expect(await until('the warning', () => alerts.raised('')[0])).toMatchObject({ level: 'warning' });
 
-  await resume(await shop.context(), undefined, 'test');
-  await shop.cancelled(keyless);
-  await shop.scanned();
+  await shop.cancelled(await shop.addOrder({ dueIn: 0, key: 2000 }));
 
+  expect(await shop.count('CANCELLED')).toBe(1);
+});
+
+test.for([
+  ['+08:00', 'after'],
+  ['-08:00', 'before'],
+])('deadlines that are read in %s are a warning, which ends when a key agrees', async ([timezone, side], t) => {
+  const { shop, alerts } = await startKeyedShop(t, { timezone });
+  await shop.addOrders(3, { dueIn: 10 * MINUTE, key: true });
+  await shop.worker();
+
+  expect(await until('the alert', () => alerts.raised('')[0])).toMatchObject({
+    level: 'warning',
+    title: `Timeout keys end 8h ${side} their orders' deadlines`,
+  });
+  await shop.query(`UPDATE orders SET expires_at = CONVERT_TZ(expires_at, '+00:00', '${timezone}') WHERE id = 1`);
+
+  await until('the all-clear', () => alerts.cleared('key-gap').length);
+  expect(await shop.count('CANCELLED')).toBe(0);
+});
+
+test('while Redis is away, an order waits for the end of the key that a worker has seen', async (t) => {
+  const redis = await ownRedis(t);
+  const { shop } = await startKeyedShop(t, {}, { redis: redis.url() });
+  const held = await shop.addOrder({ key: 20 * MINUTE });
+  const first = await shop.worker();
+  await first.check([held]);
+  await first.stop();
+  await redis.stop();
+
+  const second = await shop.worker();
   await shop.cancelled(await shop.addOrder());
+  await second.check([held]);
+  expect(await shop.status(held)).toBe('UNPAID');
+
+  await shop.query('UPDATE order_timeout_keys SET ends_at = ends_at - ?', [20 * MINUTE]);
+  await shop.cancelled(held);
 });
 
 test('a shop without keys gives four buyers more time: they wait, with no alert, and all others go', async (t) => {
@@ -58,43 +91,6 @@ test('a shop without keys gives four buyers more time: they wait, with no alert,
   await shop.cancelled(await shop.addOrder());
   expect(await shop.count('UNPAID')).toBe(4);
   expect(alerts.all()).toEqual([]);
-});
-
-test('the brake ends when the mapping changes', async (t) => {
-  const { shop, alerts, keyed, worker } = await startMisread(t, '+08:00');
-  await worker.stop();
-  await shop.redis.del(keyed.map((id) => shop.prefix + id));
-  const overdue = await shop.addOrder();
-
-  await shop.worker({ orders: ORDERS });
-
-  await shop.cancelled(overdue);
-  await until('the all-clear', () => alerts.cleared('paused:cancel:brake').length);
-  expect(await shop.count('CANCELLED')).toBe(1);
-});
-
-test('the brake ends when the keys agree again', async (t) => {
-  const { shop, alerts, keyless } = await startMisread(t, '+08:00');
-
-  await shop.query('UPDATE orders SET expires_at = expires_at + INTERVAL 8 HOUR WHERE id <> ?', [keyless]);
-
-  await shop.cancelled(keyless);
-  await until('the all-clear', () => alerts.cleared('paused:cancel:brake').length);
-  expect(await shop.count('CANCELLED')).toBe(1);
-});
-
-test('deadlines read 8 hours late: one alert that stays, no cancellation at an event, and no brake', async (t) => {
-  const { shop, alerts, keyed } = await startMisread(t, '-08:00');
-
-  await shop.expire(keyed[0] ?? '');
-  await shop.cancelled(await shop.addOrder({ dueIn: -481 * MINUTE }));
-  await shop.scanned();
-
-  expect(await shop.count('CANCELLED')).toBe(1);
-  expect(Number(await shop.value('SELECT key_gap FROM order_timeout_mappings'))).toBeLessThan(-479 * MINUTE);
-  expect(alerts.all()).toMatchObject([
-    { level: 'critical', title: "Timeout keys end 8h before their orders' deadlines" },
-  ]);
 });
 
 test('a due order whose key has 30 days left is asked about once a scan, and holds up no other', async (t) => {

@@ -6,7 +6,7 @@ import { checksums, OWN_TABLES, restrictedUser } from '../support/accounts.ts';
 import { resolveConfig } from '../support/config.ts';
 import { openCore } from '../support/core.ts';
 import { ownRedis } from '../support/servers.ts';
-import { startService } from '../support/service.ts';
+import { startAlertSink, startService } from '../support/service.ts';
 import { ORDERS, RELEASE_STOCK, startShop } from '../support/shop.ts';
 import { PAST, restoring, smallShop } from '../support/small-shop.ts';
 import { until } from '../support/until.ts';
@@ -98,6 +98,58 @@ test('a deadline that the server rewrites is refused, and a clock that it moves 
   await expect(shop.worker()).rejects.toThrow(/orders.deadline uses due, which has ON UPDATE CURRENT_TIMESTAMP/);
   const orders = { ...shop.config.orders, deadline: undefined, timeoutFrom: 'due', timeout: '1h' };
   expect(await shop.told({ orders })).toMatch(/warning schema: .*can move its deadline/);
+});
+
+test.for([
+  ['pay_by + INTERVAL 5 MINUTE', true],
+  ['edited + INTERVAL 30 MINUTE', false],
+] as const)('an expression that an edit can move earlier is refused: %s', async ([sql, refused], t) => {
+  const shop = await smallShop(
+    t,
+    `CREATE TABLE orders (id INT PRIMARY KEY, status INT, pay_by DATETIME ON UPDATE NOW(), edited DATETIME ON UPDATE NOW())`,
+    { orders: { deadline: { sql } } },
+  );
+  await shop.worker();
+
+  await shop.query('INSERT INTO orders VALUES (1, 0, UTC_TIMESTAMP() + INTERVAL 30 MINUTE, UTC_TIMESTAMP())');
+
+  if (refused) {
+    await until('the brake', () => shop.value("SELECT 1 FROM order_timeout_pauses WHERE paused_by = 'brake'"));
+    await expect(shop.worker()).rejects.toThrow(/rewrites pay_by .* order 1 would bring its deadline forward/);
+  } else {
+    await shop.query('INSERT INTO orders VALUES (2, 0, NULL, UTC_TIMESTAMP() - INTERVAL 31 MINUTE)');
+    await shop.run(1);
+  }
+});
+
+const UNIX = 'CREATE TABLE orders (id INT PRIMARY KEY, status INT, minutes INT, seconds BIGINT, millis BIGINT)';
+
+test.for([
+  [{ deadline: { sql: 'minutes * 60' } }, /1800, which is no unix time/],
+  [{ deadline: 'millis' }, /counts milliseconds/],
+  [{ deadline: 'seconds', timeUnit: 'milliseconds' }, /counts seconds/],
+] as const)('a time that cannot be right is an alert, and ends the next start: %j', async ([orders, words], t) => {
+  const alerts = await startAlertSink(t);
+  const shop = await smallShop(t, UNIX, { orders, alerts: alerts.config });
+  await shop.worker();
+
+  await shop.query('INSERT INTO orders VALUES (1, 0, 30, UNIX_TIMESTAMP() + 60, UNIX_TIMESTAMP() * 1000)');
+
+  expect(await until('the alert', () => alerts.raised('')[0])).toMatchObject({
+    level: 'critical',
+    detail: expect.stringMatching(words),
+  });
+  await expect(shop.worker()).rejects.toThrow(words);
+});
+
+test('a number that means never stops no start, beside one that is a time', async (t) => {
+  const orders =
+    'INSERT INTO orders (id, status, seconds) VALUES (1, 0, UNIX_TIMESTAMP() - 5), (2, 0, 9999999999999), (3, 0, 1)';
+  const shop = await smallShop(t, `${UNIX}; ${orders}`, { orders: { deadline: 'seconds' } });
+
+  await shop.run(1);
+
+  expect(await shop.value('SELECT id FROM orders WHERE status = 9')).toBe(1);
 });
 
 const restocking = (when: string) => `

@@ -27,15 +27,17 @@ export async function smallShop(t: TestContext, sql: string, { orders, ...config
       await until(`${count} cancellations`, async () => (await sandbox.value(done)) >= count);
       return worker;
     },
-    /** The findings of `doctor` that are not ok, one a line. */
-    async told(overrides: Loose = {}) {
-      const { findings } = await doctor(await resolveConfig({ ...sandbox.config, ...overrides }));
-      const lines = findings.map(({ level, check, message, fix }) => `${level} ${check}: ${message} ${fix ?? ''}`);
-      return lines.filter((line) => !line.startsWith('ok')).join('\n');
-    },
+    told: (overrides: Loose = {}) => told(sandbox, overrides),
   };
 }
 
 export function restoring(from: string, more: Loose = {}) {
   return { name: 'stock', restore: { from, table: 'stock', key: 'sku', set: 'qty = qty + :amount', ...more } };
+}
+
+/** The findings of `doctor` that are not ok, one a line. */
+export async function told({ config }: { config: Loose }, overrides: Loose = {}) {
+  const { findings } = await doctor(await resolveConfig({ ...config, ...overrides }));
+  const lines = findings.map(({ level, check, message, fix }) => `${level} ${check}: ${message} ${fix ?? ''}`);
+  return lines.filter((line) => !line.startsWith('ok')).join('\n');
 }

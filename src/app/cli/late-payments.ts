@@ -1,7 +1,7 @@
 import { Argument, type Command } from 'commander';
 import { RESOLUTIONS, type Resolution } from '../../db/journal/entries.ts';
 import { describeRow } from '../../lib/wording.ts';
-import { listLatePayments, resolveLatePayment } from '../../ops/late-payments.ts';
+import { approveLatePayment, listLatePayments, resolveLatePayment } from '../../ops/late-payments.ts';
 import { requireId } from '../../ops/look-up.ts';
 import { wholeNumber } from './dead-letters.ts';
 import { ago, JSON_OPTION, plain, report, table } from './output.ts';
@@ -11,7 +11,7 @@ import { mappingWith, reportEach } from './several.ts';
 export function addLatePaymentCommands(program: Command): void {
   const payments = program
     .command('late-payments')
-    .description('list or resolve orders that were paid after being cancelled');
+    .description('list, approve or resolve orders that were paid after being cancelled');
   payments
     .command('list')
     .description('list those that are open, oldest first')
@@ -35,9 +35,24 @@ export function addLatePaymentCommands(program: Command): void {
               ),
           items.length > 0 &&
             'Do not refund one that waits for a step. `order-timeout explain <order>` says what to do about each.',
+          items.some(({ approvable }) => approvable) &&
+            'To run onLatePayment for one that waits for a person: order-timeout late-payments approve <order>',
           next !== null && `There are more: add --after ${next}`,
         ],
       );
+    });
+  payments
+    .command('approve')
+    .description('run the onLatePayment steps of one that waits for a person')
+    .argument('<order>', 'its id or number')
+    .addOption(JSON_OPTION)
+    .action(async (order: string, _options: unknown, command: Command) => {
+      const result = await withTables(await mappingWith(command, order), async (context) =>
+        approveLatePayment(context, await requireId(context, order), commandSource()),
+      );
+      report(command, result, ({ orderId, steps }) => [
+        `A worker will run ${plain(steps.join(', '))} for order ${plain(orderId)}.`,
+      ]);
     });
   payments
     .command('resolve')

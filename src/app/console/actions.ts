@@ -5,13 +5,14 @@ import { say, type Text } from '../../lib/words/text.ts';
 import { UsageError } from '../../ops/context.ts';
 import { ignore, replay } from '../../ops/dead-letters.ts';
 import { extend, undoExtension } from '../../ops/extend.ts';
-import { resolveLatePayment } from '../../ops/late-payments.ts';
+import { approveLatePayment, resolveLatePayment } from '../../ops/late-payments.ts';
 import { ID_PREFIX, requireId } from '../../ops/look-up.ts';
 import { pause, resume } from '../../ops/pause.ts';
 import { retry } from '../../ops/retry.ts';
 import type { RunningMapping } from '../mapping.ts';
 import type { Mappings } from './mappings.ts';
 import {
+  approvalSchema,
   extensionSchema,
   lettersSchema,
   parse,
@@ -62,6 +63,11 @@ export function serveActions(app: FastifyInstance, mappings: Mappings): void {
       const { order, id } = parse(undoSchema, body);
       await undoExtension(context, await requireId(context, ID_PREFIX + order), source, id);
       return words.done.undoExtend(order);
+    },
+    async approve(context, body, source, words) {
+      const { order } = parse(approvalSchema, body);
+      await approveLatePayment(context, order, source);
+      return words.done.approve(order);
     },
     async resolve(context, body, source, words) {
       const { order, as } = parse(resolutionSchema, body);

@@ -26,6 +26,7 @@ const FATES: Record<Outcome['kind'], string> = {
   settled: 'Nothing to do: it was paid, closed or already in the journal',
   notDue: 'Not due yet',
   keyLive: 'Left until its key ends',
+  unproven: 'waits for a restore that has found no row yet',
   busy: 'Left to a later job, since the shop held one of its rows',
   failed: 'Could not be read. The next scan tries again',
 };

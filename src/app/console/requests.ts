@@ -32,6 +32,7 @@ export const stepSchema = z.strictObject({ step: step.optional() });
 const order = z.string().min(1).max(MAX_ORDER_ID);
 export const extensionSchema = z.strictObject({ order, by: z.string().max(32) });
 export const undoSchema = z.strictObject({ order, id });
+export const approvalSchema = z.strictObject({ order });
 export const resolutionSchema = z.strictObject({ order, as: z.enum(RESOLUTIONS) });
 /** Both days are included. */
 export const daysSchema = z.object({ name: z.string().optional(), from: z.iso.date(), to: z.iso.date() });

@@ -7,7 +7,17 @@ export type Action = {
   at: number;
   /** This and `detail` are stored texts. Such as `command (root@shop-1)` or `page (10.0.0.7)`. */
   source: string;
-  action: 'replay' | 'retry' | 'ignore' | 'pause' | 'resume' | 'backfill' | 'extend' | 'undo-extend' | 'resolve';
+  action:
+    | 'replay'
+    | 'retry'
+    | 'ignore'
+    | 'pause'
+    | 'resume'
+    | 'backfill'
+    | 'extend'
+    | 'undo-extend'
+    | 'approve'
+    | 'resolve';
   detail: string;
 };
 

@@ -35,3 +35,13 @@ export async function* cancelledIn<Field extends keyof Entry>(
     last = page[pageSize - 1];
   }
 }
+
+/** Whether one of the latest cancellations has had this `restore` find a row. */
+export async function hasGiven(journal: Journal, step: string): Promise<boolean> {
+  const records: { gave: string | null }[] = await entriesBy(journal, 'by_cancelled')
+    .whereNotNull('cancelled_at')
+    .orderBy('cancelled_at', 'desc')
+    .limit(1000)
+    .select({ gave: journal.db.raw("CAST(JSON_EXTRACT(record, '$.gave[*][0]') AS CHAR)") });
+  return records.some(({ gave }) => (JSON.parse(gave ?? '[]') as string[]).includes(step));
+}

@@ -85,6 +85,9 @@ export async function diedAt(journal: Journal, place: number): Promise<number | 
 /** Makes letters due one after another, `spacing` apart from `from` on, with all their attempts to use again. */
 export async function reviveLetters(journal: Journal, ids: number[], from: number, spacing: number): Promise<number> {
   const dueAt = journal.db.raw('? + (FIELD(id, ?) - 1) * ?', [from, ids, spacing]);
+  await letters(journal, { ids, reason: QUESTIONS.lateOrReopened }).update({
+    record: journal.db.raw("JSON_SET(record, '$.approved', TRUE)"),
+  });
   return letters(journal, { ids }).update({ state: 'open', due_at: dueAt, attempts: 0, asked_at: null });
 }
 
@@ -92,8 +95,7 @@ export async function reviveLetters(journal: Journal, ids: number[], from: numbe
 export async function giveCause(journal: Journal, orderIds: string[], failure: Failure): Promise<void> {
   await entriesBy(journal, 'by_order')
     .whereIn('order_id', orderIds)
-    .whereIn('state', ['dead', 'unresolved'])
-    .where({ reason: null })
+    .where({ state: 'unresolved', reason: null })
     .update({
       step: journal.db.ref('lane'),
       class: failure.class,

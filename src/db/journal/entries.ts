@@ -75,8 +75,8 @@ export type CancellationRecord = {
   steps?: string[];
   /** The `when` of the channel that has answered `paid`. */
   paidVia?: string;
-  /** The step of a late payment that has ended the order's being paid. */
-  refundedBy?: string;
+  /** Whether a person has let the steps of a late payment run. */
+  approved?: boolean;
   /** What a person has done about a payment that came after it. */
   resolved?: Resolution;
 };

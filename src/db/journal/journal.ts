@@ -8,6 +8,7 @@ type TableName =
   | 'journal'
   | 'attempts'
   | 'calls'
+  | 'keys'
   | 'mappings'
   | 'pauses'
   | 'shadow'

@@ -4,7 +4,7 @@ import type { Config } from '../../config/config.ts';
 import { sum } from '../../lib/lists.ts';
 import { QUESTIONS } from './dead-letters.ts';
 import { COLUMNS, type Entry, entriesBy, WAITING_STATES } from './entries.ts';
-import type { Journal } from './journal.ts';
+import { type Journal, rowsOf } from './journal.ts';
 import { NAMED_ORDERS, type SomeOrders } from './mapping-state.ts';
 
 export const OPEN_STATES: Entry['state'][] = [...WAITING_STATES, 'dead', 'unresolved'];
@@ -46,4 +46,26 @@ export async function countLatePayments(journal: Journal, config: Config): Promi
 /** A replay has answered the question. */
 export function isUnsure({ state, reason }: Pick<Entry, 'state' | 'reason'>): boolean {
   return reason === QUESTIONS.lateOrReopened && (state === 'dead' || state === 'unresolved');
+}
+
+/** Whether its steps wait for a person's word, and not for a service. */
+export function awaitsApproval(entry: Entry): boolean {
+  return entry.kind === 'late_payment' && (entry.state === 'unresolved' || isUnsure(entry));
+}
+
+/** Digests of the configuration that the last watch went by: of all that matters to it, and of the order's time. */
+export type WatchTerms = {
+  all: string;
+  time: string;
+  /** Cancellations before this have recorded another time of the order, which cannot be compared with the present one. */
+  timeSince: number;
+};
+
+export async function readWatchTerms(journal: Journal): Promise<WatchTerms | undefined> {
+  const [terms]: (string | null)[] = await rowsOf(journal, 'mappings').pluck('watch_terms');
+  return terms ? (JSON.parse(terms) as WatchTerms) : undefined;
+}
+
+export async function saveWatchTerms(journal: Journal, terms: WatchTerms): Promise<void> {
+  await rowsOf(journal, 'mappings').update({ watch_terms: JSON.stringify(terms) });
 }

@@ -4,16 +4,14 @@ import type { Config } from '../../config/config.ts';
 import { ConfigError } from '../../config/error.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
 import { SECOND } from '../../lib/time/units.ts';
+import type { DOUBTS } from '../../lib/words/en/brakes.ts';
+import type { Trouble } from '../../lib/words/text.ts';
 import { type Journal, now, rowsOf, table } from './journal.ts';
 
 export type MappingState = {
   adoptedAt: number;
   leaseHolder: string | null;
   leaseEndsAt: number;
-  /** How much later than their deadlines recent keys end, how many do, and under which mapping that was seen. */
-  keyGap: number | null;
-  keyGapKeys: number;
-  keyGapMapping: string | null;
   scannedAt: number | null;
   overdue: number;
   /** Overdue by `overdueAlert` or more. */
@@ -26,8 +24,8 @@ export type MappingState = {
   watchedAt: number | null;
   /** The table and id column that this name belongs to. */
   ordersTable: string | null;
-  /** Where the database lives, as JSON. */
-  home: string | null;
+  /** A `DatabaseIdentity`, as JSON. */
+  identity: string | null;
 };
 
 /** Overdue orders that only wait for their turn. `endsAt` is `null` unless they have been seen to get fewer. */
@@ -35,7 +33,9 @@ export type Backlog = { count: number; oldestAt: number; endsAt: number | null }
 /** `orderIds` are the first few. */
 export type SomeOrders = { count: number; orderIds: string[] };
 /** `ignored` orders are still unpaid. */
-export type ScanFindings = { backlog?: Backlog; ignored?: SomeOrders };
+export type ScanFindings = { backlog?: Backlog; ignored?: SomeOrders; doubts?: Doubt[] };
+/** What looks wrong with the mapping, and stops nothing. */
+export type Doubt = Extract<Trouble, { kind: keyof typeof DOUBTS }>;
 
 export const LEASE_MS = 10 * SECOND;
 export const NAMED_ORDERS = 5;
@@ -50,9 +50,6 @@ const COLUMNS = {
   adoptedAt: 'adopted_at',
   leaseHolder: 'lease_holder',
   leaseEndsAt: 'lease_ends_at',
-  keyGap: 'key_gap',
-  keyGapKeys: 'key_gap_keys',
-  keyGapMapping: 'key_gap_mapping',
   scannedAt: 'scanned_at',
   overdue: 'overdue',
   longOverdue: 'long_overdue',
@@ -61,7 +58,7 @@ const COLUMNS = {
   findings: 'findings',
   watchedAt: 'watched_at',
   ordersTable: 'orders_table',
-  home: 'home',
+  identity: 'home',
 } as const satisfies Record<keyof MappingState, string>;
 
 /** All but those that only say when something last ran, which change while nothing happens. */

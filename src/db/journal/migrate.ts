@@ -4,6 +4,7 @@ import type { Knex } from 'knex';
 import { statements as tables } from '../../../migrations/001-tables.ts';
 import { statements as record } from '../../../migrations/002-record.ts';
 import { statements as operators } from '../../../migrations/003-operators.ts';
+import { statements as facts } from '../../../migrations/004-facts.ts';
 import { statements as extensions } from '../../../migrations/005-extensions.ts';
 import type { DatabaseAddress } from '../../config/config.ts';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
@@ -18,6 +19,7 @@ const MIGRATIONS: Record<string, string[]> = {
   '001-tables': tables,
   '002-record': record,
   '003-operators': operators,
+  '004-facts': facts,
   '005-extensions': extensions,
 };
 const HISTORY = 'order_timeout_migrations';

@@ -7,7 +7,6 @@ import { type Journal, now, rowsOf, table } from './journal.ts';
 /** The step name under which everything is paused. */
 export const EVERYTHING = '*';
 
-export type BrakeCause = 'key-gap' | 'born-overdue' | 'missing-targets' | 'not-atomic' | 'copy';
 export type Pause = {
   step: string;
   by: 'operator' | 'breaker' | 'brake';
@@ -27,9 +26,16 @@ export async function readPauses(journal: Journal): Promise<Pause[]> {
 /** The pauses that stop work which passes through these steps, in this lane. */
 export async function pausesOver(journal: Journal, steps: string[], lane?: string): Promise<Pause[]> {
   return (await readPauses(journal)).filter(
-    ({ step, by, cause }) =>
-      (step === EVERYTHING || steps.includes(step)) && (by !== 'breaker' || !cause || cause === lane),
+    (pause) =>
+      (pause.step === EVERYTHING || steps.includes(pause.step)) &&
+      (pause.by !== 'breaker' || !pause.cause || pause.cause === lane) &&
+      !holdsSomeOrders(pause),
   );
+}
+
+/** The brake on a `restore` that is not proven holds back only the orders for which it finds nothing. */
+export function holdsSomeOrders({ cause }: Pause): boolean {
+  return cause === 'missing-targets';
 }
 
 /** An operator's pause replaces a breaker's, and never the other way round. Returns whether it is new. */
@@ -41,30 +47,6 @@ export async function pauseStep(journal: Journal, pause: Omit<Pause, 'pausedAt'>
     .whereRaw("(paused_by IS NULL OR paused_by = 'breaker' AND ? = 'operator')", [by])
     .update({ paused_by: by, reason, paused_at: now(journal), probe_at: probeAt });
   return paused > 0;
-}
-
-/** `basis` stands for the part of the configuration that the evidence speaks against. */
-export type Brake = { step: string; cause: BrakeCause; reason: string; basis?: string };
-
-/** A brake that an operator has lifted keeps its row, and so stays off until its evidence has ended once. */
-export async function brake(journal: Journal, applied: Brake): Promise<void> {
-  await table(journal, 'pauses')
-    .insert({ name: journal.name, ...applied, paused_by: 'brake', paused_at: now(journal) })
-    .onConflict()
-    .merge(['reason']);
-}
-
-/** With whether each still holds, or has been lifted. */
-export async function readBrakes(
-  journal: Journal,
-): Promise<{ cause: BrakeCause; basis: string | null; holds: number }[]> {
-  return rowsOf(journal, 'pauses')
-    .where((brakes) => void brakes.whereNotNull('basis').orWhere({ cause: 'copy' }))
-    .select('cause', 'basis', { holds: journal.db.raw('paused_by IS NOT NULL') });
-}
-
-export async function endBrake(journal: Journal, cause: BrakeCause): Promise<void> {
-  await rowsOf(journal, 'pauses').where({ cause }).delete();
 }
 
 /** Returns how many steps it resumed. */

@@ -47,6 +47,7 @@ export async function deleteOldBookkeeping(journal: Journal, retention: number, 
     rowsOf(journal, 'shadow').where('seen_at', '<', now(journal, -kept)),
     rowsOf(journal, 'outbox').where('created_at', '<', now(journal, -DAY)),
     table(journal, 'calls').where('ends_at', '<', now(journal, -DAY)),
+    rowsOf(journal, 'keys').where('ends_at', '<', now(journal)),
     rowsOf(journal, 'workers').where('seen_at', '<', now(journal, -DAY)),
   ];
   for (const rows of old) while (!stop.aborted && (await rows.clone().limit(AT_ONCE).delete()) === AT_ONCE);

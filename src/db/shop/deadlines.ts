@@ -33,8 +33,12 @@ export class Deadlines {
     );
   }
 
-  of({ stamp, reading = stamp, rule }: DeadlineColumns, timeouts: Timeouts): number | null {
-    const start = reading === null ? null : this.time.instant(String(reading));
+  timeOf({ stamp, reading = stamp }: DeadlineColumns): number | null {
+    return reading === null ? null : this.time.instant(String(reading));
+  }
+
+  of(row: DeadlineColumns, timeouts: Timeouts): number | null {
+    const [start, { rule }] = [this.timeOf(row), row];
     const timeout = rule === null ? null : (timeouts[Number(rule)] ?? null);
     return start === null || timeout === null ? null : start + timeout;
   }

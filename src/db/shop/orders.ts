@@ -11,18 +11,19 @@ import { NOW_MS } from '../../lib/time/clock.ts';
 import type { KeyType } from '../key-type.ts';
 import { execute, isTooLarge, jsonRow, type Row, select, selectToSend, tooLarge } from '../query.ts';
 import type { Column, Table } from '../tables.ts';
+import { cancelledCondition } from './cancelled.ts';
 import { type DeadlineColumns, Deadlines, firstMatch, stampOf } from './deadlines.ts';
 import { type Footprint, reading } from './footprint.ts';
 import { forcing, locateColumn, locateId, locateKey, locateTable } from './locate.ts';
 import { openTime } from './order-time.ts';
 import { shareLocks } from './share-locks.ts';
-import { assignedBy, type Sharing, sharingOf } from './shared-ids.ts';
+import { type Sharing, sharingOf } from './shared-ids.ts';
 
 export type Order = {
   id: string;
   unpaid: boolean;
   paid: boolean;
-  /** Whether `orders.cancelled` holds. Only `cancelVia` has it. */
+  /** Whether it reads as cancelled. That is only asked with `cancelVia` or `orders.paid`. */
   cancelled: boolean;
   /** The order's own time, which tells one cancellation of this order from another. */
   stamp: string;
@@ -103,11 +104,6 @@ export class Orders {
     const locked = await this.fetch(trx, ids, `AND ${predicate(this.mapping.unpaid)} FOR UPDATE SKIP LOCKED`);
     // A statement of its own, since MariaDB takes NOWAIT for the whole of one.
     return this.lockingColumns ? this.fetch(trx, [...locked.keys()], '', this.lockingColumns) : locked;
-  }
-
-  /** Those that match `orders.paid`. */
-  readPaid(db: Knex, ids: string[]): Promise<Map<string, Order>> {
-    return this.fetch(db, ids, `AND ${predicate(this.mapping.paid ?? 'FALSE')}`);
   }
 
   /** Those that match `orders.paid` or `orders.unpaid`. */
@@ -194,15 +190,6 @@ export class Orders {
     return byOrder;
   }
 
-  /** Whether any write to an order may change its time column, so that a new value does not prove a reopening. */
-  get timeMoves(): boolean {
-    const { time, cancel } = this.mapping;
-    const { column } = this.deadlines.time;
-    if (!column || column.autoUpdates) return true;
-    if (cancel.kind === 'via') return time.key === 'timeoutFrom';
-    return assignedBy(cancel).includes(column.name.toLowerCase());
-  }
-
   matchStatement(fragment: string): string {
     return `SELECT 1 FROM ${identifier(this.mapping.table)} WHERE ${predicate(fragment)}`;
   }
@@ -244,7 +231,7 @@ export class Orders {
     const columns = [
       `${this.keyed.key} AS id, ${holds(unpaid)} AS unpaid, ${this.deadlines.columns}, ${NOW_MS} AS readAt`,
       paid && `${holds(paid)} AS paid`,
-      cancel.kind === 'via' && `${holds(cancel.cancelled)} AS cancelled`,
+      (paid || cancel.kind === 'via') && `${holds(cancelledCondition(this.mapping, this.keyed.table))} AS cancelled`,
       this.channels.length > 0 && `${firstMatch(this.channels)} AS channel`,
     ];
     return columns.filter(Boolean).join(', ');

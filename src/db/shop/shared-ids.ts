@@ -1,11 +1,11 @@
 /** Some shops keep a draft or an old version beside an order, under the same id. `unpaid` tells them apart. */
 import type { Mapping } from '../../config/config.ts';
-import { assignmentsIn, namesIn } from '../../lib/sql/assignments.ts';
+import { namesIn } from '../../lib/sql/assignments.ts';
 import { fixedBy } from '../../lib/sql/conditions.ts';
 import { predicate } from '../../lib/sql/fragments.ts';
-import { readStatement } from '../../lib/sql/statement.ts';
 import { is, textOf, tokenize } from '../../lib/sql/tokens.ts';
 import type { Table } from '../tables.ts';
+import { cancelAssignments } from './cancelled.ts';
 
 export type Sharing = {
   /** Whether a unique key allows an id only one row within the scope. */
@@ -14,9 +14,11 @@ export type Sharing = {
   scope: string;
 };
 
-export function sharingOf(table: Table, id: string, { unpaid, cancel }: Mapping): Sharing {
+export function sharingOf(table: Table, id: string, mapping: Mapping): Sharing {
+  const { unpaid, cancel } = mapping;
   const keys = table.indexes.filter(({ unique, columns }) => unique && columns.includes(id));
-  const changed = cancel.kind === 'via' ? namesIn(cancel.cancelled) : assignedBy(cancel);
+  const changed =
+    cancel.kind === 'via' ? namesIn(cancel.cancelled) : cancelAssignments(mapping, table).map(({ column }) => column);
   const fixed = fixedBy(tokenize(unpaid));
   for (const { columns } of keys.toSorted((a, b) => a.columns.length - b.columns.length)) {
     const others = columns.filter((column) => column !== id).map((column) => column.toLowerCase());
@@ -26,10 +28,4 @@ export function sharingOf(table: Table, id: string, { unpaid, cancel }: Mapping)
     return { unique: true, scope: tests.map((test) => ` AND ${predicate(textOf(test))}`).join('') };
   }
   return { unique: false, scope: '' };
-}
-
-/** The columns that `cancel` sets, in lower case. */
-export function assignedBy(cancel: Exclude<Mapping['cancel'], { kind: 'via' }>): string[] {
-  const assignments = cancel.kind === 'set' ? assignmentsIn(cancel.set) : readStatement(cancel.sql).assignments;
-  return assignments.map(({ column }) => column);
 }

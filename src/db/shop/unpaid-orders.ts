@@ -10,7 +10,8 @@ import type { Orders } from './orders.ts';
 import { scanIndexes } from './scan-index.ts';
 
 export type UnpaidOrder = { id: string; stamp: string; deadline: number };
-export type NewestOrder = { id: string; unpaid: boolean; deadline: number | null };
+/** `time` is the order's own, before any timeout is added. */
+export type NewestOrder = { id: string; stamp: string; unpaid: boolean; time: number | null; deadline: number | null };
 /** Deadlines from `from` to `to`, both included. */
 export type Range = { from: number; to: number; timeouts: Timeouts };
 
@@ -18,7 +19,7 @@ type DueRow = DeadlineColumns & { id: unknown; position: string | number; unpaid
 
 const PAGE_SIZE = 1000;
 /** How many of the latest rows `newest` looks at. */
-const NEWEST_ROWS = 200;
+export const NEWEST_ROWS = 200;
 const MAX_NAMED = 20;
 
 export class UnpaidOrders {
@@ -94,7 +95,9 @@ export class UnpaidOrders {
       (await this.readEach(await this.idsIn(`FROM ${this.table} ORDER BY ${age} DESC LIMIT ${NEWEST_ROWS}`)));
     return rows.map((row) => ({
       id: keyed.type.read(row.id),
+      stamp: stampOf(row),
       unpaid: Number(row.unpaid) === 1,
+      time: deadlines.timeOf(row),
       deadline: deadlines.of(row, timeouts),
     }));
   }

@@ -1,5 +1,6 @@
 import type { Words } from './english.ts';
 import { ACTIONS } from './zh/actions.ts';
+import { DOUBTS, EVIDENCE } from './zh/brakes.ts';
 import { CHANNELS } from './zh/channels.ts';
 import { FAILURES, reason } from './zh/failures.ts';
 import { NOTES } from './zh/notes.ts';
@@ -13,13 +14,14 @@ export const CHINESE: Words = {
   ...PAGE,
   ...ORDER,
   ...ACTIONS,
-  problems: PROBLEMS,
+  problems: { ...PROBLEMS, ...DOUBTS },
   alerts: ALERTS,
   reason,
   messages: {
     ...NOTES,
     ...RECORDS,
     ...REFUSALS,
+    ...EVIDENCE,
     ...FAILURES,
     ...CHANNELS,
   },

@@ -1,5 +1,6 @@
 /** The English catalogue, whose type the Chinese one must match. `text.ts` says how to add to it. */
 import { ACTIONS } from './en/actions.ts';
+import { DOUBTS, EVIDENCE } from './en/brakes.ts';
 import { CHANNELS } from './en/channels.ts';
 import { FAILURES } from './en/failures.ts';
 import { NOTES } from './en/notes.ts';
@@ -15,7 +16,7 @@ export const ENGLISH = {
   ...PAGE,
   ...ORDER,
   ...ACTIONS,
-  problems: PROBLEMS,
+  problems: { ...PROBLEMS, ...DOUBTS },
   alerts: ALERTS,
   /** A failure's few words, such as `HTTP 400`. They are stored in English. */
   reason: (reason: string): string => reason,
@@ -23,6 +24,7 @@ export const ENGLISH = {
     ...NOTES,
     ...RECORDS,
     ...REFUSALS,
+    ...EVIDENCE,
     ...FAILURES,
     ...CHANNELS,
   },

@@ -1,28 +1,28 @@
 /** What the scans have found: orders that are past their deadlines, and what keeps them. */
 import { CANCEL_STEP, type Config, PAYMENT_STEP } from '../../config/config.ts';
 import { type Backlog, BEHIND, findingsOf, NAMED_ORDERS } from '../../db/journal/mapping-state.ts';
+import { holdsSomeOrders } from '../../db/journal/pauses.ts';
 import { groupBy, sum } from '../../lib/lists.ts';
-import { MINUTE } from '../../lib/time/units.ts';
 import type { Queue } from '../../lib/words/en/problems.ts';
 import type { Facts } from '../facts.ts';
 import { channelAt, laneOf, stopsCancelling } from './pauses.ts';
-import { DOCTOR, explain, type Found, STATUS } from './problem.ts';
+import { type Definition, DOCTOR, explain, type Found, STATUS } from './problem.ts';
 
 export function ofScan(facts: Facts, config: Config): Found {
   if (!facts.state) return [];
-  const { now, keyGap, keyGapKeys, longOverdue, oldestOverdueAt, beforeAdoption } = facts.state;
-  const { backlog, ignored } = findingsOf(facts.state);
+  const { now, longOverdue, oldestOverdueAt, beforeAdoption } = facts.state;
+  const { backlog, ignored, doubts = [] } = findingsOf(facts.state);
   const queue = backlog && queueOf(backlog, now, facts, config);
   const oldest = now - (oldestOverdueAt ?? now);
   return [
-    // Keys that end too late set a brake instead.
-    keyGap !== null &&
-      keyGap < 0 && {
-        key: 'key-gap:mapping',
-        level: 'critical',
+    ...doubts.map(
+      (trouble): Definition => ({
+        key: `${trouble.kind}:${'step' in trouble ? trouble.step : 'mapping'}`,
+        level: trouble.kind === 'unreadable-time' ? 'critical' : 'warning',
         command: DOCTOR,
-        trouble: { kind: 'key-gap', early: Math.round(-keyGap / MINUTE) * MINUTE, count: keyGapKeys },
-      },
+        trouble,
+      }),
+    ),
     longOverdue > 0 && {
       key: 'overdue',
       level: 'critical',
@@ -55,7 +55,8 @@ export function ofScan(facts: Facts, config: Config): Found {
 function queueOf({ count, endsAt }: Backlog, now: number, facts: Facts, config: Config): Queue | undefined {
   const { workers, pauses, outages, failing, waiting } = facts;
   const away = outages.some(({ server, source }) => server !== 'redis' && source === CANCEL_STEP);
-  if (workers.length === 0 || away || pauses.some((pause) => stopsCancelling(pause, config))) return undefined;
+  if (workers.length === 0 || away || pauses.some((pause) => stopsCancelling(pause, config) || holdsSomeOrders(pause)))
+    return undefined;
   const pace = { count, endsIn: endsAt && endsAt - now };
 
   // The scan, the journal and the workers count at different moments, so the larger half decides.

@@ -1,6 +1,6 @@
 /** Work that has been stopped, by an operator, a breaker or a brake. */
 import { CANCEL_STEP, type Config, cancelLane, cancellingSteps, PAYMENT_STEP } from '../../config/config.ts';
-import { EVERYTHING, type Pause } from '../../db/journal/pauses.ts';
+import { EVERYTHING, holdsSomeOrders, type Pause } from '../../db/journal/pauses.ts';
 import { sum } from '../../lib/lists.ts';
 import { shellWord } from '../../lib/wording.ts';
 import { textOf } from '../../lib/words/text.ts';
@@ -47,12 +47,13 @@ export function laneOf({ by, cause }: Pause): string | undefined {
 }
 
 export function stopsCancelling(pause: Pause, config: Config): boolean {
-  return [EVERYTHING, ...cancellingSteps(config)].includes(pause.step) && !laneOf(pause);
+  return [EVERYTHING, ...cancellingSteps(config)].includes(pause.step) && !laneOf(pause) && !holdsSomeOrders(pause);
 }
 
 /** How many orders wait for this pause to end. A backlog reaches the journal only in its turn. */
 export function heldBy(pause: Pause, { state, waiting }: Facts, config: Config): number {
-  if (!stopsCancelling(pause, config)) return sum(waiting.filter(({ lane }) => lane === (laneOf(pause) ?? pause.step)));
+  if (!stopsCancelling(pause, config) && !holdsSomeOrders(pause))
+    return sum(waiting.filter(({ lane }) => lane === (laneOf(pause) ?? pause.step)));
   return Math.max(sum(waiting.filter(({ step }) => step === CANCEL_STEP)), state?.overdue ?? 0);
 }
 

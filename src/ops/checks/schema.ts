@@ -1,15 +1,18 @@
 /** What the schema does to a mapping that the server accepts. A failure here is a wrong result, and ends a start. */
 import type { Knex } from 'knex';
+import { checkMovingTime, rewrittenColumns, wrongUnit } from '../../cancel/brakes/time-column.ts';
 import { GIVEN_TWICE, rivalsOf } from '../../cancel/given-twice.ts';
 import type { Shop } from '../../cancel/shop.ts';
 import type { Config } from '../../config/config.ts';
 import { badRowIn, select } from '../../db/query.ts';
-import { latestIds } from '../../db/shop/latest-orders.ts';
+import { cancelAssignments } from '../../db/shop/cancelled.ts';
+import { latestIds, latestOrders } from '../../db/shop/latest-orders.ts';
 import { compositeKeyAdvice } from '../../db/shop/locate.ts';
 import type { Orders } from '../../db/shop/orders.ts';
 import { bareName, primaryKeyOf } from '../../db/tables.ts';
 import { predicate } from '../../lib/sql/fragments.ts';
 import { flatten, is, tokenize } from '../../lib/sql/tokens.ts';
+import { say } from '../../lib/words/text.ts';
 import { UsageError } from '../context.ts';
 import { failed, type Subject, type Verdict, warning } from './check.ts';
 import { enumHazards } from './enums.ts';
@@ -17,27 +20,56 @@ import { enumHazards } from './enums.ts';
 export async function checkSchema({ journal: { db }, config, shop }: Subject<'journal' | 'shop'>): Promise<Verdict[]> {
   return [
     ...(await enumHazards(db, config, shop)),
-    ...timeHazards(config, shop),
+    ...(await timeHazards(db, config, shop)),
     ...(await idHazards(db, config, shop.orders)),
     ...(await triggerHazards(db, config, shop)),
   ];
 }
 
-function timeHazards({ source, orders: mapping }: Config, { orders, code }: Shop): Verdict[] {
-  const { column: own, inputs } = orders.deadlines.time;
-  const triggers = code.programs.filter(
-    ({ table, event }) => table === bareName(orders.keyed.table) && event === 'UPDATE',
+async function timeHazards(db: Knex, config: Config, shop: Shop): Promise<Verdict[]> {
+  const { source, orders: mapping } = config;
+  const { orders } = shop;
+  const latest = (await latestOrders(db, orders).catch((error: unknown) => void badRowIn(error))) ?? [];
+  const times = latest.map(({ reading }) => orders.deadlines.timeOf({ stamp: reading || null, rule: null }));
+  const moving = await checkMovingTime(
+    db,
+    orders,
+    latest.map(({ id }) => id),
   );
-  return inputs.flatMap(({ name, autoUpdates }) => {
-    const trigger = triggers.find(({ body }) => setsColumn(body, name));
-    if (!autoUpdates && !trigger) return [];
-    const cause = autoUpdates ? 'which has ON UPDATE CURRENT_TIMESTAMP' : `which the trigger ${trigger?.name} sets`;
-    const about = `${source}: orders.${mapping.time.key} uses ${name}, ${cause}`;
-    const fix = `Use a column that stays as it was written, or take that off ${name}.`;
-    return autoUpdates && own && mapping.time.key === 'deadline'
+  const wrong = wrongUnit(orders, times) ?? (moving.kind === 'harm' && moving.evidence);
+  if (wrong) return [failed(`${source}: ${say(wrong)}`)];
+
+  return writersOfTime(shop).flatMap(({ column, writer }) => {
+    const about = `${source}: orders.${mapping.time.key} uses ${column}, which ${WRITERS[writer]}`;
+    const fix = `Use a column that stays as it was written, or take that off ${column}.`;
+    if (mapping.reopens === 'with-new-time')
+      return failed(
+        `${source}: orders.reopens is with-new-time, but ${writer === 'cancel' ? 'orders.cancel' : 'the server'} writes ${column} too, so a late payment would pass for a reopening.`,
+        'Remove orders.reopens, and a person decides. If the shop never reopens an order, set it to never.',
+      );
+    if (writer === 'cancel') return [];
+    return writer === 'server' && mapping.time.key === 'deadline' && orders.deadlines.time.column?.autoUpdates
       ? failed(`${about}, so any change to an order would make it due at once.`, fix)
       : warning(`${about}, so a change to an order can move its deadline.`, fix);
   });
+}
+
+const WRITERS = { server: 'has ON UPDATE CURRENT_TIMESTAMP', trigger: 'a trigger sets', cancel: 'orders.cancel sets' };
+
+/** What is known to write the order's time, besides the shop's own code. */
+function writersOfTime({ orders, code }: Shop): { column: string; writer: keyof typeof WRITERS }[] {
+  const { keyed, mapping, deadlines } = orders;
+  const triggers = code.programs.filter(({ table, event }) => table === bareName(keyed.table) && event === 'UPDATE');
+  const assigned = cancelAssignments(mapping, keyed.table).map(({ column }) => column);
+  const inputs = deadlines.time.inputs.map(({ name }) => name);
+  const byWriter = {
+    server: rewrittenColumns(orders).map(({ name }) => name),
+    trigger: inputs.filter((name) => triggers.some(({ body }) => setsColumn(body, name))),
+    cancel: inputs.filter((name) => assigned.includes(name.toLowerCase())),
+  };
+  return (['server', 'trigger', 'cancel'] as const).flatMap((writer) =>
+    byWriter[writer].map((column) => ({ column, writer })),
+  );
 }
 
 function setsColumn(trigger: string, column: string): boolean {

@@ -8,6 +8,7 @@ import { MAPPING, SERVER } from '../checks/start.ts';
 import { checkChange } from './change.ts';
 import { checkEvents } from './events.ts';
 import { checkKeys } from './keys.ts';
+import { checkLatePayments } from './late-payments.ts';
 import {
   checkCancel,
   checkSteps,
@@ -54,6 +55,7 @@ const CHECKS = [
   check('keys', ['journal', 'redis', 'orders', 'latest'], checkKeys),
   check('events', ['redis'], checkEvents),
   check('backlog', ['journal', 'orders', 'latest'], checkBacklog, { after: 'time zone' }),
+  check('late payments', ['journal', 'orders', 'latest'], checkLatePayments, { after: 'sql' }),
   check('change', ['journal', 'orders', 'latest'], checkChange, { after: 'time zone' }),
 ];
 

@@ -1,12 +1,16 @@
 /** The mapping and its steps, held up against the shop's tables. */
-import { missingTargets } from '../../cancel/missing-targets.ts';
+import { brakeOfRestore, isAccepted } from '../../cancel/brakes/life-cycle.ts';
+import { checkRestore, countTargets, restoresOf } from '../../cancel/brakes/missing-targets.ts';
 import { openShop } from '../../cancel/shop.ts';
 import type { Config } from '../../config/config.ts';
+import { readBrakes } from '../../db/journal/brakes.ts';
 import { latestOrders } from '../../db/shop/latest-orders.ts';
 import { afterCancel } from '../../db/shop/trial.ts';
 import { versionColumnOf } from '../../db/tables.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { groupBy } from '../../lib/lists.ts';
+import { say, tell } from '../../lib/words/text.ts';
+import { unlessUnreadable } from '../adoption.ts';
 import { type Finding, failed, hasFailed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';
 import { tablesWithHiddenTriggers } from '../rehearsal/limits.ts';
 
@@ -72,14 +76,32 @@ export function checkSteps({ config: { orders, sqlSteps, followUps } }: Subject)
   );
 }
 
+/** A `restore` that finds nothing would make orders wait. One that finds little may match by chance. */
 export async function checkTargets({
   journal,
   shop,
   latest,
 }: Subject<'journal' | 'shop' | 'latest'>): Promise<Verdict[]> {
+  const verdicts: Verdict[] = [];
   const ids = latest.flatMap(({ id, unpaid }) => (unpaid ? id : []));
-  const findings = await missingTargets(journal.db, shop, ids.length > 0 ? ids : latest.map(({ id }) => id));
-  return findings.map(({ evidence }) => failed(evidence));
+  const rows = (await readBrakes(journal).catch(unlessUnreadable)) ?? [];
+  for (const restore of restoresOf(shop)) {
+    const answer = await checkRestore({ ...shop, journal }, restore);
+    const { count: targets, missing } = await countTargets(journal.db, restore, ids);
+    if (answer.kind === 'harm' && !isAccepted(rows, brakeOfRestore(restore.step))) {
+      verdicts.push(failed(say(answer.evidence)));
+    } else if (missing > targets / 2) {
+      const { detail, advice } = tell({
+        kind: 'missing-targets',
+        step: restore.name,
+        table: restore.step.table,
+        missing,
+        targets,
+      });
+      verdicts.push(warning(`${restore.name}: ${detail}`, advice));
+    }
+  }
+  return verdicts;
 }
 
 export async function checkCancel({

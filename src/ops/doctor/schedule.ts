@@ -1,15 +1,17 @@
 /** When orders would be cancelled: the timeouts against the scan's pace, and what is overdue already. */
 
 import type { Knex } from 'knex';
-import { basisOf } from '../../cancel/brakes.ts';
+import { checkCopy } from '../../cancel/brakes/copy.ts';
+import { brakesOf, isOutdated } from '../../cancel/brakes/life-cycle.ts';
 import type { Config } from '../../config/config.ts';
 import { formatDuration } from '../../config/duration.ts';
-import { readBrakes, readPauses } from '../../db/journal/pauses.ts';
+import { readBrakes } from '../../db/journal/brakes.ts';
 import type { Orders } from '../../db/shop/orders.ts';
 import { UnpaidOrders } from '../../db/shop/unpaid-orders.ts';
 import { Cron } from '../../lib/time/cron.ts';
 import { MINUTE, SECOND } from '../../lib/time/units.ts';
 import { counted } from '../../lib/wording.ts';
+import { say, textOf } from '../../lib/words/text.ts';
 import { readAdoption } from '../adoption.ts';
 import { failed, ok, type Verdict, warning } from '../checks/check.ts';
 import { iso, type JournalContext } from '../context.ts';
@@ -49,19 +51,23 @@ export async function checkBacklog(context: JournalContext & { orders: Orders })
   );
 }
 
-/** Also fails if the mapping's name belongs to another table. */
+/** Those that hold, and the one that a start here would set. Also fails if the mapping's name belongs to another table. */
 export async function checkBrakes(context: JournalContext): Promise<Verdict[]> {
   const { config, journal } = context;
-  if (!(await readAdoption(context)).state) return [];
-  // A brake on what has been changed since ends at the next start.
-  const standing = (await readBrakes(journal)).filter(
-    ({ cause, basis }) => basis === null || basis === basisOf(config, cause),
-  );
-  const pauses = (await readPauses(journal)).filter((pause) => standing.some(({ cause }) => cause === pause.cause));
-  return pauses.map(({ step, reason }) =>
+  const { state } = await readAdoption(context);
+  if (!state) return [];
+  const rows = await readBrakes(journal);
+  const holding = rows.filter((row) => row.holds && !isOutdated(row, config));
+  const verdicts = holding.map(({ step, reason }) =>
     failed(
-      `The brake has paused ${step}. ${reason}`,
+      `The brake has paused ${step}. ${say(textOf(reason ?? ''))}`,
       'Put that right and restart. If you are sure that nothing is wrong, run `order-timeout resume`.',
     ),
   );
+  const { answer } = await checkCopy(context, state);
+  const { copy } = brakesOf(config);
+  if (answer.kind !== 'harm' || !copy.steps[0] || rows.some((row) => row.cause === copy.cause && row.basis !== ''))
+    return verdicts;
+  const message = `A worker that starts here will pause ${copy.steps.join(', ')}. ${say(answer.evidence)}`;
+  return [...verdicts, warning(message, 'On a copy, point those steps at test services before you resume.')];
 }

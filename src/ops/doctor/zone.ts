@@ -3,38 +3,40 @@
  * the future. An order that merely looks old may come from a quiet shop, so that is only a warning.
  */
 
+import { type KeyGap, measureKeyGap } from '../../cancel/brakes/key-gap.ts';
 import { formatDuration } from '../../config/duration.ts';
 import { select } from '../../db/query.ts';
 import type { Order, Orders } from '../../db/shop/orders.ts';
-import { unixUnitOf } from '../../db/shop/time-column.ts';
 import type { RedisClient } from '../../lib/redis/connect.ts';
 import { callsIn } from '../../lib/sql/calls.ts';
 import { tokenize } from '../../lib/sql/tokens.ts';
 import { HOUR, MINUTE } from '../../lib/time/units.ts';
 import { formatOffset } from '../../lib/time/zones.ts';
 import { counted } from '../../lib/wording.ts';
-import { CONVINCING, describeGap, measureKeyGap, TOLERANCE } from '../../schedule/key-gap.ts';
+import { tell } from '../../lib/words/text.ts';
 import { failed, ok, type Verdict, warning } from '../checks/check.ts';
 import type { JournalContext } from '../context.ts';
 
 type Parts = JournalContext & { orders: Orders; redis?: RedisClient };
 
 const HALF_HOUR = HOUR / 2;
+const TOLERANCE = MINUTE;
+const CONVINCING = 3;
 const AGAIN = 'Place an order, and run this again at once.';
 
 export async function checkZone(parts: Parts, latest: Order[]): Promise<Verdict> {
   const { config, orders, redis } = parts;
-  const unreadable = checkUnit(orders, latest) ?? (await checkMissingTimes(parts, latest));
+  const unreadable = await checkMissingTimes(parts, latest);
   if (unreadable) return unreadable;
   const instants = latest.flatMap(({ reading }) => (reading && orders.deadlines.time.instant(reading)) || []);
   const now = latest[0]?.readAt;
   if (now === undefined || instants.length === 0) return warning('There is no order to check it on.', AGAIN);
 
   const keys = redis && (await measureKeyGap({ redis, config }, latest, now));
-  if (keys?.gap) return keyVerdict(parts, keys.gap, keys.keys);
-
   const created = config.orders.time.key === 'timeoutFrom';
   const ahead = (created ? Math.max(...instants) : (instants[0] ?? now)) - now;
+  if (keys?.gap) return keyVerdict(parts, keys, created ? -ahead : Number.POSITIVE_INFINITY);
+
   const size = formatDuration(Math.round(Math.abs(ahead) / MINUTE) * MINUTE || Math.abs(ahead));
   const newest = `The newest order's ${orders.deadlines.time.name} is ${size} ${ahead > 0 ? 'in the future' : 'ago'}`;
   if (created && ahead > TOLERANCE) {
@@ -44,8 +46,8 @@ export async function checkZone(parts: Parts, latest: Order[]): Promise<Verdict>
       fix ?? "Check the shop's clock and orders.timeoutFrom.",
     );
   }
-  if (keys && keys.keys >= CONVINCING)
-    return ok(`${counted(keys.keys, 'live key')} agree with their orders' deadlines.`);
+  if (keys && keys.count >= CONVINCING)
+    return ok(`${counted(keys.count, 'live key')} agree with their orders' deadlines.`);
   if (orders.deadlines.time.type !== 'datetime' || Math.abs(ahead) < HOUR - 5 * MINUTE) return ok(`${newest}.`);
 
   const fix = await zoneFix(parts, Math.round(ahead / HOUR) * HOUR);
@@ -75,29 +77,16 @@ async function checkMissingTimes({ journal, orders }: Parts, latest: Order[]): P
   return all ? warning(message, `Check orders.${orders.mapping.time.key}.`) : undefined;
 }
 
-function checkUnit({ deadlines: { time }, mapping }: Orders, latest: Order[]): Verdict | undefined {
-  const value = latest.map(({ reading }) => Number(reading)).find((reading) => reading > 0);
-  if (time.type !== 'unix' || value === undefined) return undefined;
-  if (value < 1e9)
-    return failed(
-      `The newest order's ${time.name} is ${value}, which is no unix time.`,
-      'Have it give a point in time.',
-    );
-  const unit = unixUnitOf(value);
-  if (unit === mapping.timeUnit) return undefined;
-  return failed(
-    `The newest order's ${time.name} is ${value}, which counts ${unit}, but is read as ${mapping.timeUnit}.`,
-    `Set orders.timeUnit: ${unit}`,
-  );
-}
-
-async function keyVerdict(parts: Parts, gap: number, keys: number): Promise<Verdict> {
-  const message = describeGap(gap, keys);
-  const shift = -Math.round(gap / HALF_HOUR) * HALF_HOUR;
-  const byZone = Math.abs(shift) >= HOUR && Math.abs(gap + shift) < 2 * TOLERANCE && (await zoneFix(parts, shift));
-  if (byZone) return failed(message, byZone);
-  const fix = "Make the keys' TTL and the mapping's deadline agree: check orders.timeout and orders.timezone.";
-  return (keys >= CONVINCING ? failed : warning)(message, fix);
+/** `age` is how old the newest order looks, where its time is that of its placing. */
+async function keyVerdict(parts: Parts, keys: KeyGap, age: number): Promise<Verdict> {
+  const { title, detail } = tell({ kind: 'key-gap', ...keys });
+  const shift = -Math.round(keys.gap / HALF_HOUR) * HALF_HOUR;
+  // A timeout that has just been shortened leaves such keys too, but its orders do not look that old.
+  const fits = Math.abs(shift) >= HOUR && Math.abs(keys.gap + shift) < 2 * TOLERANCE && age + shift > -TOLERANCE;
+  const byZone = fits && (await zoneFix(parts, shift));
+  const fix =
+    "Unless the timeout has just changed, make the keys' TTL and the deadline agree: check orders.timeout and orders.timezone.";
+  return byZone ? failed(`${title}. ${detail}`, byZone) : warning(`${title}. ${detail}`, fix);
 }
 
 /** The setting that reads the column `shift` earlier, if there is such a zone. The connection runs in the present one. */

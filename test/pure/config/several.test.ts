@@ -3,7 +3,6 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { loadConfigs } from '../../../src/config/load.ts';
-import { sharedKeys } from '../../../src/config/together.ts';
 
 const mapping = (table: string, more = '') => `database: mysql://user@db/shop
 redis: redis://cache
@@ -39,7 +38,7 @@ test('each shard is a mapping, with its values as typed and the variables in the
 
 test('a mapping that states no console and no limit takes those of the others', async () => {
   const configs = await load({
-    'a.yaml': mapping('carts', 'name: carts'),
+    'a.yaml': mapping('carts', 'timeoutKeyPrefix: "cart:"\nname: carts'),
     'b.yml': mapping('orders', 'console: { port: 4000 }\nlimits: { connections: 3 }'),
     'notes.txt': 'no mapping',
   });
@@ -49,11 +48,15 @@ test('a mapping that states no console and no limit takes those of the others', 
   );
 });
 
-test('two tables under one key prefix are warned of, and one table is not', async () => {
+test('two tables are refused one key prefix unless both files name it, and one table is not', async () => {
   const other = mapping('orders', 'name: b').replace('status = 0', 'status = 1');
-  const configs = await load({ 'a.yaml': mapping('orders'), 'b.yaml': other, 'c.yaml': mapping('carts', 'name: c') });
+  const named = 'timeoutKeyPrefix: "order:timeout:"';
 
-  expect(sharedKeys(configs)).toEqual([expect.stringMatching(/a.yaml and .*c.yaml map different tables/)]);
+  await expect(load({ 'a.yaml': mapping('orders'), 'c.yaml': mapping('carts', 'name: c') })).rejects.toThrow(
+    /a.yaml and .*c.yaml map different tables/,
+  );
+  expect(await load({ 'a.yaml': mapping('orders'), 'b.yaml': other })).toHaveLength(2);
+  expect(await load({ 'a.yaml': mapping('a', named), 'c.yaml': mapping('c', `name: c\n${named}`) })).toHaveLength(2);
 });
 
 test.for([

@@ -8,7 +8,7 @@ import { type Content, type Html, html } from './html.ts';
 import type { Frame, View } from './view.ts';
 
 type Button = {
-  action: 'replay' | 'retry' | 'ignore' | 'pause' | 'resume' | 'extend' | 'undo-extend' | 'resolve';
+  action: 'replay' | 'retry' | 'ignore' | 'pause' | 'resume' | 'extend' | 'undo-extend' | 'approve' | 'resolve';
   body: object;
   label: string;
   confirm: [question: string, consequences: string];

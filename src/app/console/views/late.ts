@@ -8,11 +8,11 @@ import type { View } from './view.ts';
 export function latePayments(view: View): Content {
   const { words, late = [], status } = view;
   const rows = late.map(
-    ({ id, orderId, foundAt, step, state, unsure, fields }) => html`<li id="late-${id}">
+    ({ id, orderId, foundAt, step, state, unsure, approvable, fields }) => html`<li id="late-${id}">
       <span>${words.order.title} ${orderLink(view, orderId)} ${step && tag(state === 'dead' ? 'critical' : 'plain', words.late[state === 'dead' ? 'stuckAt' : 'waitsAt'](step))}
         ${unsure && tag('warning', words.late.unsure)}
         <span class="quiet">· ${ago(view, foundAt)} · ${clipped(describeRow(fields), 100)}</span></span>
-      <div class="buttons">${resolveButtons(view, orderId)}</div>
+      <div class="buttons">${approvable && approveButton(view, orderId)} ${resolveButtons(view, orderId)}</div>
     </li>`,
   );
   const hidden = status.latePayments - late.length;
@@ -23,6 +23,15 @@ export function latePayments(view: View): Content {
       <ul class="card rows">${rows}</ul>
     </section>`
   );
+}
+
+export function approveButton({ words }: View, order: string): Html {
+  return button({
+    action: 'approve',
+    body: { order },
+    label: words.late.approve,
+    confirm: words.confirm.approve(order),
+  });
 }
 
 export function resolveButtons({ words }: View, order: string): Html[] {

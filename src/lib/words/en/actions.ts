@@ -17,6 +17,7 @@ export const ACTIONS = {
       backfill: 'Backfilled',
       extend: 'Extended',
       'undo-extend': 'Took back an extension',
+      approve: 'Approved',
       resolve: 'Resolved',
     },
   },
@@ -46,6 +47,10 @@ export const ACTIONS = {
       `Take back the latest extension of order ${order}?`,
       'Its earlier deadline holds again. If that has passed, the order is cancelled in a moment.',
     ],
+    approve: (order: string): Confirmation => [
+      `Run the late-payment steps of order ${order}?`,
+      'They may refund the buyer. Approve only if the shop has not reopened or shipped the order, and nobody has refunded it.',
+    ],
     refunded: (order: string): Confirmation => [
       `Mark order ${order} as refunded?`,
       "This only records it, and moves no money. The order's late-payment steps end, and the rest of its cancellation goes on.",
@@ -71,6 +76,7 @@ export const ACTIONS = {
     stillPaused: (steps: string): string => `Still paused: ${steps}.`,
     extend: (order: string, more: string): string => `Order ${order} has ${more} more.`,
     undoExtend: (order: string): string => `The extension of order ${order} is taken back.`,
+    approve: (order: string): string => `The late-payment steps of order ${order} are due.`,
     resolve: (order: string, as: string): string => `Order ${order} is recorded as ${as.toLowerCase()}.`,
     failed: 'That did not go through, as MySQL did not answer. Look under Recent actions before you try again.',
   },

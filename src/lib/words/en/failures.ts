@@ -36,6 +36,8 @@ export const FAILURES = {
     `The order has over ${counted(limit, 'row')} at this step, which is the limit.`,
   'bad amount': ({ amount }: { amount: string }) => `The amount ${JSON.stringify(amount)} is not a number.`,
   'time-out': ({ ms }: { ms: number }) => `No answer within ${formatDuration(ms)}`,
+  'reopened or paid late': () =>
+    'The order was cancelled and is paid now, and nothing shows that the shop has not reopened or shipped it. If the payment came late, approve it.',
   'order is gone': () =>
     "The step's rows were not recorded with the cancellation, and the order has been deleted since. Give back by hand what it held, and ignore this letter.",
   'packet too large': () => "A statement for this order is longer than the server's max_allowed_packet. Raise that.",

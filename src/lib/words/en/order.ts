@@ -34,6 +34,7 @@ export const ORDER = {
     more: (count: number): string => `${number(count)} more will show as these clear`,
     waitsAt: (step: string): string => `${step} is handling it`,
     stuckAt: (step: string): string => `dead letter at ${step}`,
+    approve: 'Approve',
     unsure: 'the shop may have reopened it',
     as: { refunded: 'Refunded', honoured: 'Honoured' },
   },

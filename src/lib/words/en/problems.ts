@@ -182,11 +182,6 @@ export const PROBLEMS = {
       ? aboutQueue(queue).advice
       : 'Mend the other problems first. If there is none, `order-timeout explain <order>` says what keeps an order.',
   }),
-  'key-gap': ({ early, count }: { early: number; count: number }): Account => ({
-    title: `Timeout keys end ${formatDuration(early)} before their orders' deadlines`,
-    detail: `Seen on ${counted(count, 'recent order')}. Orders are cancelled at their deadlines, which may be too late.`,
-    advice: 'Check `orders.timezone` and the timeout.',
-  }),
   'before-adoption': ({ count }: { count: number }): Account => ({
     title: `${counted(count, 'unpaid order')} from before the first start will not be cancelled`,
     detail: 'Each holds its stock until you cancel it with backfill.',

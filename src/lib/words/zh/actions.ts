@@ -15,6 +15,7 @@ export const ACTIONS: typeof en.ACTIONS = {
       backfill: '回补',
       extend: '延长',
       'undo-extend': '撤销延长',
+      approve: '批准',
       resolve: '处理',
     },
   },
@@ -34,6 +35,10 @@ export const ACTIONS: typeof en.ACTIONS = {
     undoExtend: (order) => [
       `撤销订单 ${order} 最近一次延长？`,
       '恢复之前的截止时间。如果已经过期，订单很快就会被取消。',
+    ],
+    approve: (order) => [
+      `执行订单 ${order} 的迟到支付步骤？`,
+      '这些步骤可能会给买家退款。只有在商城没有重新打开或发货，也没有人退过款时，才可以批准。',
     ],
     refunded: (order) => [
       `把订单 ${order} 标记为已退款？`,
@@ -60,6 +65,7 @@ export const ACTIONS: typeof en.ACTIONS = {
     stillPaused: (steps) => `仍在暂停：${steps}。`,
     extend: (order, more) => `订单 ${order} 已延长 ${more}。`,
     undoExtend: (order) => `已撤销订单 ${order} 的延长。`,
+    approve: (order) => `订单 ${order} 的迟到支付步骤即将执行。`,
     resolve: (order, as) => `订单 ${order} 已记录为${as}。`,
     failed: 'MySQL 没有响应，操作未能完成。重试之前，请先查看“最近操作”。',
   },

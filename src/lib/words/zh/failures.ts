@@ -29,14 +29,15 @@ export const FAILURES: typeof en.FAILURES = {
   'too many rows': ({ limit }) => `订单在此步骤的数据超过了 ${limit} 行的上限。`,
   'bad amount': ({ amount }) => `数量 ${JSON.stringify(amount)} 不是数字。`,
   'time-out': ({ ms }) => `${duration(ms)}内没有响应`,
+  'reopened or paid late': () =>
+    '订单取消之后又被支付，但无法确定商城没有重新打开它或已经发货。如果确属迟到的支付，请批准执行。',
   'order is gone': () => '取消时没有记录下该步骤的数据，而订单此后已被删除。请手动退回它占用的资源，然后忽略这条死信。',
   'packet too large': () => '该订单的一条语句超过了服务器的 max_allowed_packet。请调大该值。',
   stopping: () => 'worker 正在停止',
 };
 
 /** The reasons that go with a quotation, and not with a sentence of the worker's own. */
-type Label =
-  'no answer yet' | 'reopened or paid late' | 'Redis refused the key' | 'duplicate key' | 'deadlock' | 'locked';
+type Label = 'no answer yet' | 'Redis refused the key' | 'duplicate key' | 'deadlock' | 'locked';
 
 const REASONS: Record<keyof typeof FAILURES | Label, string> = {
   'both unpaid and paid': '既未支付又已支付',

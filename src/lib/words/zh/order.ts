@@ -34,6 +34,7 @@ export const ORDER: typeof en.ORDER = {
     more: (count) => `还有 ${number(count)} 个，处理完这些之后显示`,
     waitsAt: (step) => `${step} 正在处理`,
     stuckAt: (step) => `在 ${step} 成为死信`,
+    approve: '批准执行',
     unsure: '商城可能重新打开过它',
     as: { refunded: '已退款', honoured: '已履约' },
   },

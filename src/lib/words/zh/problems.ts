@@ -132,11 +132,6 @@ export const PROBLEMS: typeof en.PROBLEMS = {
       ? aboutQueue(queue).advice
       : '请先处理其他问题。如果没有，`order-timeout explain <订单>` 会说明订单为何没有取消。',
   }),
-  'key-gap': ({ early, count }) => ({
-    title: `超时键比订单的截止时间早 ${duration(early)}过期`,
-    detail: `见于最近的 ${orders(count)}。订单按截止时间取消，可能偏晚。`,
-    advice: '请检查 `orders.timezone` 和超时时长。',
-  }),
   'before-adoption': ({ count }) => ({
     title: `首次启动前的 ${orders(count)}未支付，不会自动取消`,
     detail: '在你执行回补之前，它们一直占用库存。',

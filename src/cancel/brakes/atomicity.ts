@@ -3,18 +3,20 @@
  * writes to a table without transactions. What the catalogue shows is refused at the start. For the rest, the
  * transaction looks for signs.
  */
+import { randomUUID } from 'node:crypto';
 import type { Knex } from 'knex';
-import type { Config } from '../config/config.ts';
-import { ConfigError } from '../config/error.ts';
-import type { Journal } from '../db/journal/journal.ts';
-import { execute, select } from '../db/query.ts';
-import type { Footprint } from '../db/shop/footprint.ts';
-import type { StoredCode } from '../db/stored-code.ts';
-import { propertyOf } from '../lib/errors.ts';
-import { classifySql, isLockConflict, Outage } from '../lib/failure.ts';
-import { SECOND } from '../lib/time/units.ts';
-import { brakeCancelling } from './brakes.ts';
-import type { Reached } from './programs.ts';
+import type { Config } from '../../config/config.ts';
+import { ConfigError } from '../../config/error.ts';
+import type { Journal } from '../../db/journal/journal.ts';
+import { execute, select } from '../../db/query.ts';
+import type { Footprint } from '../../db/shop/footprint.ts';
+import type { StoredCode } from '../../db/stored-code.ts';
+import { propertyOf } from '../../lib/errors.ts';
+import { classifySql, isLockConflict, Outage } from '../../lib/failure.ts';
+import { SECOND } from '../../lib/time/units.ts';
+import type { Message } from '../../lib/words/text.ts';
+import type { Reached } from '../programs.ts';
+import { brakesOf, settle } from './life-cycle.ts';
 
 const NO_SUCH_SAVEPOINT = 1305;
 const NOT_ROLLED_BACK = 1196;
@@ -40,7 +42,7 @@ export function callsProcedure({ statement }: Footprint): boolean {
 export class Atomicity {
   private readonly calls: boolean;
   private lookAt = 0;
-  private sign?: string;
+  private sign?: Message;
 
   constructor(private readonly context: { config: Config; journal: Journal; writes: Footprint[] }) {
     this.calls = context.writes.some(callsProcedure);
@@ -61,11 +63,18 @@ export class Atomicity {
 
   /** Call it once the transaction has ended, whose rollback would take the brake with it. */
   async brakeOnSigns(): Promise<void> {
-    if (this.sign) await brakeCancelling(this.context, 'not-atomic', this.sign);
+    const { sign: evidence, context } = this;
     this.sign = undefined;
+    // Each sign is a new harm, whatever a person has accepted before.
+    if (evidence)
+      await settle(context.journal, brakesOf(context.config).notAtomic, {
+        kind: 'harm',
+        evidence,
+        subject: randomUUID(),
+      });
   }
 
-  private async look(trx: Knex, [id]: string[]): Promise<void> {
+  private async look(trx: Knex, [order = '']: string[]): Promise<void> {
     this.lookAt = performance.now() + BETWEEN_LOOKS;
     try {
       if (this.calls) await execute(trx, 'RELEASE SAVEPOINT whole');
@@ -74,10 +83,10 @@ export class Atomicity {
       await execute(trx, 'ROLLBACK TO nothing');
     } catch (error) {
       if (propertyOf(error, 'errno') !== NO_SUCH_SAVEPOINT) throw error;
-      this.sign = `A procedure ended the transaction of order ${id} halfway. Check that order, take out the COMMIT or ROLLBACK, and resume.`;
+      this.sign = { code: 'a procedure commits', order };
       return;
     }
     if ((await select(trx, 'SHOW WARNINGS')).some(({ Code }) => Number(Code) === NOT_ROLLED_BACK))
-      this.sign = `Cancelling order ${id} wrote to a table without transactions, through a trigger or a routine. Convert it to InnoDB, and resume.`;
+      this.sign = { code: 'a table has no transactions', order };
   }
 }
