@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { pause, resume } from '../../src/ops/pause.ts';
 import { type Status, status } from '../../src/ops/status.ts';
+import { through } from '../support/console.ts';
+import { startProxy } from '../support/proxy.ts';
 import type { Loose } from '../support/sandbox.ts';
 import { startAlertSink, startService } from '../support/service.ts';
 import { ORDERS, startShop } from '../support/shop.ts';
@@ -116,7 +118,7 @@ test.concurrent('of two channels, the one that fails is named, also when its bre
   expect(step(paused, 'cancel')?.state).toBe('running');
 });
 
-test.concurrent('shards that share a failing service are one alert and one problem, whoever holds their leases', async (t) => {
+test.concurrent('what shards share is one alert and one problem, whoever holds their leases', async (t) => {
   const service = await startService(t, () => 400);
   const alerts = await startAlertSink(t);
   const numbers = [0, 1, 2, 3, 4, 5, 6, 7];
@@ -129,8 +131,10 @@ test.concurrent('shards that share a failing service are one alert and one probl
     },
   });
   await shop.query(numbers.map((N) => `CREATE TABLE t_${N} LIKE orders`).join(';'));
-  await shop.worker();
-  await shop.worker();
+  const proxy = await startProxy(t, Number(new URL(shop.url).port));
+  const database = through(shop.url, proxy.port);
+  await shop.worker({ database });
+  await shop.worker({ database });
   // The first shard speaks for the others, and has no trouble of its own.
   const ailing = numbers.slice(1);
   await shop.query(ailing.map((N) => `INSERT INTO t_${N} (id, expires_at) VALUES (${N}, UTC_TIMESTAMP())`).join(';'));
@@ -149,9 +153,15 @@ test.concurrent('shards that share a failing service are one alert and one probl
   );
   await until('the lost worker', () => alerts.raised('lost-workers')[0]);
   await until('the outbox', async () => (await shop.value('SELECT COUNT(*) FROM order_timeout_outbox')) === 0);
+  await proxy.cut();
+  await until('the outage', () => alerts.raised('outage:mysql')[0]);
+  await proxy.restore();
+  await until('its end', () => alerts.cleared('outage:mysql')[0]);
   expect(alerts.all().map(({ key, level }) => `${key.split(':')[0]} ${level}`)).toEqual([
     'dead-letters critical',
     'dead-letters resolved',
     'lost-workers warning',
+    'outage critical',
+    'outage resolved',
   ]);
 });
