@@ -5,7 +5,6 @@ import type { FieldPacket, TypeCast } from 'mysql2';
 import { classifySql, Failure, Outage } from '../lib/failure.ts';
 import { chunksOf } from '../lib/lists.ts';
 import { NOW_MS } from '../lib/time/clock.ts';
-import { counted } from '../lib/wording.ts';
 import type { PooledConnection } from './connect.ts';
 
 export type Row = Record<string, unknown>;
@@ -113,8 +112,7 @@ export const ROW_LIMIT = ` LIMIT ${MAX_ROWS + 1}`;
 export async function selectBounded(db: Knex, sql: string, maxBytes?: number): Promise<Row[]> {
   const rows = await select(db, sql, undefined, maxBytes);
   if (rows.length <= MAX_ROWS) return rows;
-  const message = `The order has over ${counted(MAX_ROWS, 'row')} at this step, which is the limit.`;
-  throw new Failure('permanent', message, { reason: 'too many rows' });
+  throw new Failure('permanent', { code: 'too many rows', limit: MAX_ROWS });
 }
 
 /** For these orders' `fields` or `items`. A group that is refused for its size is asked for again in parts. */

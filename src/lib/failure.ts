@@ -40,10 +40,10 @@ export class Outage extends Error {
 
   constructor(
     readonly server: 'mysql' | 'redis',
-    message: string,
+    readonly text: Text,
     cause?: unknown,
   ) {
-    super(message, { cause });
+    super(say(text), { cause });
   }
 }
 
@@ -111,7 +111,8 @@ export function isDemoted(error: unknown): boolean {
 export async function asStep<Result>(step: string, statements: Promise<Result>): Promise<Result> {
   return statements.catch((error: unknown) => {
     const failure = classifySql(error);
-    if (failure instanceof Outage) throw new Outage(failure.server, `${step}: ${failure.message}`, failure);
+    if (failure instanceof Outage)
+      throw new Outage(failure.server, { code: 'at', where: step, quote: failure.text }, failure);
     failure.step = step;
     throw failure;
   });

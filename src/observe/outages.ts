@@ -9,6 +9,7 @@ import { isRefusal } from '../lib/redis/time-left.ts';
 import type { Redact } from '../lib/secrets.ts';
 import type { Clock } from '../lib/time/clock.ts';
 import { MINUTE, SECOND } from '../lib/time/units.ts';
+import { sayStored, stored, type Text } from '../lib/words/text.ts';
 import type { Log } from './log.ts';
 
 type Server = OutageReport['server'];
@@ -46,9 +47,10 @@ export class Outages {
     const { config, clock, log, redact } = this.runtime;
     const server = error instanceof Outage ? error.server : isBug(error) ? 'worker' : suspect;
     const where = { mysql: nameDatabase(config.database), redis: nameRedis(config.redis), worker: 'A bug' }[server];
+    const quote = error instanceof Outage ? error.text : messageOf(error);
     // A `redis` step may use a Redis of its own, and names it.
-    const named = server === 'redis' && error instanceof Outage ? messageOf(error) : `${where}: ${messageOf(error)}`;
-    const message = redact(named).slice(0, 500);
+    const named: Text = server === 'redis' && error instanceof Outage ? quote : { code: 'at', where, quote };
+    const message = stored(named, (part) => redact(part).slice(0, 500));
     const known = this.open.get(source);
     const refusal = refusalIn(error);
     const cause = server === 'mysql' && !refusal && isUnreachable(error) ? UNREACHABLE : message;
@@ -57,7 +59,7 @@ export class Outages {
     const news = !known || (refusal !== undefined && !this.refusals.has(refusal));
     if (refusal) this.refusals.add(refusal);
     if (news && !this.stands(cause))
-      log.error({ source, err: error }, `${source} failed, and will be tried again. ${message}`);
+      log.error({ source, err: error }, `${source} failed, and will be tried again. ${sayStored(message)}`);
     this.causes.set(source, cause);
     const now = clock.now();
     this.open.set(source, { server, source, message, since: Math.min(known?.since ?? now, now), lastSeen: now });

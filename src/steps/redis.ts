@@ -5,7 +5,7 @@ import { messageOf } from '../lib/errors.ts';
 import { Failure, Outage } from '../lib/failure.ts';
 import { nameRedis, type RedisClient } from '../lib/redis/connect.ts';
 import { DAY, SECOND } from '../lib/time/units.ts';
-import { counted } from '../lib/wording.ts';
+import type { Message } from '../lib/words/text.ts';
 import { formatAmount, parseAmount, sumByKey } from './amounts.ts';
 import type { Outgoing } from './attempt.ts';
 
@@ -64,7 +64,7 @@ export function redisCall(
   step: RedisStep,
   rows: Row[],
   idempotencyKey: string,
-): Outgoing & { expireMarkers: () => Promise<unknown> } {
+): Outgoing<Message> & { expireMarkers: () => Promise<unknown> } {
   const commands = redisCommands(step, rows);
   const marker = ({ target, part }: Command): string =>
     markerOf(target, part === undefined ? idempotencyKey : `${idempotencyKey}:${part}`);
@@ -77,7 +77,7 @@ export function redisCall(
     return redis.eval(RUN_ONCE, 2, target, marker(command), Number(step.onlyIfExists), step.command, ...values);
   }
 
-  async function runAll(): Promise<string> {
+  async function runAll(): Promise<Message> {
     const answers = await Promise.all(commands.map(run)).catch((error: unknown) => {
       const message = messageOf(error);
       if (/WRONGTYPE|not an integer|overflow|CROSSSLOT|same slot/.test(message)) {
@@ -88,9 +88,14 @@ export function redisCall(
     const left = commands
       .filter((_, index) => answers[index] === 0)
       .map(({ target, part }) => `${target} ${part ?? ''}`.trim());
-    const note = left.length > 0 ? `; left alone, being gone or somebody else's: ${left.join(', ').slice(0, 500)}` : '';
     const done = commands.filter((_, index) => answers[index] !== 0).map(({ text }) => text);
-    return `${step.command} on ${counted(done.length, 'key')}${done[0] ? `: ${done.join('; ').slice(0, 2000)}` : ''}${note}`;
+    return {
+      code: 'redis commands',
+      command: step.command,
+      count: done.length,
+      done: done.join('; ').slice(0, 2000),
+      left: left.join(', ').slice(0, 500),
+    };
   }
 
   const markers = step.command === 'del' ? [] : commands.map(marker);

@@ -11,6 +11,7 @@ export type OutageReport = {
   /** `worker` stands for a bug of its own. */
   server: 'mysql' | 'redis' | 'worker';
   source: string;
+  /** A stored text. */
   message: string;
   since: number;
   lastSeen: number;

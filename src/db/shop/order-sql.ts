@@ -131,7 +131,7 @@ function trialFor(placeholder: Token): Map<Token | undefined, string> | undefine
 export function columnOf(row: Row, name: string): unknown {
   if (name in row) return row[name];
   const names = Object.keys(row).join(', ');
-  throw new Outage('mysql', `A step's query must return a column named ${name}, and returns ${names}.`);
+  throw new Outage('mysql', { code: 'column is missing', name, names });
 }
 
 /** As most collations compare. */

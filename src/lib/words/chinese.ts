@@ -5,6 +5,7 @@ import { CHANNELS } from './zh/channels.ts';
 import { FAILURES, reason } from './zh/failures.ts';
 import { NOTES } from './zh/notes.ts';
 import { ORDER } from './zh/order.ts';
+import { OUTAGES } from './zh/outages.ts';
 import { PAGE } from './zh/page.ts';
 import { ALERTS, PROBLEMS } from './zh/problems.ts';
 import { RECORDS } from './zh/records.ts';
@@ -20,6 +21,7 @@ export const CHINESE: Words = {
   messages: {
     ...NOTES,
     ...RECORDS,
+    ...OUTAGES,
     ...REFUSALS,
     ...EVIDENCE,
     ...FAILURES,

@@ -5,6 +5,7 @@ import { CHANNELS } from './en/channels.ts';
 import { FAILURES } from './en/failures.ts';
 import { NOTES } from './en/notes.ts';
 import { ORDER } from './en/order.ts';
+import { OUTAGES } from './en/outages.ts';
 import { PAGE } from './en/page.ts';
 import { ALERTS, PROBLEMS } from './en/problems.ts';
 import { RECORDS } from './en/records.ts';
@@ -23,6 +24,7 @@ export const ENGLISH = {
   messages: {
     ...NOTES,
     ...RECORDS,
+    ...OUTAGES,
     ...REFUSALS,
     ...EVIDENCE,
     ...FAILURES,

@@ -2,6 +2,7 @@
 import type { OutageReport } from '../../db/journal/workers.ts';
 import { groupBy } from '../../lib/lists.ts';
 import { MINUTE } from '../../lib/time/units.ts';
+import { textOf } from '../../lib/words/text.ts';
 import type { Facts } from '../facts.ts';
 import { type Definition, DOCTOR, type Found, STATUS } from './problem.ts';
 
@@ -20,7 +21,7 @@ export function outageProblem({ server, message }: OutageReport): Definition {
     key: `outage:${server}`,
     level: server === 'redis' ? 'warning' : 'critical',
     command: DOCTOR,
-    trouble: { kind: OUTAGES[server], quote: message },
+    trouble: { kind: OUTAGES[server], quote: textOf(message) },
   };
 }
 
