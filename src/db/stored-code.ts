@@ -2,6 +2,7 @@
 import type { Knex } from 'knex';
 import { textLiteral } from '../lib/sql/literals.ts';
 import { type Statement, statementsIn } from '../lib/sql/statement.ts';
+import { cut, is, tokenize } from '../lib/sql/tokens.ts';
 import { select } from './query.ts';
 import { bareName, type Table } from './tables.ts';
 
@@ -77,9 +78,11 @@ function cascadesIn(db: Knex, schemas: string): Promise<Cascade[]> {
 export async function seesTriggers(db: Knex, table: Table): Promise<boolean> {
   const [{ current } = {}] = await select(db, 'SELECT DATABASE() AS current');
   const database = table.name.split('.').at(-2) ?? String(current);
-  const grants = (await select(db, 'SHOW GRANTS')).map((row) => String(Object.values(row)[0]).replace(/[`\\]/g, ''));
+  const grants = (await select(db, 'SHOW GRANTS')).map((row) => tokenize(String(Object.values(row)[0])));
   return grants.some((grant) => {
-    const [, schema = '', on = ''] = /^GRANT .*\b(?:ALL PRIVILEGES|TRIGGER)\b.* ON (\S+)\.(\S+) TO/.exec(grant) ?? [];
+    const [privileges, [, ...rest]] = cut(grant, (token) => is(token, 'ON'));
+    if (!is(grant[0], 'GRANT') || !privileges.some((token) => is(token, 'ALL', 'TRIGGER'))) return false;
+    const [schema = '*', on = '*'] = (rest[0]?.path ?? []).map((part) => part.replaceAll('\\', ''));
     const inDatabase =
       schema === '*' || schema === database || (schema.endsWith('%') && database.startsWith(schema.slice(0, -1)));
     return inDatabase && (on === '*' || on.toLowerCase() === bareName(table));

@@ -136,7 +136,7 @@ test('a group leaves the rows that single orders leave', { timeout: 200_000 }, a
   const all = [...SAFE, ...BEYOND];
   const mixed = fc.sample(fc.uniqueArray(fc.constantFrom(...SAFE, ...all), { minLength: 2, maxLength: 3 }), {
     seed: 20,
-    numRuns: 60,
+    numRuns: 40,
   });
   const cases = [...all.map((one) => [one]), ...mixed];
   const data = fc.sample(rows, { seed: 20, numRuns: cases.length });

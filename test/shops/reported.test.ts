@@ -1,6 +1,8 @@
 /** Small shops of kinds that are common in the wild, and easy to get wrong. */
 import { expect, test } from 'vitest';
+import { doctor } from '../../src/ops/doctor/doctor.ts';
 import { redisCall } from '../../src/steps/redis.ts';
+import { resolveConfig } from '../support/config.ts';
 import { openCore } from '../support/core.ts';
 import { PAST, restoring, smallShop } from '../support/small-shop.ts';
 
@@ -22,6 +24,9 @@ test("a credit note's lines land on the note that the step before has added", as
     },
   );
 
+  expect((await doctor(await resolveConfig(shop.config))).findings).toContainEqual(
+    expect.objectContaining({ message: expect.stringContaining('order by order: cancel, note, lines') }),
+  );
   await shop.run(40);
   expect(await shop.value('SELECT COUNT(*) FROM note')).toBe(40);
   expect(

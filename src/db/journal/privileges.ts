@@ -2,6 +2,7 @@
 import type { Knex } from 'knex';
 import { propertyOf } from '../../lib/errors.ts';
 import { DENIED } from '../../lib/failure.ts';
+import { is, tokenize } from '../../lib/sql/tokens.ts';
 import { migrationScript } from './migrate.ts';
 
 const prepared = (sql: string): string => `PREPARE order_timeout_trial FROM '${sql}'`;
@@ -20,7 +21,8 @@ export type Privilege = keyof typeof TRIALS;
 /** The tables on which one of `wanted` is lacking. */
 export async function tablesLacking(db: Knex, wanted: Privilege[]): Promise<string[]> {
   const lacking = new Set<string>();
-  for (const [, table = ''] of migrationScript().matchAll(/CREATE TABLE IF NOT EXISTS (\w+)/g)) {
+  const created = tokenize(migrationScript()).filter((token) => token.kind === 'name' && is(token.previous, 'EXISTS'));
+  for (const { name: table } of created) {
     for (const privilege of wanted) {
       await db.raw(TRIALS[privilege](table)).catch((error: unknown) => {
         if (propertyOf(error, 'errno') === DENIED) lacking.add(table);

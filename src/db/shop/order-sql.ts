@@ -84,7 +84,10 @@ async function formOf(db: Knex, { tokens }: Statement, placeholder: Token): Prom
   const trial = trialFor(placeholder);
   if (!trial) return undefined;
   try {
-    const edit: Edit = (token, text) => trial.get(token) ?? (token.kind === 'placeholder' ? "'0'" : text);
+    const edit: Edit = (token, text) => {
+      if (trial.replaced.includes(token)) return token === trial.replaced[0] ? ` ${trial.by} ` : '';
+      return token.kind === 'placeholder' ? "'0'" : text;
+    };
     await select(db, `EXPLAIN ${textOf(tokens, edit)}`);
     return 'number';
   } catch (error) {
@@ -97,35 +100,25 @@ async function formOf(db: Knex, { tokens }: Statement, placeholder: Token): Prom
   }
 }
 
-/** What to write in place of some tokens, so that the placeholder's counterpart is compared with `CLASHING`. */
-function trialFor(placeholder: Token): Map<Token | undefined, string> | undefined {
+/** A change to the statement that compares the placeholder's counterpart with `CLASHING`. */
+function trialFor(placeholder: Token): { replaced: (Token | undefined)[]; by: string } | undefined {
   const { previous, next, parent } = placeholder;
-  const comparing = (operand: string): string => `${operand} IN (${CLASHING})`;
+  const clash = `IN (${CLASHING})`;
 
   // As in `(order_id, kind) = (:id, 1)`, or the same with IN.
   const operator = is(parent?.previous, '=') ? parent?.previous : parent?.parent?.previous;
-  const [columns, values] = [split(operator?.previous?.inner ?? []), split(parent?.inner ?? [])];
+  const row = operator?.previous?.inner ?? [];
+  const [columns, values] = [split(row), split(parent?.inner ?? [])];
   const column = columns[values.findIndex((value) => value.includes(placeholder))];
-  if (column && is(operator, '=', 'IN') && columns.length > 1 && columns.length === values.length) {
-    return new Map([
-      [operator?.previous, `${comparing(textOf(column))} AND (${textOf(operator?.previous?.inner ?? [])})`],
-    ]);
-  }
+  if (column && is(operator, '=', 'IN') && columns.length > 1 && columns.length === values.length)
+    return { replaced: [operator?.previous], by: `${textOf(column)} ${clash} AND (${textOf(row)})` };
 
   // MariaDB calls JSON text, and yet compares it rightly only with a number.
   if (is((previous ?? parent?.previous)?.previous?.previous, 'JSON_EXTRACT')) return undefined;
-  if (is(previous, '=', '<=>', '<>', '!='))
-    return new Map([
-      [previous, ''],
-      [placeholder, comparing('')],
-    ]);
+  if (is(previous, '=', '<=>', '<>', '!=')) return { replaced: [previous, placeholder], by: clash };
   if (is(next, '=') && next?.next?.kind === 'name')
-    return new Map([
-      [placeholder, comparing(next.next.text)],
-      [next, ''],
-      [next.next, ''],
-    ]);
-  return !previous && is(parent?.previous, 'IN') ? new Map([[placeholder, CLASHING]]) : undefined;
+    return { replaced: [placeholder, next, next.next], by: `${next.next.text} ${clash}` };
+  return !previous && is(parent?.previous, 'IN') ? { replaced: [placeholder], by: CLASHING } : undefined;
 }
 
 export function columnOf(row: Row, name: string): unknown {

@@ -1,4 +1,5 @@
 /** Missing indexes. What the planner could use counts, since on a small table it may rightly use nothing. */
+import type { Shop } from '../../cancel/shop.ts';
 import { planOf } from '../../db/query.ts';
 import { latestIds } from '../../db/shop/latest-orders.ts';
 import { scanIndexes, scanIndexStatement } from '../../db/shop/scan-index.ts';
@@ -52,7 +53,15 @@ export async function checkStepPlans({
       if (!byFix.has(fix)) byFix.set(fix, warning(`${key} reads all of ${table.name} for each group.`, fix));
     }
   }
-  return byFix.size > 0 || !allSeen ? [...byFix.values()] : [ok('No step walks a whole table.')];
+  return byFix.size > 0 || !allSeen ? [...byFix.values()] : [ok(`No step walks a whole table.${sharingOf(shop)}`)];
+}
+
+/** What makes a burst slower than it could be. */
+function sharingOf({ oneAtATime, writes }: Shop): string {
+  if (oneAtATime)
+    return " Each order has a transaction of its own, for a CALL or a `from` that may read another order's rows.";
+  const apart = writes.filter(({ step, orderByOrder }) => orderByOrder || (step?.kind === 'sql' && !step.takesGroups));
+  return apart.length > 0 ? ` These run order by order: ${apart.map(({ name }) => name).join(', ')}.` : '';
 }
 
 /** The column of this table that the statement compares with the orders' ids, or else with another column. */
