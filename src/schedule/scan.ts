@@ -185,10 +185,7 @@ export class Scan {
     const { outages } = this.context;
     const named = [...this.unpaid.unreadable].map(([id, reason]) => `${id} (${reason})`).join(', ');
     if (!named) return outages.clear(UNREADABLE);
-    outages.report(
-      UNREADABLE,
-      new Outage('mysql', `orders.unpaid or a rule fails on these orders, and only on them: ${named}`),
-    );
+    outages.report(UNREADABLE, new Outage('mysql', { code: 'unreadable orders', quote: named }));
   }
 
   /** Counts the orders that are left to `backfill`: hourly, and more often while there are any. Says if an index would help. */

@@ -79,7 +79,7 @@ async function readSetting(db: Knex, { sql, unit }: Setting, index: number): Pro
     Object.values(row),
   );
   const key = `orders.timeout[${index}]`;
-  if (values.length > 1) throw new Outage('mysql', `${key} returns ${values.length} values. It must return one.`);
+  if (values.length > 1) throw new Outage('mysql', { code: 'several values', key, count: values.length });
   // Settings tables hold text, and often JSON, which quotes it.
   const text = String(values[0] ?? '')
     .trim()
@@ -87,7 +87,7 @@ async function readSetting(db: Knex, { sql, unit }: Setting, index: number): Pro
   if (!/^(\d{1,9}\.?\d*|\.\d+)?$/.test(text)) {
     // The wrong row of a settings table may hold one of the shop's secrets.
     const shown = text.length <= 7 ? JSON.stringify(text) : 'a text';
-    throw new Outage('mysql', `${key} returns ${shown}. It must return a number, or NULL.`);
+    throw new Outage('mysql', { code: 'not a number', key, value: shown });
   }
   return Math.ceil(Number(text) * unit) || 'never';
 }

@@ -152,12 +152,15 @@ export const PROBLEMS = {
   /** `steps` are those of `onLatePayment`. */
   'late-payments': (late: Orders & { steps: string[]; unsure: boolean; stuck: boolean }): Account => {
     const steps = late.steps.join(', ');
-    const state = late.stuck ? `For some, ${steps} has not run` : `Running ${steps}`;
+    const state = late.stuck ? `For some, ${steps} waits for a person` : `Running ${steps}`;
     const next = late.unsure ? 'Unless the shop reopened them: you must decide' : steps && state;
     return {
       title: `Late payment: ${orders(late.count)} paid after being cancelled`,
       detail: `${next || 'Refund, or take the stock again'}. Orders: ${late.orderIds.join(', ')}${late.count > late.orderIds.length ? ', …' : ''}`,
-      advice: 'Look each up for what to do. Do not refund one that a step is handling.',
+      advice:
+        steps && late.stuck
+          ? 'Look each up. If it is to be refunded, approve it or replay its letter, and do not also refund it by hand.'
+          : 'Look each up for what to do. Do not refund one that a step is handling.',
     };
   },
 

@@ -115,12 +115,15 @@ export const PROBLEMS: typeof en.PROBLEMS = {
   }),
   'late-payments': (late) => {
     const steps = late.steps.join('、');
-    const state = late.stuck ? `其中有的还没有执行 ${steps}` : `正在执行 ${steps}`;
+    const state = late.stuck ? `其中有的在等待人工确认后执行 ${steps}` : `正在执行 ${steps}`;
     const next = late.unsure ? '商城可能重新打开过它们，需要你判断' : steps && state;
     return {
       title: `${orders(late.count)}在取消之后又被支付`,
       detail: `${next || '请退款，或重新扣减库存'}。订单：${named(late.count, late.orderIds)}`,
-      advice: '请逐个查询，了解该怎么做。步骤正在处理的订单，不要再手动退款。',
+      advice:
+        steps && late.stuck
+          ? '请逐个查询。需要退款的，请批准或重放它的死信，不要再手动退款。'
+          : '请逐个查询，了解该怎么做。步骤正在处理的订单，不要再手动退款。',
     };
   },
 
