@@ -1,12 +1,12 @@
 import { defineConfig } from 'vitest/config';
 import { LeftOutReporter } from './test/support/left-out-reporter.ts';
 
-const withServers = { globalSetup: 'test/support/global-setup.ts', testTimeout: 60_000, hookTimeout: 60_000 };
+const withServers = { globalSetup: 'test/support/global-setup.ts', testTimeout: 180_000, hookTimeout: 60_000 };
 
 export default defineConfig({
   test: {
     // Most tests wait for a server, so more run side by side than there are cores.
-    maxWorkers: 4,
+    maxWorkers: 6,
     reporters: ['default', new LeftOutReporter()],
     // Loading the dependencies anew for each file would take a fifth of the run.
     projects: [

@@ -31,6 +31,14 @@ const FAST = [
   '--innodb-flush-log-at-trx-commit=2',
   '--innodb-doublewrite=0',
   '--skip-log-bin',
+  // Each test makes a database of its own, and most of that time goes on files.
+  '--innodb-flush-method=nosync',
+  '--innodb-file-per-table=0',
+  '--loose-debug-no-sync',
+  // These threads spin while they wait, on cores that the tests need.
+  '--loose-innodb-log-writer-threads=0',
+  '--innodb-spin-wait-delay=0',
+  '--innodb-sync-spin-loops=0',
 ];
 
 /** Starts a throwaway MySQL or MariaDB on a free loopback port, in UTC and without zone tables. */

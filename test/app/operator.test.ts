@@ -5,9 +5,7 @@ import { until } from '../support/until.ts';
 
 const SECRET = `whsec_${Buffer.from('a-signing-secret-of-24-b').toString('base64')}`;
 
-test('an operator finds, reads, replays and ignores dead letters, and never sees a secret', {
-  timeout: 120_000,
-}, async (t) => {
+test('an operator finds, reads, replays and ignores dead letters, and never sees a secret', async (t) => {
   // A careless service, which echoes the whole request and tries to steer the terminal.
   const service = await startService(t, ({ url, headers }) => ({
     status: 422,

@@ -4,7 +4,7 @@ import { startAlertSink } from '../support/service.ts';
 import { NO_SCAN, RELEASE_STOCK, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
-test('nothing is lost or doubled when a worker is killed in the middle of a burst', async (t) => {
+test.concurrent('nothing is lost or doubled when a worker is killed in the middle of a burst', async (t) => {
   const shop = await startShop(t);
   await shop.addOrders(3000, (index) => ({ lines: [[1 + (index % 20), 1]] }));
   const worker = await shop.spawn({ limits: { ordersPerSecond: 500 } });
@@ -19,7 +19,7 @@ test('nothing is lost or doubled when a worker is killed in the middle of a burs
   expect(await shop.entries('done')).toHaveLength(3000);
 });
 
-test('orders that fell due during an outage longer than the window are cancelled at the next start', async (t) => {
+test.concurrent('orders that fell due during an outage longer than the window are cancelled at the next start', async (t) => {
   const shop = await startShop(t);
   await (await shop.worker()).stop();
   await shop.query('UPDATE order_timeout_mappings SET adopted_at = adopted_at - 86400000');
@@ -34,7 +34,7 @@ test('orders that fell due during an outage longer than the window are cancelled
   expect(await shop.faults()).toEqual([]);
 });
 
-test('orders are cancelled while Redis is stopped, and by events when it is back empty', async (t) => {
+test.concurrent('orders are cancelled while Redis is stopped, and by events when it is back empty', async (t) => {
   const [redis, alerts] = [await ownRedis(t), await startAlertSink(t)];
   const shop = await startShop(t, { redis: redis.url(), config: { alerts: alerts.config } });
   await shop.worker();
@@ -55,7 +55,7 @@ test('orders are cancelled while Redis is stopped, and by events when it is back
   expect(await shop.faults()).toEqual([]);
 });
 
-mysqlOnly('nothing is lost when MySQL 8 restarts under a user with a password', async (t) => {
+mysqlOnly.concurrent('nothing is lost when MySQL 8 restarts under a user with a password', async (t) => {
   const [mysql, alerts] = [
     await ownMysql(t, { args: ['--innodb-flush-log-at-trx-commit=1'] }),
     await startAlertSink(t),
@@ -75,7 +75,7 @@ mysqlOnly('nothing is lost when MySQL 8 restarts under a user with a password', 
   expect(await shop.faults()).toEqual([]);
 });
 
-test.for([
+test.concurrent.for([
   [
     'a dropped column',
     'ALTER TABLE skus RENAME COLUMN stock TO gone',

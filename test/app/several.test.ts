@@ -107,7 +107,7 @@ test.concurrent('an event finds its shard, and a scan that has been left out mis
   expect(await shop.entriesIn('unresolved')).toMatchObject([{ name: 'orders.s2', order_id: '7' }]);
 });
 
-test.concurrent("leases spread over the workers, and a killed worker's move on within 20 s", async (t) => {
+test.concurrent("leases spread over the workers, and a killed worker's move on once it has been silent for 10 s", async (t) => {
   const shop = await startSharded(t, 6);
   const first = await shop.spawn();
   await shop.worker();
@@ -115,13 +115,37 @@ test.concurrent("leases spread over the workers, and a killed worker's move on w
   await until('an even spread', async () => (await shop.leases()) === '2,2,2');
 
   await first.stop('SIGKILL');
+  await shop.query(
+    `UPDATE order_timeout_workers w LEFT JOIN order_timeout_mappings m ON m.name = w.name AND m.lease_holder = w.id
+     SET w.seen_at = w.seen_at - 10000, m.lease_ends_at = m.lease_ends_at - 10000
+     WHERE JSON_EXTRACT(w.report, '$.pid') = ?`,
+    [first.child.pid],
+  );
 
-  await until('two holders', async () => (await shop.leases()) === '3,3', 20_000);
+  expect(
+    await shop.value('SELECT MAX(lease_ends_at) - UNIX_TIMESTAMP(NOW(3)) * 1000 <= 10000 FROM order_timeout_mappings'),
+  ).toBe(1);
+  await until('two holders', async () => (await shop.leases()) === '3,3');
   for (let N = 0; N < 6; N++) await shop.add(N, N + 1);
   for (let N = 0; N < 6; N++) await shop.gone(N, N + 1);
 });
 
-test.concurrent('commands and the page cover all mappings, find an order in any, and act on one', async (t) => {
+test.concurrent('a mapping that waits for a migration holds up neither another on its server, nor the stop', async (t) => {
+  const [waiting, free] = [await startSharded(t, 2), await startShop(t)];
+  await waiting.hold(`DO GET_LOCK('order_timeout:${hash('md5', waiting.database)}', 0)`);
+  const id = await free.addOrder();
+  const args = ['--config', await free.writeConfig({ name: 'free' })];
+
+  const worker = await waiting.spawn({}, { args });
+
+  await free.cancelled(id);
+  expect(await worker.stop()).toBe(0);
+  expect(await free.query('SELECT * FROM order_timeout_workers')).toEqual([]);
+  expect(worker.output).toContain('worker stopped');
+});
+
+// Alone, since its seven commands each start a process, and the others would take the cores that those need.
+test('commands and the page cover all mappings, find an order in any, and act on one', async (t) => {
   const port = await freePort();
   const shop = await startSharded(t, 2);
   const files = [
@@ -140,19 +164,19 @@ test.concurrent('commands and the page cover all mappings, find an order in any,
   await Promise.all([shop.gone(0, 10), shop.gone(1, 11)]);
   const cart = await shop.addOrder({ dueIn: 600_000 });
 
-  expect((await run('status')).stdout).toMatch(/^orders.s0: healthy.*\norders.s1: healthy.*\ncarts: healthy/);
-  expect(JSON.parse((await run('explain', '11', '--json')).stdout)).toMatchObject({
-    name: 'orders.s1',
-    verdict: 'cancelled',
-  });
-  expect(await run('extend', cart, '1h')).toMatchObject({ code: 0 });
-  expect(await run('preview')).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining('--name: orders.s0, orders.s1, carts'),
-  });
-  expect((await run('history', '--since', '1h', '--csv', '--name', 'orders')).stdout).toMatch(
-    /orders.s0,10,.*\r\norders.s1,11,/,
-  );
+  const [status, story, extension, preview, history] = await Promise.all([
+    run('status'),
+    run('explain', '11', '--json'),
+    run('extend', cart, '1h'),
+    run('preview'),
+    run('history', '--since', '1h', '--csv', '--name', 'orders'),
+  ]);
+
+  expect(status.stdout).toMatch(/^orders.s0: healthy.*\norders.s1: healthy.*\ncarts: healthy/);
+  expect(JSON.parse(story.stdout)).toMatchObject({ name: 'orders.s1', verdict: 'cancelled' });
+  expect(extension.code).toBe(0);
+  expect(preview).toMatchObject({ code: 2, stderr: expect.stringContaining('--name: orders.s0, orders.s1, carts') });
+  expect(history.stdout).toMatch(/orders.s0,10,.*\r\norders.s1,11,/);
   await runCommand(['pause', '--name', 'carts', ...files.flatMap((file) => ['--config', file])], shop.dir);
   expect(await shop.query('SELECT name FROM order_timeout_pauses')).toEqual([{ name: 'carts' }]);
   await shop.add(0, 12);
@@ -162,18 +186,4 @@ test.concurrent('commands and the page cover all mappings, find an order in any,
   expect(await page('/?order=11')).toMatch(/data-name="orders.s1"[^]*It was cancelled/);
   expect(await page('/?order=99')).toContain('No mapping that could be asked has it');
   expect(await page('/metrics')).toMatch(/order_timeout_cancelled_total\{trigger="\w+",mapping="orders.s1"\} 1/);
-});
-
-test.concurrent('a mapping that waits for a migration holds up neither another on its server, nor the stop', async (t) => {
-  const [waiting, free] = [await startSharded(t, 2), await startShop(t)];
-  await waiting.hold(`DO GET_LOCK('order_timeout:${hash('md5', waiting.database)}', 0)`);
-  const id = await free.addOrder();
-  const args = ['--config', await free.writeConfig({ name: 'free' })];
-
-  const worker = await waiting.spawn({}, { args });
-
-  await free.cancelled(id);
-  expect(await worker.stop()).toBe(0);
-  expect(await free.query('SELECT * FROM order_timeout_workers')).toEqual([]);
-  expect(worker.output).toContain('worker stopped');
 });

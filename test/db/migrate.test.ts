@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { WorkerProcess } from '../../scripts/worker-process.ts';
 import { migrationScript } from '../../src/db/journal/migrate.ts';
 import { linesOf } from '../support/outages.ts';
+import { COMMAND } from '../support/sandbox.ts';
 import { startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
@@ -30,7 +31,7 @@ async function blockHalfway(shop) {
 const isHalfway = async (shop) => (await inState(shop, WAITING)) === 2;
 
 async function launch(t, shop) {
-  const worker = new WorkerProcess(await shop.writeConfig(), { cwd: shop.dir });
+  const worker = new WorkerProcess(await shop.writeConfig(), { cwd: shop.dir, entry: COMMAND });
   t.onTestFinished(() => worker.stop('SIGKILL'));
   return worker;
 }

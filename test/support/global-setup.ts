@@ -4,6 +4,7 @@ import { startMysql } from '../../scripts/servers/mysql.ts';
 import type { Flavor } from '../../scripts/servers/mysql-flavors.ts';
 import { startRedis } from '../../scripts/servers/redis.ts';
 import { Scratch } from '../../scripts/servers/scratch.ts';
+import { bundleCommand } from './bundle.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -18,7 +19,9 @@ declare module 'vitest' {
 /** Makes the one build, MySQL and Redis that all test files share. */
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
   const build = new Scratch('build');
-  const [command, mysql, redis] = await Promise.all([buildCopy(build.dir), startMysql(), startRedis()]);
+  // The other projects run the command as it is shipped.
+  const buildCommand = project.name === 'main' ? bundleCommand : buildCopy;
+  const [command, mysql, redis] = await Promise.all([buildCommand(build.dir), startMysql(), startRedis()]);
   console.log(`Testing on ${mysql.flavor} ${mysql.version} and redis ${redis.version}`);
 
   project.provide('command', command);

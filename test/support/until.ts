@@ -2,11 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 type Falsy = false | 0 | '' | null | undefined;
 
-/** Polls until `condition` gives a truthy value, and returns it. An error from `condition` ends the wait. */
+/**
+ * Polls until `condition` gives a truthy value, and returns it. An error from `condition` ends the wait.
+ * The usual limit only ends a test that hangs, however busy the machine is. Give one where the time is a promise.
+ */
 export async function until<T>(
   what: string,
   condition: () => T | Falsy | Promise<T | Falsy>,
-  timeoutMs = 20_000,
+  timeoutMs = 60_000,
 ): Promise<T> {
   // Made here so that its stack points at the caller.
   const timedOut = new Error(`Timed out after ${timeoutMs} ms waiting for ${what}`);
