@@ -13,6 +13,13 @@ CREATE TABLE wp_wc_order_operational_data (
   order_id BIGINT UNSIGNED UNIQUE,
   created_via VARCHAR(100)
 );
+CREATE TABLE wp_wc_orders_meta (
+  id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY,
+  order_id BIGINT UNSIGNED,
+  meta_key VARCHAR(255),
+  meta_value TEXT,
+  KEY (order_id)
+);
 CREATE TABLE wp_wc_reserved_stock (
   order_id BIGINT NOT NULL,
   product_id BIGINT NOT NULL,
@@ -41,4 +48,5 @@ INSERT INTO wp_wc_orders VALUES
   (8, 'shop_order', 'wc-pending', @created - INTERVAL 1 YEAR, @created - INTERVAL 1 YEAR);
 INSERT INTO wp_wc_order_operational_data (order_id, created_via) VALUES
   (1, 'checkout'), (2, 'store-api'), (3, 'checkout'), (4, 'checkout'), (5, 'checkout'), (6, 'admin'), (7, 'checkout'), (8, 'checkout');
+INSERT INTO wp_wc_orders_meta (order_id, meta_key, meta_value) VALUES (1, '_stripe_intent_id', 'pi_1'), (3, '_stripe_intent_id', 'pi_3');
 INSERT INTO wp_wc_reserved_stock VALUES (1, 10, 2), (2, 10, 1), (3, 10, 1);

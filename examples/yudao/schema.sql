@@ -38,6 +38,7 @@ CREATE TABLE trade_order_log (
   tenant_id BIGINT NOT NULL
 ) CHARSET utf8mb4;
 CREATE TABLE pay_order (id BIGINT PRIMARY KEY, status INT NOT NULL); -- 0 waiting, 10 paid
+CREATE TABLE pay_order_extension (id BIGINT AUTO_INCREMENT PRIMARY KEY, no VARCHAR(64) NOT NULL, order_id BIGINT NOT NULL, KEY (order_id));
 CREATE TABLE product_spu (id BIGINT PRIMARY KEY, stock INT NOT NULL, sales_count INT NOT NULL);
 CREATE TABLE product_sku (
   id BIGINT PRIMARY KEY,
@@ -73,6 +74,7 @@ INSERT INTO member_user VALUES (1, 500), (2, 80);
 INSERT INTO promotion_coupon VALUES
   (1, 2, @now + INTERVAL 1 DAY), (2, 2, @now - INTERVAL 1 HOUR), (3, 2, @now + INTERVAL 1 DAY);
 INSERT INTO pay_order VALUES (101, 0), (102, 0), (103, 0), (104, 0), (105, 10), (106, 10), (107, 0), (108, 0), (109, 0);
+INSERT INTO pay_order_extension (no, order_id) VALUES ('P0001', 101), ('P0002', 101), ('P0004', 104);
 INSERT INTO trade_order (id, no, type, user_id, status, pay_order_id, pay_status, coupon_id, deleted, tenant_id, create_time) VALUES
   (1, 'Y0001', 0, 1, 0, 101, 0, 1, 0, 1, @now - INTERVAL 125 MINUTE),
   (2, 'Y0002', 0, 1, 0, 102, 0, 2, 0, 1, @now - INTERVAL 125 MINUTE),

@@ -5,6 +5,7 @@ import { Webhook } from 'standardwebhooks';
 import { expect, type TestContext } from 'vitest';
 import { parse } from 'yaml';
 import { WorkerProcess } from '../../scripts/worker-process.ts';
+import { startMakers } from '../support/channels.ts';
 import { COMMAND, type Loose, startSandbox } from '../support/sandbox.ts';
 import { startService } from '../support/service.ts';
 import { until } from '../support/until.ts';
@@ -35,6 +36,18 @@ export async function startRecipe(t: TestContext, name: string) {
         await sandbox.query(sql.replaceAll(':id', String(BigInt(orderId))));
         return 200;
       };
+    },
+    /** Adds the README's channel to the configuration, with stand-ins for its accounts. */
+    async closeTrades() {
+      const makers = await startMakers(t);
+      const { payment } = parse(/```yaml\n(payment:[^`]+)```/.exec(await file('README.md'))[1]);
+      const [channel] = payment.channels;
+      for (const [key, { account }] of Object.entries(makers).filter(([maker]) => maker in channel)) {
+        expect([...Object.keys(channel[key]), 'url']).toEqual(Object.keys(account));
+        channel[key] = account;
+      }
+      sandbox.config.payment = payment;
+      return makers;
     },
     calls: () => endpoint.calls.map(({ body }) => body.data).toSorted((a, b) => a.orderId - b.orderId),
     /** Runs a worker until the journal has this many entries at rest, and one more scan has passed. */

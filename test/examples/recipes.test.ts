@@ -7,6 +7,8 @@ const unixNow = expect.toSatisfy((seconds) => Math.abs(seconds - Date.now() / 10
 
 test('mall: closes the order, unlocks stock, frees one coupon, returns points and evicts the member', async (t) => {
   const shop = await startRecipe(t, 'mall');
+  const { alipay } = await shop.closeTrades();
+  const trades = [alipay.open('M0001'), alipay.open('M0003')];
   await shop.redis.mset('mall:ums:member:buyer1', 'cached', 'mall:ums:member:buyer2', 'cached');
 
   await shop.run(2);
@@ -24,6 +26,7 @@ test('mall: closes the order, unlocks stock, frees one coupon, returns points an
     ums_member: [{ id: 1, integration: 700 }],
   });
   expect(await shop.redis.mget('mall:ums:member:buyer1', 'mall:ums:member:buyer2')).toEqual([null, 'cached']);
+  expect(trades).toMatchObject([{ state: 'closed' }, { state: 'open' }]);
 });
 
 test.for([2, -24])('mall: an order that would unlock 3 of %i stays whole, as a dead letter', async (locked, t) => {
@@ -43,6 +46,8 @@ test.for([2, -24])('mall: an order that would unlock 3 of %i stays whole, as a d
 
 test('litemall: cancels, and returns the stock and coupons that are not deleted', async (t) => {
   const shop = await startRecipe(t, 'litemall');
+  const { wechat } = await shop.closeTrades();
+  const trades = [wechat.open('L0001'), wechat.open('L0003')];
 
   await shop.run(2);
 
@@ -55,6 +60,7 @@ test('litemall: cancels, and returns the stock and coupons that are not deleted'
     ],
     litemall_coupon_user: [{ id: 1, status: 0, update_time: now }],
   });
+  expect(trades).toMatchObject([{ state: 'closed' }, { state: 'open' }]);
 });
 
 test('yudao: returns stock, coupons and points of plain orders, with a running balance and a log', async (t) => {
@@ -156,8 +162,24 @@ test('CRMEB: leaves activities to the shop, each after its own timeout or the co
   });
 });
 
+// Apart from the tests above, whose logs are in an order that a channel's answers would mix up.
+test.for([
+  ['yudao', 3, 'P0002', 'P0004'],
+  ['crmeb', 2, 'C0001', 'C0003'],
+] as const)('%s: closes the trades of the orders that it cancels', async ([name, cancelled, due, fresh], t) => {
+  const shop = await startRecipe(t, name);
+  const { wechat } = await shop.closeTrades();
+  const trades = [wechat.open(due), wechat.open(fresh)];
+
+  await shop.run(cancelled);
+
+  expect(trades).toMatchObject([{ state: 'closed' }, { state: 'open' }]);
+});
+
 test('WooCommerce: asks the shop to cancel pending checkout orders, and changes nothing itself', async (t) => {
   const shop = await startRecipe(t, 'woocommerce');
+  const { stripe } = await shop.closeTrades();
+  const trades = [stripe.open('pi_1'), stripe.open('pi_3')];
   shop.shopCancelsWith(`
     UPDATE wp_wc_orders SET status = 'wc-cancelled', date_updated_gmt = UTC_TIMESTAMP() WHERE id = :id AND status = 'wc-pending';
     DELETE FROM wp_wc_reserved_stock WHERE order_id = :id`);
@@ -169,6 +191,7 @@ test('WooCommerce: asks the shop to cancel pending checkout orders, and changes 
     wp_wc_orders: [1, 2].map((id) => ({ id, status: 'wc-cancelled', date_updated_gmt: justNow(0) })),
     wp_wc_reserved_stock: [{ removed: 1 }, { removed: 2 }],
   });
+  expect(trades).toMatchObject([{ state: 'closed' }, { state: 'open' }]);
 });
 
 test('WooCommerce: cancels nothing while the shop does not manage stock', async (t) => {

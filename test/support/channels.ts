@@ -6,17 +6,22 @@ import { type NewOrder, startShop } from './shop.ts';
 
 export const TRADES = 'SELECT order_id, trade FROM trades WHERE order_id IN (:ids)';
 
-/**
- * A shop that takes all three built-in channels, at stand-ins of its own. An order's `kind` is its maker, and its trades
- * are recorded. One of the kind `unrecorded` has its id as its trade, at Alipay or WeChat Pay.
- */
-export async function startChannelShop(t: TestContext, config = {}) {
+export async function startMakers(t: TestContext) {
   const makers = {
     alipay: await new Alipay().start(),
     wechat: await new Wechat().start(),
     stripe: await new Stripe().start(),
   };
   t.onTestFinished(() => Object.values(makers).forEach((maker) => maker.stop()));
+  return makers;
+}
+
+/**
+ * A shop that takes all three built-in channels, at stand-ins of its own. An order's `kind` is its maker, and its trades
+ * are recorded. One of the kind `unrecorded` has its id as its trade, at Alipay or WeChat Pay.
+ */
+export async function startChannelShop(t: TestContext, config = {}) {
+  const makers = await startMakers(t);
   const channels = [
     ...Object.entries(makers).map(([name, { account }]) => ({
       when: `kind = '${name}'`,

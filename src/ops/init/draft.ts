@@ -31,10 +31,17 @@ const NO_RESTORE = `  # No order lines with a stock table were found. If the sho
   #     key: id
   #     set: stock = stock + :amount
 `;
+const PAYMENT = `
+# Close each order's trade first, or a buyer can still pay for it once it is cancelled.
+# Alipay, WeChat Pay (wechat) and Stripe (stripe) are built in: see docs/payments.md in the package.
+# payment:
+#   channels:
+#     - alipay: { appId: "2021000000000001", privateKey: keys/app.pem, publicKey: keys/alipay.pem }
+`;
 
 export function render({ orders, restore }: Draft): string {
   const step = restore.length > 0 ? `  - name: release-stock\n    restore:\n${block(restore, 6)}` : NO_RESTORE;
-  return `${HEAD}\norders:\n${block(orders, 2)}\nsteps:\n${step}${OTHER_STEPS}`;
+  return `${HEAD}\norders:\n${block(orders, 2)}\nsteps:\n${step}${OTHER_STEPS}${PAYMENT}`;
 }
 
 function block(lines: Line[], depth: number): string {
