@@ -4,6 +4,8 @@ import { fileURLToPath } from 'node:url';
 import { Redis } from 'ioredis';
 import { createPool } from 'mysql2/promise';
 import { orderTimeouts } from '../../src/client.ts';
+import { MAKER_KEY, SHOP_KEY } from '../channels/stand-in.ts';
+import { Wechat } from '../channels/wechat.ts';
 import { startMysql } from '../servers/mysql.ts';
 import { freePort } from '../servers/ports.ts';
 import { startRedis } from '../servers/redis.ts';
@@ -38,6 +40,7 @@ async function demo(): Promise<void> {
   const mysql = await startMysql();
   const redis = await startRedis();
   const mailer = await startMailer();
+  const wechat = await new Wechat().start();
   await createShop(mysql.url());
 
   console.log(paint('dim', `Starting a worker with ${relative('.', CONFIG)}`));
@@ -45,6 +48,9 @@ async function demo(): Promise<void> {
     DATABASE_URL: mysql.url('shop'),
     REDIS_URL: redis.url(),
     MAILER_URL: mailer.url,
+    WECHAT_URL: wechat.url,
+    WECHAT_PRIVATE_KEY: SHOP_KEY.privatePem,
+    WECHAT_PUBLIC_KEY: MAKER_KEY.publicPem,
     CONSOLE_PORT: String(await freePort()),
   };
   const worker = new WorkerProcess(CONFIG, { env });
@@ -54,7 +60,12 @@ async function demo(): Promise<void> {
   });
 
   const db = createPool({ uri: mysql.url('shop'), timezone: 'Z', allowPublicKeyRetrieval: true });
-  const cast = { shop: new Shop(db, orderTimeouts(new Redis(redis.url()))), mailer, narrator: new Narrator(db) };
+  const cast = {
+    shop: new Shop(db, orderTimeouts(new Redis(redis.url()))),
+    mailer,
+    wechat,
+    narrator: new Narrator(db),
+  };
   async function play(): Promise<void> {
     await showRehearsal(cast, CONFIG, env);
     await tellStory(cast);

@@ -6,6 +6,7 @@ import { type Style, showEvent } from './screen.ts';
 
 const STYLES = {
   paid: 'green',
+  closed: 'cyan',
   cancelled: 'cyan',
   emailed: 'dim',
   failed: 'yellow',
@@ -30,7 +31,8 @@ export class Narrator {
       // Read from last to first and shown from first to last, so that no outcome appears ahead of its cause.
       const ends = await this.ends();
       const failures = await this.failures();
-      for (const outcome of [...(await this.orders()), ...failures, ...ends]) this.show(outcome);
+      const orders = await this.orders();
+      for (const outcome of [...(await this.closedTrades()), ...orders, ...failures, ...ends]) this.show(outcome);
       await sleep(POLL_MS);
     }
   }
@@ -55,6 +57,17 @@ export class Narrator {
     const key = `${orderId} ${kind} ${occurrence}`;
     if (!this.shown.has(key)) showEvent(orderId, STYLES[kind], kind, detail);
     this.shown.add(key);
+  }
+
+  private async closedTrades(): Promise<Outcome[]> {
+    const [rows] = await this.db.query<RowDataPacket[]>(
+      "SELECT order_id FROM order_timeout_journal WHERE payment = 'closed'",
+    );
+    return rows.map(({ order_id }) => ({
+      orderId: Number(order_id),
+      kind: 'closed',
+      detail: 'WeChat Pay has confirmed it',
+    }));
   }
 
   private async orders(): Promise<Outcome[]> {

@@ -24,6 +24,18 @@ steps:
     http:
       url: ${MAILER_URL}
 
+# Closes the order's trade before cancelling, so that nobody can pay for a cancelled order.
+payment:
+  channels:
+    - when: pay_type = 'wechat'
+      wechat:
+        merchantId: "1900000001"
+        serial: 5157F09E
+        privateKey: ${WECHAT_PRIVATE_KEY}
+        publicKeyId: PUB_KEY_ID_01
+        publicKey: ${WECHAT_PUBLIC_KEY}
+        url: ${WECHAT_URL} # The demo's own stand-in. Leave it out of your copy.
+
 # The demo runs in seconds where a shop runs in minutes. Leave the rest out of your copy.
 scan:
   cron: "*/2 * * * * *"

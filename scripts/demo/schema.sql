@@ -5,6 +5,7 @@ CREATE TABLE products (id INT PRIMARY KEY, name VARCHAR(32) NOT NULL, stock INT 
 CREATE TABLE orders (
   id INT AUTO_INCREMENT PRIMARY KEY,
   status VARCHAR(16) NOT NULL DEFAULT 'UNPAID',
+  pay_type VARCHAR(16) NULL,
   expires_at DATETIME(3) NOT NULL,
   paid_at DATETIME(3) NULL,
   cancelled_at DATETIME(3) NULL,

@@ -47,6 +47,10 @@ export class Shop {
     return affectedRows === 1;
   }
 
+  async chooseWechat({ id }: Order): Promise<void> {
+    await this.pool.query("UPDATE orders SET pay_type = 'wechat' WHERE id = ?", [id]);
+  }
+
   /** As when Redis restarts empty. */
   loseKey({ id }: Order): Promise<void> {
     return this.timeouts.disarm(id);

@@ -3,13 +3,14 @@ import { execFile } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import type { Wechat } from '../channels/wechat.ts';
 import { commandLine } from '../worker-process.ts';
 import type { Mailer } from './mailer.ts';
 import type { Narrator } from './narrator.ts';
 import { heading, showEvent } from './screen.ts';
 import { type Order, PRODUCTS, type Product, type Shop } from './shop.ts';
 
-export type Cast = { shop: Shop; mailer: Mailer; narrator: Narrator };
+export type Cast = { shop: Shop; mailer: Mailer; wechat: Wechat; narrator: Narrator };
 
 const SECONDS_TO_PAY = 4;
 /** Time to read. */
@@ -29,6 +30,14 @@ const SCENES: Record<string, (cast: Cast) => Promise<void>> = {
     await shop.pay(inTime, () => sleep(Math.max(0, inTime.deadline - 30 - Date.now())));
     await narrator.told(tooLate, 'emailed');
     if (!(await shop.pay(tooLate))) showEvent(tooLate.id, 'magenta', 'refused', 'the payment came too late');
+  },
+
+  'One keeps a WeChat Pay code open, and its trade is closed first': async ({ shop, wechat, narrator }) => {
+    const order = await place(shop, 1, 'mug');
+    wechat.open(String(order.id));
+    await shop.chooseWechat(order);
+    await narrator.told(order, 'emailed');
+    if (!wechat.pay(String(order.id))) showEvent(order.id, 'magenta', 'refused', 'the code takes no money any more');
   },
 
   'Redis loses a key, and the order is still cancelled': async ({ shop, narrator }) => {
