@@ -5,6 +5,9 @@ COPY . .
 RUN npm ci --include=dev --no-audit --no-fund
 
 FROM source AS pruned
+# Nothing can be installed into the image later, so it keeps the payment channels' SDKs.
+RUN npm pkg delete devDependencies peerDependencies peerDependenciesMeta \
+  && npm pkg set 'dependencies.alipay-sdk=*' 'dependencies.stripe=*'
 # Without --omit=optional, a dependency's optional peer would keep the compiler.
 RUN npm prune --omit=dev --omit=optional --ignore-scripts --no-audit --no-fund
 

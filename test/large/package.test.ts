@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { subset } from 'semver';
 import { afterAll, beforeAll, expect, type TestContext, test, vi } from 'vitest';
 import { freePort } from '../../scripts/servers/ports.ts';
+import { startChannelShop } from '../support/channels.ts';
 import { startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
@@ -212,6 +213,19 @@ test.for([
     { status: 'UNPAID' },
     { status: 'CANCELLED' },
   ]);
+});
+
+test('a shop gets no SDK that it has not asked for, and the start says how to install one', async (t) => {
+  const shop = await startChannelShop(t);
+
+  for (const [index, sdk] of [
+    [0, 'alipay-sdk@4'],
+    [2, 'stripe@23'],
+  ] as const) {
+    const config = await shop.writeConfig({ payment: { channels: [shop.channels[index]] } });
+    const start = run(installed, 'node_modules/.bin/order-timeout', 'worker', '--config', config);
+    await expect(start).rejects.toThrow(`npm install ${sdk}`);
+  }
 });
 
 test('the client loads with no other file at hand', async () => {

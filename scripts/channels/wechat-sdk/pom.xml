@@ -10,6 +10,11 @@
       <artifactId>wechatpay-java</artifactId>
       <version>0.2.17</version>
     </dependency>
+    <dependency>
+      <groupId>com.squareup.okhttp3</groupId>
+      <artifactId>okhttp</artifactId>
+      <version>4.10.0</version>
+    </dependency>
   </dependencies>
 
   <build>
