@@ -81,10 +81,12 @@ export async function startMapping(shared: Shared, opened: Opened): Promise<Runn
   const runners = new Map<string, Runner>();
   const dispatcher = new Dispatcher(context, runners, share);
   const works = cancelWork({ ...context, cancel: (candidate) => dispatcher.cancel(candidate) });
-  for (const step of outsideSteps(config)) {
+  for (const step of [...config.followUps, ...config.onLatePayment]) {
     const redis = shared.redis(step.kind === 'redis' ? step.address : config.redis);
     works.push(followUpWork({ ...context, redis }, step));
   }
+  const reminding = config.reminders[0] && (await import('../schedule/reminders.ts'));
+  if (reminding) works.push(...reminding.Reminders.work(context));
   for (const work of works) runners.set(work.step, new Runner(opened, work, runners));
 
   // At a stop no more work is taken on. What is under way is halted when it has had its time.
@@ -109,7 +111,8 @@ export async function startMapping(shared: Shared, opened: Opened): Promise<Runn
     lease?.lost.abort();
     lease = undefined;
     if (!heartbeat.leading) return;
-    const [triggers, lost] = [new Triggers(context, dispatcher.due), controller()];
+    const triggers = new Triggers(context, dispatcher.due, reminding && new reminding.Reminders(context, runners));
+    const lost = controller();
     stop.addEventListener('abort', () => lost.abort(), { signal: lost.signal });
     startUpkeep(context, lost.signal);
     lease = { triggers, lost, begun: triggers.start(lost.signal) };

@@ -18,6 +18,7 @@ export type Config = KeyNaming & {
   sqlSteps: SqlStep[];
   followUps: FollowUp[];
   onLatePayment: FollowUp[];
+  reminders: Reminder[];
   payment: { maxWait: number; channels: Channel[] };
   scan: { cron: string; window: number };
   retry: Retry;
@@ -95,6 +96,8 @@ export type RedisStep = Step & {
 export type RunStep = Step & { kind: 'run'; run: StepFunction; timeout: number; items?: string };
 export type FollowUp = HttpStep | RedisStep | RunStep;
 
+export type Reminder = (HttpStep | RunStep) & { before: number };
+
 /** The shop's own code: behind a URL, or in a module. */
 export type Callee = { kind: 'http'; endpoint: Endpoint } | { kind: 'run'; run: StepFunction; timeout: number };
 export type Channel = { path: string; when?: string } & (Callee | BuiltIn);
@@ -135,12 +138,13 @@ export function stepNames(config: Config): string[] {
   const cancelling = cancellingSteps(config).filter(
     (name) => name !== PAYMENT_STEP || config.payment.channels.length > 0,
   );
-  return [...cancelling, ...outsideSteps(config).map(({ name }) => name)];
+  const names = (steps: FollowUp[]): string[] => steps.map(({ name }) => name);
+  return [...names(config.reminders), ...cancelling, ...names(config.followUps), ...names(config.onLatePayment)];
 }
 
 /** The steps that run outside the transaction. */
-export function outsideSteps({ followUps, onLatePayment }: Pick<Config, 'followUps' | 'onLatePayment'>): FollowUp[] {
-  return [...followUps, ...onLatePayment];
+export function outsideSteps(config: Pick<Config, 'followUps' | 'onLatePayment' | 'reminders'>): FollowUp[] {
+  return [...config.followUps, ...config.onLatePayment, ...config.reminders];
 }
 
 export function queryOf(step: FollowUp): string | undefined {
@@ -161,19 +165,14 @@ export function stepAt(lane: string): string {
 }
 
 /** Everything that a worker may call. */
-export function calleesOf({
-  orders,
-  followUps,
-  onLatePayment,
-  payment,
-}: Omit<Config, 'secrets'>): (Callee | Channel | FollowUp)[] {
+export function calleesOf({ orders, payment, ...steps }: Omit<Config, 'secrets'>): (Callee | Channel | FollowUp)[] {
   const via = orders.cancel.kind === 'via' ? [orders.cancel.callee] : [];
-  return [...via, ...followUps, ...onLatePayment, ...payment.channels];
+  return [...via, ...outsideSteps(steps), ...payment.channels];
 }
 
 /** A short name for what a configuration does to orders. Addresses, secrets and limits are no part of it. */
-export function digestOf({ orders, sqlSteps, followUps, onLatePayment, payment }: Config): string {
-  return digest([orders, sqlSteps, followUps, onLatePayment, payment]);
+export function digestOf({ orders, sqlSteps, followUps, onLatePayment, payment, reminders }: Config): string {
+  return digest([orders, sqlSteps, followUps, onLatePayment, payment, ...reminders]);
 }
 
 /** The same for any part of a configuration. */

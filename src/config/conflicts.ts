@@ -72,11 +72,12 @@ function* inSteps(input: Section): Generator<Problem> {
     yield { path: ['onLatePayment'], message: 'needs orders.paid. Add it: a WHERE clause that matches paid orders.' };
   }
 
+  const reminders = itemsOf(input.reminders, ['reminders']);
   const names = new Set<string>();
   let afterFollowUp = false;
-  for (const step of [...itemsOf(input.steps, ['steps']), ...lateSteps]) {
+  for (const step of [...itemsOf(input.steps, ['steps']), ...lateSteps, ...reminders]) {
     const { path, keys } = step;
-    yield* oneOf(step, STEP_KINDS);
+    yield* oneOf(step, reminders.includes(step) ? ['http', 'run'] : STEP_KINDS);
     yield* onlyWith(step, 'timeout', 'run', 'For http, move it under http.');
     yield* onlyWith(step, 'items', 'run', 'For http, move it under http.');
 
@@ -86,6 +87,7 @@ function* inSteps(input: Section): Generator<Problem> {
       names.add(name);
     }
 
+    if (reminders.includes(step)) continue;
     if (!SQL_KINDS.some((kind) => keys[kind] !== undefined)) {
       afterFollowUp ||= STEP_KINDS.some((kind) => keys[kind] !== undefined);
     } else if (lateSteps.includes(step)) {

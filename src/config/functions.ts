@@ -1,12 +1,14 @@
 /** What a shop's own `run` functions are given and what they answer. */
 
-export type EventType = 'order.cancelled' | 'order.expired' | 'order.paid_late' | 'payment.close';
+export type EventType = 'order.cancelled' | 'order.expired' | 'order.expiring' | 'order.paid_late' | 'payment.close';
 
 export type Call = {
   type: EventType;
   /** When it happened, in ISO 8601. The same on every attempt. */
   timestamp: string;
   orderId: string;
+  /** In a reminder: the order's deadline, in ISO 8601. */
+  deadline?: string;
   /** The columns that `orders.fields` names. */
   fields: Record<string, unknown>;
   /** This order's rows of the step's `items` query. */

@@ -1,9 +1,9 @@
 import type { z } from 'zod';
 import { propertyOf } from '../lib/errors.ts';
 import { proxies } from '../lib/http.ts';
-import { type Config, calleesOf, type FollowUp, type Retry, type SqlStep } from './config.ts';
+import { type Config, calleesOf, type FollowUp, type Reminder, type Retry, type SqlStep } from './config.ts';
 import { conflictsIn, isSection } from './conflicts.ts';
-import { parseDuration } from './duration.ts';
+import { formatDuration, parseDuration } from './duration.ts';
 import { fillVariables } from './environment.ts';
 import { ConfigError } from './error.ts';
 import { toMapping } from './orders.ts';
@@ -109,9 +109,22 @@ async function checkConfig(
     connections: Boolean(propertyOf(given.limits, 'connections')),
   };
   const config = { ...assemble(source, parsed.data), states };
+  const early = earlyReminders(config).map((problem) => ({ ...problem, line: lineOf?.(problem.path) }));
+  if (early.length > 0) throw errorOf(source, early);
   if (config.alerts.length > 0 || calleesOf(config).some(({ kind }) => kind === 'http' || kind === 'builtIn'))
     requireUsableProxies();
   return { ...config, secrets: secretsOf(config, { inFiles: inFiles ?? [], used }) };
+}
+
+/** Those that would be due before any order is placed. Only fixed timeouts can tell. */
+function earlyReminders({ orders, reminders }: Pick<Config, 'orders' | 'reminders'>): Problem[] {
+  const timeouts = orders.rules.map(({ after }) => after).filter((after) => after !== 'never');
+  if (orders.time.key === 'deadline' || !timeouts.every((after) => typeof after === 'number')) return [];
+  const longest = Math.max(0, ...timeouts) + orders.grace;
+  const message = `must be shorter than the time that a buyer has to pay, which is ${formatDuration(longest)}.`;
+  return reminders.flatMap(({ before }, index) =>
+    before < longest ? [] : { path: ['reminders', index, 'before'], message },
+  );
 }
 
 function requireUsableProxies(): void {
@@ -125,7 +138,7 @@ function requireUsableProxies(): void {
 }
 
 function assemble(source: string, parsed: z.output<Schema>): Omit<Config, 'secrets' | 'states'> {
-  const { database, redis, orders, steps, onLatePayment, payment, alerts, retry, ...plain } = parsed;
+  const { database, redis, orders, steps, onLatePayment, reminders, payment, alerts, retry, ...plain } = parsed;
   const defaults = { retry: toRetry(retry, DEFAULT_RETRY), redis: redis! };
   const onCancel = steps.map((step, index) => toStep(step, `steps[${index}]`, defaults));
   const onLate = onLatePayment.map((step, index) => toStep(step, `onLatePayment[${index}]`, defaults));
@@ -139,6 +152,9 @@ function assemble(source: string, parsed: z.output<Schema>): Omit<Config, 'secre
     sqlSteps: onCancel.filter((step): step is SqlStep => !isFollowUp(step)),
     followUps: onCancel.filter(isFollowUp),
     onLatePayment: onLate.filter(isFollowUp),
+    reminders: reminders.map(
+      (step, index) => ({ ...toStep(step, `reminders[${index}]`, defaults), before: step.before }) as Reminder,
+    ),
     payment: { maxWait: payment.maxWait, channels },
     alerts: alerts.flatMap((alert) => Object.values(alert).filter(Boolean)),
   };

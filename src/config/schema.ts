@@ -6,7 +6,7 @@ import { alert } from './endpoint.ts';
 import { orders } from './orders.ts';
 import { redisAddress } from './redis.ts';
 import { shards } from './shards.ts';
-import { channel, retry, step } from './steps.ts';
+import { channel, reminder, retry, step } from './steps.ts';
 import { absentIf, boolean, credential, integer, list, positiveDuration, reading, text } from './values.ts';
 
 const scan = z.strictObject({
@@ -68,6 +68,9 @@ export function configSchema(directory: string) {
       .describe("One mapping for each entry, named <name>.<key>, with the entry's values as variables."),
     steps: steps.describe('What else a cancellation does: SQL steps first, then follow-ups.'),
     onLatePayment: steps.describe('Follow-ups for an order that was paid after the worker cancelled it.'),
+    reminders: list(reminder(directory)).describe(
+      'Calls to make before the deadline of an order that is still unpaid.',
+    ),
     payment: payment.prefault({}).describe('Closes the trade at the payment channel before cancelling.'),
     scan: scan.prefault({}).describe('The scan that finds orders without an event.'),
     retry: retry.optional().describe('The delays between attempts.'),

@@ -70,6 +70,18 @@ export function step(directory: string) {
   });
 }
 
+export function reminder(directory: string) {
+  return z.strictObject({
+    name: name.describe('What the journal and the commands call this reminder, such as last-call.'),
+    before: positiveDuration.describe('How long before the deadline to send it, such as 5m.'),
+    http: http.optional().describe('Calls an endpoint.'),
+    run: runnable<StepFunction>(directory).optional().describe("Calls a module's default export."),
+    timeout: runTimeout,
+    items,
+    retry: retry.optional().describe('Overrides fast, slow or both for this reminder.'),
+  });
+}
+
 export function channel(directory: string) {
   return z.strictObject({
     when: predicate.optional().describe('The orders of this channel, as a WHERE clause. Without it, all the rest.'),

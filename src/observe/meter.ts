@@ -18,6 +18,10 @@ export class Meter {
     'result',
   ]);
   private readonly missing = this.counter('missing_targets_total', 'Targets of a restore that had no row', ['step']);
+  private readonly reminded = this.counter('reminders_total', 'Reminders sent, dropped, and sent and then paid', [
+    'step',
+    'result',
+  ]);
   private readonly events = this.counter('events_total', 'Expired timeout keys heard, by Redis node', ['node']);
   private readonly scanTime = this.counter('scan_seconds_total', "Time that scans spent reading the shop's orders", []);
   private readonly lateness = new Histogram({
@@ -56,6 +60,11 @@ export class Meter {
   missed(step: string): void {
     this.missing.inc({ step });
     this.unwritten.add('missing', step, '');
+  }
+
+  reminders(step: string, result: 'sent' | 'dropped' | 'paid', count: number): void {
+    this.reminded.inc({ step, result }, count);
+    if (count > 0) this.unwritten.add('reminders', step, result, count);
   }
 
   heard(node: string): void {

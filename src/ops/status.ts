@@ -56,6 +56,8 @@ export type Status = {
   scan: { at: string | null; overdue: number; oldestOverdueAt: string | null; beforeAdoption: number | null };
   lastHour: Figures & { byTrigger: Record<string, number>; missingTargets: Record<string, number> };
   steps: StepStatus[];
+  /** Over the last seven days. `paid` is of those that were sent, and is unknown without `orders.paid`. */
+  reminders: { name: string; sent: number; dropped: number; paid: number | null }[];
   deadLetters: {
     count: number;
     medianAgeMs: number | null;
@@ -77,6 +79,7 @@ export async function status({ config, journal, words }: JournalContext, own: Ou
   const cancelled = await totals('cancelled', HOUR);
   const missing = await totals('missing', HOUR);
   const successes = await totals('succeeded', 7 * DAY);
+  const reminded = config.reminders[0] ? await totals('reminders', 7 * DAY) : [];
   const { problems, notices } = verdictOn(facts, config);
   const { backlog } = findingsOf(state);
   const workerOf = ({ id, host, pid, version, mapping, startedAt, seenAt }: SeenWorker): WorkerStatus => ({
@@ -115,6 +118,10 @@ export async function status({ config, journal, words }: JournalContext, own: Ou
       missingTargets: Object.fromEntries(missing.map(({ step, count }) => [step, count])),
     },
     steps: stepsOf(config, facts, problems, successes),
+    reminders: config.reminders.map(({ name }) => {
+      const { sent = 0, dropped = 0, paid = 0 } = byLabel(reminded.filter(({ step }) => step === name));
+      return { name, sent, dropped, paid: config.orders.paid ? paid : null };
+    }),
     deadLetters: {
       count: letters,
       medianAgeMs: await ageAt(0.5),

@@ -1,10 +1,10 @@
 /** Gives each unpaid order that falls due before long a timer, so that it is on time with or without its event. */
 import type { Brakes } from '../cancel/brakes/review.ts';
 import { UnpaidOrders } from '../db/shop/unpaid-orders.ts';
-import { HOUR, SECOND } from '../lib/time/units.ts';
+import { SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
 import type { TriggerContext } from './context.ts';
-import { type DueOrders, HORIZON } from './due-orders.ts';
+import type { DueOrders } from './due-orders.ts';
 import { ScanLoop } from './scan-loop.ts';
 
 /** Page after page would crowd out the orders that are falling due meanwhile. */
@@ -13,7 +13,6 @@ const BETWEEN_PAGES_MS = 30;
 export class LookAhead {
   readonly loop: ScanLoop;
   private readonly unpaid: UnpaidOrders;
-  private readonly tick: number;
 
   constructor(
     private readonly context: TriggerContext,
@@ -22,7 +21,6 @@ export class LookAhead {
   ) {
     this.unpaid = new UnpaidOrders(context.journal.db, context.orders);
     this.loop = new ScanLoop(context, 'look-ahead', this.unpaid.reader);
-    this.tick = Math.min(context.cron.longestGap, HOUR);
   }
 
   start(stop: AbortSignal): Promise<void> {
@@ -33,8 +31,7 @@ export class LookAhead {
     const { due, loop, unpaid } = this;
     const { clock } = this.context;
     const from = clock.now();
-    // Three times the wait until the next pass, so that one may fail.
-    const to = from + Math.round(Math.min(3 * Math.max(this.tick, loop.budget.period), HORIZON - SECOND));
+    const to = from + loop.horizon;
     const spentBefore = unpaid.reader.spent;
     let run = { deadline: 0, length: 0 };
     const range = { from, to, timeouts: await unpaid.timeouts() };

@@ -1,8 +1,9 @@
 /** When a scan runs: at each tick of the cron and whenever it is asked to, but for no more than its share of the time. */
 import type { SlowReader } from '../db/slow-reader.ts';
-import { SECOND } from '../lib/time/units.ts';
+import { HOUR, SECOND } from '../lib/time/units.ts';
 import { Wakeup } from '../lib/time/wakeup.ts';
 import type { TriggerContext } from './context.ts';
+import { HORIZON } from './due-orders.ts';
 import { ScanBudget, SHARE } from './scan-budget.ts';
 
 const AFTER_FAILURE = { least: 2 * SECOND, most: 15 * SECOND };
@@ -26,6 +27,12 @@ export class ScanLoop {
   async mayFind(query: string): Promise<boolean> {
     const { cron, gate } = this.runtime;
     return this.budget.cost > Math.min(CHEAP_MS, SHARE * cron.longestGap) || gate.mayFind(query);
+  }
+
+  /** How far ahead a pass must look: three times the wait until the next, so that one may fail. */
+  get horizon(): number {
+    const tick = Math.min(this.runtime.cron.longestGap, HOUR);
+    return Math.round(Math.min(3 * Math.max(tick, this.budget.period), HORIZON - SECOND));
   }
 
   /** As soon as the share allows, from this time on. */

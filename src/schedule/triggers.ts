@@ -6,6 +6,7 @@ import { repeat, settlesWithin } from '../lib/time/wait.ts';
 import type { TriggerContext } from './context.ts';
 import type { DueOrders } from './due-orders.ts';
 import { LookAhead } from './look-ahead.ts';
+import type { Reminders } from './reminders.ts';
 import { Scan } from './scan.ts';
 
 export class Triggers {
@@ -16,6 +17,7 @@ export class Triggers {
   constructor(
     private readonly context: TriggerContext,
     private readonly due: DueOrders,
+    private readonly reminders?: Reminders,
   ) {
     const brakes = new Brakes(context);
     this.scan = new Scan(context, due, brakes);
@@ -36,6 +38,7 @@ export class Triggers {
     // Subscribed first, so that nothing falls between the scans and the events.
     await listener.add(config, { onExpired, onGap: () => this.afterGap() }, stop);
     void repeat(SECOND / 10, stop, async () => this.watchDue());
+    void this.reminders?.start(stop);
     await settlesWithin(2 * SECOND, Promise.all([this.scan.start(stop), this.lookAhead.start(stop)]));
   }
 
@@ -43,6 +46,7 @@ export class Triggers {
   afterGap(): void {
     this.scan.reachBack();
     this.lookAhead.loop.soon();
+    this.reminders?.loop.soon();
   }
 
   private watchDue(): void {

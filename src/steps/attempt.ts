@@ -15,7 +15,7 @@ export type Result =
   /** There is nothing to cancel any more. */
   | { kind: 'settled'; why: Note }
   /** Not now, through nobody's fault. Uses no attempt. */
-  | { kind: 'postponed' }
+  | { kind: 'postponed'; until?: number }
   /** It was claimed ahead, and goes back untried. */
   | { kind: 'unstarted' }
   /** An outage, or a bug: no order's fault either. */
@@ -51,6 +51,7 @@ export class Attempt {
   /** Runs once its step's success has been committed. */
   tidyUp?: () => Promise<unknown>;
   private startedAt: number;
+  private stepBegan = this.began;
   private describe?: () => string;
   private abort?: (reason: Error) => void;
 
@@ -64,12 +65,13 @@ export class Attempt {
 
   /** For how long the present call has gone unanswered, or 0. */
   get callingFor(): number {
-    return this.abort ? this.runtime.clock.now() - this.startedAt : 0;
+    return this.abort ? this.elapsed : 0;
   }
 
   begin(step: string): void {
     this.step = step;
     this.startedAt = this.runtime.clock.now();
+    this.stepBegan = performance.now();
     this.describe = undefined;
   }
 
@@ -134,9 +136,14 @@ export class Attempt {
     return together || last === step ? attempts : 0;
   }
 
+  /** Not by the database's clock, which may be reset during a call. */
+  private get elapsed(): number {
+    return Math.round(performance.now() - this.stepBegan);
+  }
+
   private record(failureClass: Exchange['class'], answer: string, request: string | null): void {
     const { entry, step, startedAt } = this;
-    const durationMs = this.runtime.clock.now() - startedAt;
+    const durationMs = this.elapsed;
     this.exchanges.push({ entryId: entry.id, step, startedAt, durationMs, class: failureClass, answer, request });
   }
 }

@@ -27,6 +27,7 @@ export function nextState(attempt: Attempt, result: Result, at: Circumstances): 
     case 'settled':
       return { state: 'dropped', waitsAt: '', dueAt: at.now, note: result.why };
     case 'postponed':
+      if (result.until) return { dueAt: result.until };
       // Each try may call a channel, so an order whose row stays locked is tried less and less often.
       return {
         dueAt: at.now + Math.min(SECOND + Math.round(Math.abs(at.now - attempt.entry.createdAt) / 4), 10 * SECOND),

@@ -36,7 +36,11 @@ export class Breaker {
       this.failures.set(step, this.failures.get(step)?.filter((other) => other > began) ?? []);
     }
     const { step, began } = attempt;
-    if (keepsFailing(result) && attempt.earlierAttempts(step) === 0 && began > (this.lastSuccess.get(step) ?? 0)) {
+    if (
+      keepsFailing(attempt, result) &&
+      attempt.earlierAttempts(step) === 0 &&
+      began > (this.lastSuccess.get(step) ?? 0)
+    ) {
       this.failures.set(step, [...(this.failures.get(step) ?? []).slice(1 - ORDERS_IN_A_ROW), began]);
     }
   }
@@ -110,8 +114,8 @@ function passed(step: string, { exchanges }: Attempt, result: Result): boolean {
   return exchanges.some((exchange) => exchange.step === step && exchange.class === null);
 }
 
-/** A permanent failure is a dead letter at once, and counts towards `pauseAt` instead. */
-function keepsFailing(result: Result): boolean {
+/** A permanent failure is a dead letter at once, and counts towards `pauseAt` instead. A reminder leaves no letter. */
+function keepsFailing({ entry }: Attempt, result: Result): boolean {
   if (result.kind === 'unsettled') return result.payment === null;
-  return result.kind === 'failed' && result.failure.class !== 'permanent';
+  return result.kind === 'failed' && (result.failure.class !== 'permanent' || entry.kind === 'reminder');
 }

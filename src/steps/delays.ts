@@ -1,4 +1,4 @@
-import type { Config } from '../config/config.ts';
+import { type Config, outsideSteps } from '../config/config.ts';
 import { SECOND } from '../lib/time/units.ts';
 import type { Delays } from './backoff.ts';
 
@@ -19,9 +19,9 @@ export class RetryDelays {
   }
 
   of(step: string): Delays {
-    const { sqlSteps, followUps, onLatePayment, retry } = this.config;
+    const { sqlSteps, retry } = this.config;
     const { fast, slow } =
-      [...sqlSteps, ...followUps, ...onLatePayment].find(({ name }) => name === step)?.retry ?? retry;
+      [...sqlSteps, ...outsideSteps(this.config)].find(({ name }) => name === step)?.retry ?? retry;
     return { fast: fast === 'adaptive' ? this.adapted(step) : fast, slow };
   }
 

@@ -6,8 +6,8 @@ import type { Event } from './call.ts';
 
 /** A Standard Webhook. Anything but 2xx is a failure. */
 export function httpCall(http: HttpClient, endpoint: Endpoint, event: Event): Outgoing<Answer> {
-  const { type, timestamp, orderId, fields, items, before, idempotencyKey, traceId } = event;
-  const body = JSON.stringify({ type, timestamp, data: { orderId, fields, items, before } });
+  const { type, timestamp, orderId, deadline, fields, items, before, idempotencyKey, traceId } = event;
+  const body = JSON.stringify({ type, timestamp, data: { orderId, deadline, fields, items, before } });
   return {
     describe() {
       // The query and the configured headers may hold secrets.

@@ -4,7 +4,7 @@
  */
 import { stepAt } from '../config/config.ts';
 import { addExchanges } from '../db/journal/attempts.ts';
-import { CLAIM_MS, changeClaimed, claim, type Holder, idsOf, lockDue } from '../db/journal/claims.ts';
+import { type Change, CLAIM_MS, changeClaimed, claim, type Holder, idsOf, lockDue } from '../db/journal/claims.ts';
 import { Counts } from '../db/journal/counts.ts';
 import { type Entry, traceId, WAITING_STATES } from '../db/journal/entries.ts';
 import { inTransaction, type Journal } from '../db/journal/journal.ts';
@@ -32,6 +32,9 @@ export type Work = {
   capacity: number;
   /** Reads what these entries need, all at once, and returns the function that attempts one of them. */
   prepare(entries: Entry[]): Promise<(attempt: Attempt) => Promise<Result>>;
+  /** For work whose entries end in their own way: what to write instead, and what follows once that has committed. */
+  amend?(change: Change): Change;
+  recorded?(entry: Entry, change: Change): void;
 };
 
 const MAX_JITTER = 0.2;
@@ -110,7 +113,8 @@ export class Runner {
     const jitter = 1 + Math.random() * MAX_JITTER;
     const finished = this.finished.map((one) => {
       const at = { config, now, jitter, probe: one.probeOf.length > 0, delays: () => this.delays.of(one.attempt.step) };
-      return { ...one, change: nextState(one.attempt, one.result, at) };
+      const change = nextState(one.attempt, one.result, at);
+      return { ...one, change: change && (this.work.amend?.(change) ?? change) };
     });
     const running = new Set(this.running.keys());
     if (running.size === 0) this.renewedAt = now;
@@ -232,6 +236,7 @@ export class Runner {
       }
       if (probeOf.length > 0) this.wake();
       void attempt.tidyUp?.().catch(() => {});
+      if (change) this.work.recorded?.(attempt.entry, change);
       if (!change?.error) continue;
       const { entry, step } = attempt;
       const about = {

@@ -60,7 +60,7 @@ function findings({ problems, notices }: Verdict): string[] {
   ]);
 }
 
-function figures({ now, mapping, workers, lostWorkers, scan, lastHour, actions }: Status): string {
+function figures({ now, mapping, workers, lostWorkers, scan, lastHour, reminders, actions }: Status): string {
   const { cancelled, byTrigger, latenessP50Ms: p50, latenessP99Ms: p99 } = lastHour;
   const triggers = Object.entries(byTrigger).map(([trigger, count]) => `${trigger} ${count}`);
   const [action] = actions;
@@ -82,6 +82,10 @@ function figures({ now, mapping, workers, lostWorkers, scan, lastHour, actions }
     ]),
     p50 !== null &&
       p99 !== null && ['Lateness', `half within ${formatDuration(p50)}, 99% within ${formatDuration(p99)}`],
+    ...reminders.map(({ name, sent, dropped, paid }) => [
+      'Reminders',
+      `${name}, last 7 days: ${ENGLISH.steps.reminders(String(sent), String(dropped), paid?.toString())}`,
+    ]),
     ['Last scan', scan.at ? `${ago(scan.at, now)}, ${counted(scan.overdue, 'order')} overdue` : 'none yet'],
     !!action && ['Last action', `${action.action} ${action.detail}, ${ago(action.at, now)}, from the ${action.source}`],
   ];

@@ -3,7 +3,7 @@
  *
  *   cancelled   by trigger                      succeeded   by step and attempt number
  *   lateness    by bucket, in milliseconds      overdue     the highest backlog that a scan saw
- *   missing     targets without a row, by step
+ *   missing     targets without a row, by step      reminders   sent, dropped and then paid, by step
  *   lastSuccess, lastFailure                    the time of the latest attempt, by step and payment channel
  *
  * `cancelled` and `succeeded` are written by the transaction that they count, so they agree with the journal whoever is killed.
@@ -19,6 +19,7 @@ export const METRICS = [
   'succeeded',
   'overdue',
   'missing',
+  'reminders',
   'lastSuccess',
   'lastFailure',
 ] as const;
@@ -29,7 +30,7 @@ export type Count = { at: number; step: string; label: string; count: number };
 
 /** What no chart shows is kept by the hour, which takes a sixtieth of the rows. */
 export function periodOf(metric: Metric): number {
-  return ['succeeded', 'lastSuccess', 'lastFailure'].includes(metric) ? HOUR : MINUTE;
+  return ['succeeded', 'reminders', 'lastSuccess', 'lastFailure'].includes(metric) ? HOUR : MINUTE;
 }
 
 /** Counts that gather in memory, to be added in one statement. */

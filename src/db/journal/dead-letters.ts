@@ -125,6 +125,9 @@ export async function buryOrphans(journal: Journal, steps: string[]): Promise<vo
     table(journal, 'journal').whereIn('id', ids).whereIn('state', WAITING_STATES).whereNotIn('lane', steps);
   // An order that waited for a channel which is gone is simply looked at again.
   await orphans().where('lane', 'like', `${CANCEL_STEP}#%`).update({ lane: CANCEL_STEP });
+  await orphans()
+    .where({ kind: 'reminder' })
+    .update({ state: 'dropped', lane: '', due_at: now(journal) });
   await orphans().update({
     state: 'dead',
     due_at: now(journal),

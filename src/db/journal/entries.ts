@@ -29,9 +29,10 @@ export type Entry = {
   /**
    * `reopened` is the dead letter of an order that came back unpaid with the time of an earlier cancellation.
    * An `extension` is no work: it holds the deadline that an operator has given, and its state is `extended`.
+   * A `reminder` has its own course, which `reminders.ts` shows.
    */
-  kind: 'cancellation' | 'reopened' | 'late_payment' | 'extension';
-  state: WaitingState | 'dead' | 'done' | 'dropped' | 'ignored' | 'unresolved' | 'extended';
+  kind: 'cancellation' | 'reopened' | 'late_payment' | 'extension' | 'reminder';
+  state: WaitingState | 'dead' | 'done' | 'dropped' | 'ignored' | 'unresolved' | 'extended' | 'reminded';
   /** Its lane: one of `cancel` until the order is cancelled, then a follow-up's name, and empty at the end. */
   waitsAt: string;
   /** While it waits, when it is to be taken up next. Once it rests, since when. */
@@ -125,14 +126,15 @@ export function entriesBy({ db, name }: Journal, index: 'by_order' | 'by_due' | 
   return db.from(db.raw(`order_timeout_journal FORCE INDEX (${index})`)).where({ name });
 }
 
-/** Every entry of these orders, oldest first. */
+/** The entries of these orders, oldest first. Reminders have no bearing on a cancellation, and come only when asked for. */
 export async function entriesOfOrders(
   journal: Journal,
   orderIds: string[],
-  { lock = false } = {},
+  { lock = false, reminders = false } = {},
 ): Promise<Map<string, Entry[]>> {
   if (orderIds.length === 0) return new Map();
   const query = entriesBy(journal, 'by_order').whereRaw(`order_id IN (${orderIds.map(textLiteral).join(',')})`);
+  if (!reminders) void query.whereRaw("kind <> 'reminder'");
   const entries: Entry[] = await (lock ? query.forUpdate() : query).select(COLUMNS);
   return groupBy(
     entries.toSorted((a, b) => a.id - b.id),

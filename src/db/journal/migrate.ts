@@ -6,6 +6,7 @@ import { statements as record } from '../../../migrations/002-record.ts';
 import { statements as operators } from '../../../migrations/003-operators.ts';
 import { statements as facts } from '../../../migrations/004-facts.ts';
 import { statements as extensions } from '../../../migrations/005-extensions.ts';
+import { statements as reminders } from '../../../migrations/006-reminders.ts';
 import type { DatabaseAddress } from '../../config/config.ts';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
 import { isPassing, NO_SUCH_TABLE } from '../../lib/failure.ts';
@@ -21,6 +22,7 @@ const MIGRATIONS: Record<string, string[]> = {
   '003-operators': operators,
   '004-facts': facts,
   '005-extensions': extensions,
+  '006-reminders': reminders,
 };
 const HISTORY = 'order_timeout_migrations';
 

@@ -7,7 +7,7 @@ import { entriesBy } from './entries.ts';
 import { inTransaction, type Journal, now, rowsOf, table } from './journal.ts';
 
 const AT_ONCE = 500;
-const FINISHED = ['done', 'dropped', 'extended'];
+const FINISHED = ['done', 'dropped', 'extended', 'reminded'];
 /** An order that was reopened with its old time keeps its cancellation, whose unique key stops a second one. */
 const NOT_REOPENED = `(kind <> 'cancellation' OR NOT EXISTS (SELECT 1 FROM order_timeout_journal AS later
   WHERE (later.name, later.order_id, later.stamp, later.kind) = (order_timeout_journal.name,

@@ -36,13 +36,18 @@ function row(view: View, step: StepStatus): Html {
     ([attempt, count]) =>
       html`<span class="success"><span class="quiet">${words.steps.attempt(attempt)}</span> ${words.number(count)}</span> `,
   );
+  const reminders = view.status.reminders
+    .filter((one) => one.name === name)
+    .map(({ sent, dropped, paid }) =>
+      words.steps.reminders(words.number(sent), words.number(dropped), paid === null ? undefined : words.number(paid)),
+    );
   const missing = Object.hasOwn(missingTargets, name) ? Number(missingTargets[name]) : 0;
   const toggle = paused
     ? paused.step === name && resumeButton(view, name)
     : button({ action: 'pause', body: { step: name }, label: words.steps.pause, confirm: words.confirm.pause(name) });
   return html`<tr>
     <th scope="row">${name}</th><td class="state">${stateOf(view, step)} ${missing > 0 && tag('warning', words.steps.missing(words.number(missing)))}</td>${counts}
-    <td class="successes" data-label="${columns.successes}">${successes.length > 0 ? successes : html`<span class="quiet">–</span>`}</td>
+    <td class="successes" data-label="${columns.successes}">${reminders[0] ? reminders : successes.length > 0 ? successes : html`<span class="quiet">–</span>`}</td>
     <td class="toggle">${!view.status.paused && toggle}</td>
   </tr>`;
 }

@@ -10,6 +10,8 @@ const PHRASES = [
   'it is in the journal already',
   'the shop has reopened it',
   'its late payment was honoured',
+  'it was too late to send',
+  'it could not be delivered',
   'resolved as refunded',
   'resolved as honoured',
   'cancelled',

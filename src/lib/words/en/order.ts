@@ -11,6 +11,7 @@ export const ORDER = {
     ignored: 'ignored',
     unresolved: 'waits for a person',
     extended: 'more time',
+    reminded: 'sent',
   },
   triggers: {
     event: 'Its Redis key expired',

@@ -112,6 +112,8 @@ export const PAGE = {
     },
     missing: (count: string): string => `targets without a row, last hour: ${count}`,
     attempt: (attempt: string): string => `try ${attempt}:`,
+    reminders: (sent: string, dropped: string, paid?: string): string =>
+      `${sent} sent, ${dropped} dropped${paid ? `, ${paid} then paid` : ''}`,
     retry: 'Retry now',
     pause: 'Pause',
     resume: 'Resume',

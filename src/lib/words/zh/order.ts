@@ -11,6 +11,7 @@ export const ORDER: typeof en.ORDER = {
     ignored: '已忽略',
     unresolved: '待人工处理',
     extended: '已延长',
+    reminded: '已发送',
   },
   triggers: {
     event: '超时键过期',

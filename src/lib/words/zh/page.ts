@@ -106,6 +106,7 @@ export const PAGE: typeof en.PAGE = {
     },
     missing: (count) => `近一小时有 ${count} 个目标找不到对应行`,
     attempt: (attempt) => `第 ${attempt} 次`,
+    reminders: (sent, dropped, paid) => `已提醒 ${sent} 次，放弃 ${dropped} 次${paid ? `，提醒后付款 ${paid} 次` : ''}`,
     retry: '立即重试',
     pause: '暂停',
     resume: '恢复',
