@@ -1,6 +1,5 @@
 /** One file for many tables: each entry of `shards` makes a mapping, with the entry's values as variables. */
 import { z } from 'zod';
-import { isSection } from './conflicts.ts';
 
 const MOST_SHARDS = 1024;
 const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^{}]*))?\}/g;
@@ -25,7 +24,8 @@ export function inShard(keys: Record<string, unknown>, own: Record<string, strin
   const values = new Map(Object.entries(own));
   function fill(value: unknown): unknown {
     if (Array.isArray(value)) return value.map(fill);
-    if (isSection(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fill(item)]));
+    if (typeof value === 'object' && value !== null)
+      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fill(item)]));
     if (typeof value !== 'string') return value;
     return value.replace(REFERENCE, (reference, name = '', fallback = '') =>
       values.has(name) ? String(values.get(name)) || fallback : reference,

@@ -7,15 +7,33 @@ const LAYERS = 'index.ts app ops schedule cancel steps channels observe db confi
 
 const depthOf = (file: string) => LAYERS.indexOf(file.split(sep)[0]) + 1 || LAYERS.length + 1;
 
+const files = readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.ts'));
+
+/** With `lazy`, also what it loads with `import()`. */
+function importsOf(file: string, { lazy = true } = {}) {
+  const pattern = lazy ? /(?:from |import\()'(\.[^']+)'/g : /from '(\.[^']+)'/g;
+  const paths = [...readFileSync(join('src', file), 'utf8').matchAll(pattern)];
+  return paths.map(([, path]) => normalize(join(dirname(file), path)));
+}
+
+function reachedFrom(file: string, graph: Map<string, string[]>) {
+  const reached = new Set(graph.get(file));
+  for (const one of reached) for (const next of graph.get(one) ?? []) reached.add(next);
+  return [...reached];
+}
+
 test('imports run one way', () => {
-  const files = readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.ts'));
-  const imports = files.flatMap((file) =>
-    [...readFileSync(join('src', file), 'utf8').matchAll(/(?:from |import\()'(\.[^']+)'/g)].map(([, path]) => [
-      file,
-      normalize(join(dirname(file), path)),
-    ]),
-  );
+  const imports = files.flatMap((file) => importsOf(file).map((imported) => [file, imported]));
 
   expect(imports.length).toBeGreaterThan(files.length);
   expect(imports.filter(([file, imported]) => depthOf(imported) < depthOf(file))).toEqual([]);
+});
+
+test('a mapping runs without doctor, init, the rehearsal, the shadow and the page', () => {
+  const graph = new Map(files.map((file) => [file, importsOf(file, { lazy: false })]));
+
+  const reached = reachedFrom(join('app', 'mapping.ts'), graph);
+
+  expect(reached).toContain(join('cancel', 'transaction.ts'));
+  expect(reached.filter((file) => /^(ops.(doctor|init|rehearsal|shadow)|app.console)/.test(file))).toEqual([]);
 });
