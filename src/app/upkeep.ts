@@ -1,6 +1,6 @@
 /** The lease holder's periodic work besides the triggers. Each has its own loop, so a slow one delays no other. */
 import { spansToWatch, watchLatePayments } from '../cancel/late-payments.ts';
-import { closeObsoleteLetters, lettersOfUnpaid } from '../cancel/obsolete-letters.ts';
+import { closeObsoleteLetters, mayBeObsolete } from '../cancel/obsolete-letters.ts';
 import { cancelledWithin } from '../db/journal/cancellations.ts';
 import { deleteOldBookkeeping, deleteSomeFinished, finishedBefore } from '../db/journal/retention.ts';
 import { HOUR, MINUTE, SECOND } from '../lib/time/units.ts';
@@ -29,7 +29,7 @@ export function startUpkeep(context: Context, stop: AbortSignal): void {
   );
   void cron.follow(stop, () =>
     outages.guard('closing letters', async () => {
-      if (!(await gate.mayFind(lettersOfUnpaid(journal).toQuery()))) return;
+      if (!(await gate.mayFind(mayBeObsolete(journal, config).toQuery()))) return;
       const began = performance.now();
       await closeObsoleteLetters(context, stop);
       await sleep(Math.min((performance.now() - began) / SHARE, MINUTE), stop);

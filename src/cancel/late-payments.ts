@@ -115,7 +115,7 @@ async function report(
       await addEntries(
         journal,
         cancellations.map((one) => latePaymentOf(one, config, now, waits)),
-        'keep',
+        'restartDropped',
       );
       const orderIds = cancellations.map(({ orderId }) => orderId);
       if (kind === 'unsure') await giveCause(journal, orderIds, UNPROVEN);
@@ -160,9 +160,11 @@ export function findingOf(order: Order, entries: Entry[], mapping: Mapping, time
   if (!cancellation?.cancelledAt || recordOf(cancellation).resolved) return undefined;
   const { stamp, cancelledAt } = cancellation;
   const unpaidSince = others.some((other) => other.kind === 'cancellation' && other.createdAt > cancelledAt);
-  const noted = others.some((other) => ['reopened', 'late_payment'].includes(other.kind) && other.stamp === stamp);
-  if (unpaidSince || noted) return undefined;
+  const noted = others.filter((other) => ['reopened', 'late_payment'].includes(other.kind) && other.stamp === stamp);
+  if (unpaidSince || noted.some(({ kind, state }) => kind === 'reopened' || state !== 'dropped')) return undefined;
   if (!order.paid) return order.unpaid ? { kind: 'reopened', cancellation } : undefined;
+  // It seemed refunded, and is paid again. Somebody is at it by hand.
+  if (noted.length > 0) return { kind: 'unsure', cancellation };
   if (provesLate(order, cancellation, mapping)) return { kind: 'late', cancellation };
   // The file says that only a reopening writes a new time, so the buyer has paid as invited.
   const reopened = mapping.reopens === 'with-new-time' && order.deadline !== null && cancelledAt >= timeSince;

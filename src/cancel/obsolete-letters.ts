@@ -1,6 +1,7 @@
 /**
- * An order that could not be cancelled may then be paid, closed or given more time. Its dead letter closes by itself,
- * as a replay would close it. One that speaks of money, or of a call that may have cancelled the order, stays.
+ * What waits for a person closes by itself once the shop has settled the matter: the dead letter of an order that has
+ * been paid, closed or given more time, and a late payment that has been refunded. A letter stays if a channel holds
+ * the buyer's money, or if a call may have cancelled the order.
  */
 import type { Knex } from 'knex';
 import { CANCEL_STEP, type Config, type Mapping } from '../config/config.ts';
@@ -16,16 +17,19 @@ import { decide, type Settled } from './decide.ts';
 type Context = { config: Config; journal: Journal; orders: Orders };
 
 const AT_ONCE = 500;
+const FOR_A_PERSON: Entry['state'][] = ['dead', 'unresolved'];
 
-export function lettersOfUnpaid(journal: Journal): Knex.QueryBuilder {
+export function mayBeObsolete(journal: Journal, { onLatePayment }: Config): Knex.QueryBuilder {
+  // Naming the lanes spares it the dead letters of all follow-ups.
+  const lanes = ['', ...onLatePayment.map(({ name }) => name)];
   return entriesBy(journal, 'by_due')
-    .where({ state: 'dead' })
-    .where('lane', 'like', `${CANCEL_STEP}%`)
+    .whereIn('state', FOR_A_PERSON)
+    .where((either) => void either.whereIn('lane', lanes).orWhere('lane', 'like', `${CANCEL_STEP}%`))
     .whereNull('cancelled_at');
 }
 
 export async function closeObsoleteLetters(context: Context, stop: AbortSignal): Promise<void> {
-  const orderIds: string[] = await lettersOfUnpaid(context.journal).pluck('order_id');
+  const orderIds: string[] = await mayBeObsolete(context.journal, context.config).pluck('order_id');
   for (const some of chunksOf(orderIds, AT_ONCE)) {
     if (stop.aborted) return;
     const found = await findObsolete(context, some);
@@ -51,20 +55,24 @@ async function findObsolete(
   const found = new Map(await readSparing(orderIds, read, (id) => entries.delete(id)));
   return [...entries].flatMap(([id, own]) =>
     own.flatMap((letter) => {
-      const why = whyObsolete(letter, found.get(id), own, config.orders);
+      const why = FOR_A_PERSON.includes(letter.state) && whyObsolete(letter, found.get(id), own, config.orders);
       return why ? { letter, why } : [];
     }),
   );
 }
 
-/** Pure. `entries` are all of the order's. */
+/** Why an attempt at this entry would drop it. `entries` are all of the order's. Pure. */
 export function whyObsolete(
   letter: Entry,
   order: Order | undefined,
   entries: Entry[],
   mapping: Mapping,
 ): Settled['why'] | undefined {
-  if (letter.state !== 'dead' || letter.kind === 'late_payment' || letter.cancelledAt !== null) return undefined;
+  if (letter.cancelledAt !== null || ['done', 'dropped', 'extended'].includes(letter.state)) return undefined;
+  if (letter.kind === 'late_payment') {
+    const refunded = mapping.paid && order && !order.paid && !order.unpaid;
+    return refunded ? 'it is no longer paid' : undefined;
+  }
   const seemsPaid = order && !order.unpaid && (mapping.paid ? order.paid : !order.cancelled);
   if (letter.payment === 'paid' && !seemsPaid) return undefined;
   if (letter.intentAt !== null && (!order || order.cancelled || letter.reason === QUESTIONS.whose)) return undefined;

@@ -1,32 +1,20 @@
-/** One order's story, or why it is not cancelled. It says only what the journal and the order's row can show. */
+/** The report on one order and its story, in the reader's words. The command and the page only lay it out. */
 import { extended } from '../cancel/decide.ts';
 import { stepAt } from '../config/config.ts';
-import { formatDuration } from '../config/duration.ts';
-import { type Entry, recordOf, traceId } from '../db/journal/entries.ts';
+import { type Entry, isWaiting, RESOLUTIONS, traceId } from '../db/journal/entries.ts';
 import { extensionInForce } from '../db/journal/extensions.ts';
-import { liveWorkers } from '../db/journal/workers.ts';
 import type { Row } from '../db/query.ts';
-import type { Order } from '../db/shop/orders.ts';
-import { sayStored } from '../lib/words/text.ts';
+import { shellWord } from '../lib/wording.ts';
+import { ENGLISH, type Words } from '../lib/words/english.ts';
+import { type Message, sayAll, sayStored } from '../lib/words/text.ts';
 import { readAdoption } from './adoption.ts';
-import { advise, type Next, nextByEntries } from './advice.ts';
 import { iso, type ShopContext } from './context.ts';
 import { historyOf, type LetterDetail } from './dead-letters.ts';
-import { type Restored, restoredBy } from './history.ts';
-import { unnoticed } from './late-payments.ts';
-import { ambiguity, idsMeant } from './look-up.ts';
-import { describeStanding, holdOf, readStanding, type UnpaidVerdict } from './standing.ts';
-
-export type Verdict =
-  | UnpaidVerdict
-  | 'invalid-id'
-  | 'ambiguous'
-  | 'missing'
-  | 'cancelled'
-  | 'paid-late'
-  | 'paid'
-  | 'not-unpaid'
-  | 'no-worker';
+import { amountsOf, type Restored } from './history.ts';
+import { ID_PREFIX, idsMeant } from './look-up.ts';
+import { type Next, reportOn, type Verdict } from './report.ts';
+import { readStanding } from './standing.ts';
+import { type Event, storyOf } from './story.ts';
 
 export type EntryView = Pick<Entry, 'id' | 'kind' | 'state' | 'foundBy' | 'payment' | 'attempts' | 'error' | 'note'> &
   Pick<LetterDetail, 'request' | 'history' | 'traceId'> & {
@@ -37,6 +25,7 @@ export type EntryView = Pick<Entry, 'id' | 'kind' | 'state' | 'foundBy' | 'payme
     cancelledAt: string | null;
     nextAttemptAt: string | null;
     gave: Restored[];
+    missed: Restored[];
   };
 
 export type Explanation = {
@@ -47,7 +36,8 @@ export type Explanation = {
   verdict: Verdict;
   /** The verdict in words. */
   summary: string;
-  next: { kind: Next; text: string };
+  /** `text` is the advice, and then the `commands` that follow it. */
+  next: Next & { text: string; commands: string[] };
   /** The ids of the orders that an `ambiguous` text fits. */
   matches: string[];
   /** As it is now. `columns` are those that `unpaid` and `paid` test. The deadline includes an extension. */
@@ -56,110 +46,93 @@ export type Explanation = {
   keyEndsInMs: number | null;
   /** The entry of the extension that could be taken back. */
   extensionId: number | null;
+  story: Event[];
   entries: EntryView[];
 };
 
-type Reason = [verdict: Verdict, summary: string];
-
 export async function explain(context: ShopContext, text: string): Promise<Explanation> {
-  const { journal, orders } = context;
+  const { config, journal, orders, words = ENGLISH } = context;
   const matches = await idsMeant(context, text);
   const [id] = matches;
-  if (id === undefined || matches.length > 1) {
-    const [verdict, summary] =
-      id === undefined ? whyNone(context) : (['ambiguous', `It ${ambiguity(matches)}`] as Reason);
-    const next = advise('check', text);
-    return {
-      name: journal.name,
-      orderId: text,
-      number: null,
-      verdict,
-      summary,
-      next,
-      matches,
-      order: null,
-      keyEndsInMs: null,
-      extensionId: null,
-      entries: [],
-    };
-  }
-  const adoption = await readAdoption(context);
-  const { order, entries, keyLeft } = await readStanding(context, adoption, id);
-  const late = unnoticed(orders, order, entries)?.kind;
-  let [verdict, summary]: Reason = order?.unpaid
-    ? describeStanding(context, { order, entries, keyLeft }, adoption, await holdOf(context, adoption))
-    : whatEndedIt(context, order, entries, late !== undefined);
-  if (verdict === 'due' && (await liveWorkers(journal)).length === 0) {
-    [verdict, summary] = ['no-worker', 'It is due, but no worker is running.'];
-  }
-  const waits = entries.some(({ state }) => state === 'open' || state === 'compensating');
-  const next = nextByEntries(entries, late) ?? NEXT[verdict] ?? (waits ? 'wait' : 'nothing');
+  if (id === undefined || matches.length > 1) return noSingleOrder(context, text, matches);
+
+  const standing = await readStanding(context, await readAdoption(context), id);
+  const { order, entries, keyLeft } = standing;
+  const { verdict, says, next } = reportOn(config, standing);
+  const views = await Promise.all([...entries, ...standing.reminders].map((entry) => viewOf(context, entry)));
   const deadline = order?.deadline ? iso(extended(order.deadline, entries)) : null;
   return {
     name: journal.name,
     orderId: id,
     number: (await orders.numbers(journal.db, [id])).get(id) ?? null,
     verdict,
-    summary,
-    next: advise(next, id),
+    summary: sayAll(says, words),
+    next: advise(next, commandsFor(next, shellWord(id)), words),
     matches: [],
     order: order
       ? { unpaid: order.unpaid, paid: order.paid, deadline, columns: await orders.tested(journal.db, id) }
       : null,
     keyEndsInMs: keyLeft < 0 ? null : keyLeft,
-    extensionId: (order?.unpaid && extensionInForce(entries, order.readAt)?.entry.id) || null,
-    entries: await Promise.all(entries.map((entry) => viewOf(context, entry))),
+    extensionId: order?.unpaid ? (extensionInForce(entries, order.readAt)?.entry.id ?? null) : null,
+    story: storyOf(
+      config,
+      standing,
+      views.flatMap(({ history }) => history),
+      words,
+    ),
+    entries: views,
   };
 }
 
-function whyNone({ config: { orders: mapping }, orders }: ShopContext): Reason {
-  if (mapping.number) return ['missing', 'No order has this id or number.'];
-  const type = { integer: 'an integer', text: 'text', binary: 'binary, written in hex' }[orders.keyed.type.kind];
-  return [
-    'invalid-id',
-    `No order can have this id: ${mapping.id} is ${type}. To find orders by number, set orders.number.`,
-  ];
+function noSingleOrder({ config, orders, words = ENGLISH }: ShopContext, text: string, matches: string[]): Explanation {
+  const { id: column, number } = config.orders;
+  const [verdict, says]: [Verdict, Message] =
+    matches.length > 1
+      ? ['ambiguous', { code: 'order.ambiguous' }]
+      : number
+        ? ['missing', { code: 'order.missing', numbered: true }]
+        : ['invalid-id', { code: 'order.invalid-id', column, type: orders.keyed.type.kind }];
+  const commands = matches.map((id) => `explain ${shellWord(ID_PREFIX + id)}`);
+  return {
+    name: config.name,
+    orderId: text,
+    number: null,
+    verdict,
+    summary: sayAll([says], words),
+    next: advise({ kind: 'check' }, commands, words),
+    matches,
+    order: null,
+    keyEndsInMs: null,
+    extensionId: null,
+    story: [],
+    entries: [],
+  };
 }
 
-function whatEndedIt({ config }: ShopContext, order: Order | undefined, entries: Entry[], paidLate: boolean): Reason {
-  const last = entries.findLast(({ cancelledAt, kind }) => cancelledAt !== null || kind === 'late_payment');
-  const resolved = last && recordOf(last).resolved;
-  if (last && (paidLate || resolved || last.kind === 'late_payment'))
-    return [
-      'paid-late',
-      `It was paid after this worker had cancelled it.${resolved ? ` That is resolved as ${resolved}.` : ''}${unfinished(last)}`,
-    ];
-  if (last?.cancelledAt) {
-    const when = `${formatDuration(Math.max(0, last.cancelledAt - last.deadlineAt))} after its deadline`;
-    return order?.paid
-      ? ['paid', `It was cancelled ${when}, and is paid now.${unfinished(last)}`]
-      : ['cancelled', `It was cancelled ${when}.${unfinished(last)}`];
-  }
-  if (!order) return ['missing', `No order has this id${config.orders.number ? ' or number' : ''} now.`];
-  if (order.paid) return ['paid', 'It is paid, so it will not be cancelled.'];
-  const kept = `The journal has no cancellation of it, but keeps them for only ${formatDuration(config.retention)}.`;
-  return ['not-unpaid', `It is no longer unpaid: it has been ${config.orders.paid ? '' : 'paid or '}closed. ${kept}`];
+function advise(next: Next, choices: string[], words: Words): Explanation['next'] {
+  const commands = choices.map((choice) => `order-timeout ${choice}`);
+  return { ...next, text: [words.order.advice[next.kind], ...commands].join('\n  '), commands };
 }
 
-function unfinished({ id, state, waitsAt, error }: Entry): string {
-  if (state === 'dead') return ` Its step ${waitsAt} is dead letter ${id}: ${sayStored(error)}`;
-  if (state === 'ignored') return ` Its step ${waitsAt} was ignored.`;
-  if (state === 'unresolved') return ' Nobody has dealt with that yet.';
-  return waitsAt === '' ? '' : ` Its step ${waitsAt} has yet to finish.`;
+function commandsFor({ kind, step, approvable }: Next, order: string): string[] {
+  const resolve = RESOLUTIONS.map((as) => `late-payments resolve ${order} ${as}`);
+  const decide = approvable ? [`late-payments approve ${order}`, ...resolve] : resolve;
+  const resume = [step === undefined ? 'resume' : `resume ${step}`];
+  const commands: Partial<Record<Next['kind'], string[]>> = {
+    extend: [`extend ${order} 30m`],
+    resolve: decide,
+    decide,
+    record: resolve,
+    answer: [`dead-letters replay --order ${order}`, `dead-letters ignore --order ${order}`],
+    replay: [`dead-letters replay --order ${order}`],
+    retry: [`retry ${step}`],
+    resume,
+    mend: resume,
+    status: ['status'],
+    backfill: [`preview ${order}`, 'backfill'],
+  };
+  return commands[kind] ?? [];
 }
-
-const NEXT: Partial<Record<Verdict, Next>> = {
-  missing: 'check',
-  'not-due': 'extend',
-  'key-live': 'extend',
-  due: 'extend',
-  paused: 'status',
-  'no-worker': 'status',
-  'before-adoption': 'backfill',
-  ignored: 'shop',
-  suspect: 'shop',
-  'no-deadline': 'shop',
-};
 
 async function viewOf(context: ShopContext, entry: Entry): Promise<EntryView> {
   const { config, journal, words } = context;
@@ -173,12 +146,12 @@ async function viewOf(context: ShopContext, entry: Entry): Promise<EntryView> {
     attempts,
     error: sayStored(error, words),
     note: sayStored(note, words),
-    step: entry.waitsAt === '' || kind === 'extension' ? null : (entry.step ?? stepAt(entry.waitsAt)),
+    step: entry.waitsAt === '' ? null : (entry.step ?? stepAt(entry.waitsAt)),
     deadline: iso(entry.deadlineAt),
     createdAt: iso(entry.createdAt),
     cancelledAt: iso(entry.cancelledAt),
-    nextAttemptAt: state === 'open' || state === 'compensating' ? iso(Math.max(entry.dueAt, entry.createdAt)) : null,
-    gave: restoredBy(config, entry),
+    nextAttemptAt: isWaiting(entry) ? iso(Math.max(entry.dueAt, entry.createdAt)) : null,
+    ...amountsOf(config, entry),
     traceId: traceId(journal.name, entry),
     ...(await historyOf(context, entry)),
   };

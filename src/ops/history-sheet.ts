@@ -1,4 +1,4 @@
-/** The history as rows and columns: one row for each order, and a column for each field and each step that gives back. */
+/** The history as rows and columns: one row for each order, and a column for each field and each step. */
 import { stringify } from 'csv-stringify/sync';
 import type { Config } from '../config/config.ts';
 import type { Cancellation, History } from './history.ts';
@@ -21,10 +21,12 @@ export function sheetOf({ orders, sqlSteps, followUps, shardOf }: Config): {
     ...(orders.number ? [['number', (one) => one.number] satisfies Column] : []),
     ['cancelled', (one) => one.localTime],
     ...orders.fields.map((name): Column => [name, ({ fields }) => fieldIn(fields, name)]),
-    ...sqlSteps.flatMap(({ kind, name }): Column[] =>
-      kind === 'restore' ? [[name, (one) => restored(one, name)]] : [],
+    ...[...sqlSteps, ...followUps].map(
+      ({ kind, name }): Column => [
+        name,
+        (one) => (kind === 'restore' && one.fields ? restored(one, name) : one.steps[name]),
+      ],
     ),
-    ...followUps.flatMap(({ kind, name }): Column[] => (kind === 'redis' ? [[name, (one) => one.redis[name]]] : [])),
     ['notes', notesOn],
   ];
   return { head: columns.map(([title]) => title), row: (one) => columns.map(([, cell]) => textOf(cell(one))) };
@@ -51,11 +53,16 @@ function restored({ gave }: Cancellation, name: string): string {
     .join('; ');
 }
 
-function notesOn({ gave, unfinished, resolved }: Cancellation): string {
-  const ofOldSteps = gave.flatMap(({ step, table, target, amount }) =>
-    table ? [] : `${step} gave ${target} × ${amount}`,
-  );
-  const notes = [resolved && `paid late, and ${resolved}`, unfinished && `has not passed ${unfinished}`, ...ofOldSteps];
+function notesOn({ gave, missed, unfinished, latePayment, note }: Cancellation): string {
+  const notes = [
+    latePayment && `paid late, and ${latePayment}`,
+    ...missed.map(
+      ({ step, table, target, amount }) => `${step} found no row for ${[table, target].join(' ').trim()} × ${amount}`,
+    ),
+    note,
+    unfinished && `has not passed ${unfinished}`,
+    ...gave.map(({ step, table, target, amount }) => !table && `${step} gave ${target} × ${amount}`),
+  ];
   return notes.filter(Boolean).join('; ');
 }
 

@@ -3,15 +3,17 @@ import type { Config } from '../config/config.ts';
 import { answersOf } from '../db/journal/attempts.ts';
 import { cancelledIn } from '../db/journal/cancellations.ts';
 import { idsOf } from '../db/journal/claims.ts';
-import { type Entry, type Resolution, recordOf } from '../db/journal/entries.ts';
-import { type Row, readNow, select } from '../db/query.ts';
+import { type Amount, type Entry, entriesOfOrders, type Resolution, recordOf } from '../db/journal/entries.ts';
+import { type Row, readNow, readSparing, select } from '../db/query.ts';
 import type { Orders } from '../db/shop/orders.ts';
 import { showKey } from '../db/shop/targets.ts';
 import { groupBy } from '../lib/lists.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { formatWall, zoneNamed } from '../lib/time/zones.ts';
+import type { Fate } from '../lib/words/en/story.ts';
 import { sayStored } from '../lib/words/text.ts';
 import { iso, type JournalContext, UsageError } from './context.ts';
+import { fateOfLatePayment } from './late-payments.ts';
 import { parseSince, parseTime } from './since.ts';
 
 /** `table` is `null` for a step that has left the configuration. */
@@ -29,12 +31,18 @@ export type Cancellation = {
   /** As they were before. `null` if the release that cancelled it kept no record. */
   fields: Row | null;
   gave: Restored[];
-  /** What each `redis` step did, by its name. */
+  /** What could not be given back, because the target had no row. */
+  missed: Restored[];
+  /** What is known of each step, by its name. `redis` has those of that kind alone. */
+  steps: Record<string, string>;
   redis: Record<string, string>;
   /** The follow-up that it has yet to pass. */
   unfinished: string | null;
-  /** What a person has done about a payment that came after it. */
+  /** What has become of a payment that came after it, and what a person has recorded about that. */
+  latePayment: Fate | null;
   resolved: Resolution | null;
+  /** Why its follow-ups were dropped or, from release 0.2 and before, which targets had no row. */
+  note: string | null;
 };
 
 /** `complete` is whether retention has kept all of the span. */
@@ -48,48 +56,88 @@ export async function history(
   context: JournalContext & { orders: Orders },
   { since, until }: { since: string; until?: string },
 ): Promise<History> {
-  const { config, journal, orders } = context;
+  const { config, journal } = context;
   const now = await readNow(journal.db);
   const from = await parseSince(context, since, now);
   const to = until === undefined ? now + 1 : await parseTime(context, '--until', until, now);
   if (to <= from) throw new UsageError(`--until ${until} is not after --since ${since}.`);
-  const redisSteps = config.followUps.flatMap(({ kind, name }) => (kind === 'redis' ? name : []));
 
   async function* pages(): AsyncGenerator<Cancellation[]> {
     const span: [number, number] = [from - 1, Math.min(to - 1, now)];
-    for await (const page of cancelledIn(journal, [span], ['orderId', 'deadlineAt', 'waitsAt', 'record'], PAGE_SIZE)) {
-      const numbers = await orders.numbers(
-        journal.db,
-        page.map(({ orderId }) => orderId),
-      );
-      const answers = groupBy(await answersOf(journal, idsOf(page), redisSteps), ({ entryId }) => entryId);
-      const local = await onShopClock(
-        context,
-        page.map(({ cancelledAt }) => Number(cancelledAt)),
-      );
-      yield page.map((entry, index) => ({
-        name: config.name,
-        orderId: entry.orderId,
-        number: numbers.get(entry.orderId) ?? null,
-        cancelledAt: iso(Number(entry.cancelledAt)),
-        localTime: String(local[index]).slice(0, 19),
-        deadline: iso(entry.deadlineAt),
-        fields: entry.record === null ? null : (recordOf(entry).fields ?? {}),
-        gave: restoredBy(config, entry),
-        redis: Object.fromEntries(answers.get(entry.id)?.map(({ step, answer }) => [step, sayStored(answer)]) ?? []),
-        unfinished: entry.waitsAt || null,
-        resolved: recordOf(entry).resolved ?? null,
-      }));
-    }
+    for await (const page of cancelledIn(journal, [span], ['orderId'], PAGE_SIZE)) yield await describe(context, page);
   }
   return { complete: from >= now - config.retention, pages: pages() };
 }
 
-export function restoredBy({ sqlSteps }: Config, entry: Pick<Entry, 'record'>): Restored[] {
-  return (recordOf(entry).gave ?? []).map(([step, key, amount]) => {
+async function describe(
+  context: JournalContext & { orders: Orders },
+  page: Pick<Entry, 'id' | 'orderId' | 'cancelledAt'>[],
+): Promise<Cancellation[]> {
+  const { config, journal, orders } = context;
+  const ids = [...new Set(page.map(({ orderId }) => orderId))];
+  const entriesOf = await entriesOfOrders(journal, ids);
+  const inShop = new Map(await readSparing(ids, (some) => orders.read(journal.db, some)));
+  const numbers = await orders.numbers(journal.db, ids);
+  const followUps = config.followUps.map(({ name }) => name);
+  const answers = groupBy(await answersOf(journal, idsOf(page), followUps), ({ entryId }) => entryId);
+  const local = await onShopClock(
+    context,
+    page.map(({ cancelledAt }) => Number(cancelledAt)),
+  );
+  return page.flatMap(({ id, orderId }, index) => {
+    const entries = entriesOf.get(orderId) ?? [];
+    const entry = entries.find((one) => one.id === id);
+    // Retention has just deleted it.
+    if (!entry) return [];
+    const { fields = {}, resolved = null } = recordOf(entry);
+    const answered = answers.get(id)?.map(({ step, answer }): [string, string] => [step, sayStored(answer)]) ?? [];
+    const ofRedis = answered.filter(([step]) =>
+      config.followUps.some(({ kind, name }) => kind === 'redis' && name === step),
+    );
+    return {
+      name: config.name,
+      orderId,
+      number: numbers.get(orderId) ?? null,
+      cancelledAt: iso(Number(entry.cancelledAt)),
+      localTime: String(local[index]).slice(0, 19),
+      deadline: iso(entry.deadlineAt),
+      fields: entry.record === null ? null : fields,
+      ...amountsOf(config, entry),
+      steps: Object.fromEntries([...sqlStepsOf(config, entry), ...answered]),
+      redis: Object.fromEntries(ofRedis),
+      unfinished: entry.waitsAt || null,
+      latePayment: fateOfLatePayment(entry.stamp, inShop.get(orderId), entries, config.orders) ?? null,
+      resolved,
+      note: entry.state === 'dropped' ? sayStored(entry.note) : olderMissedOf(entry),
+    };
+  });
+}
+
+/** A group shares a statement, so nobody knows how many of its rows were this order's. */
+function sqlStepsOf(config: Config, entry: Entry): [step: string, known: string][] {
+  const { ran } = recordOf(entry);
+  if (ran) return ran.map((step) => [step, 'ran']);
+  return unrecordedSteps(config, entry).map((step) => [step, 'not recorded']);
+}
+
+/** The configured steps of which the release that cancelled it kept no record: 0.1 of any, and 0.2 of the `sql` ones. */
+export function unrecordedSteps({ sqlSteps }: Config, entry: Entry): string[] {
+  if (recordOf(entry).ran) return [];
+  return sqlSteps.flatMap(({ kind, name }) => (kind === 'sql' || entry.record === null ? name : []));
+}
+
+export function amountsOf({ sqlSteps }: Config, entry: Entry): Record<'gave' | 'missed', Restored[]> {
+  const { gave = [], missed = [] } = recordOf(entry);
+  const restored = ([step, key, amount]: Amount): Restored => {
     const restore = sqlSteps.find(({ name }) => name === step);
     return { step, table: restore?.kind === 'restore' ? restore.table : null, target: showKey(key), amount };
-  });
+  };
+  return { gave: gave.map(restored), missed: missed.map(restored) };
+}
+
+/** Release 0.2 and before wrote the targets without a row into the note of a cancellation. */
+export function olderMissedOf(entry: Entry): string | null {
+  return entry.state === 'dropped' || recordOf(entry).missed ? null : entry.note;
 }
 
 /** In the zone that `--since` is read in. */

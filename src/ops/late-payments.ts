@@ -1,4 +1,6 @@
 import { findingOf, latePaymentOf } from '../cancel/late-payments.ts';
+import { whyObsolete } from '../cancel/obsolete-letters.ts';
+import type { Mapping } from '../config/config.ts';
 import { recordAction } from '../db/journal/actions.ts';
 import { changeLocked, isClaimed } from '../db/journal/claims.ts';
 import { PAID_SINCE_REASON } from '../db/journal/dead-letters.ts';
@@ -7,6 +9,7 @@ import {
   type Entry,
   entriesOfOrders,
   placeAt,
+  RESOLUTIONS,
   type Resolution,
   recordOf,
   stepsOwed,
@@ -16,6 +19,7 @@ import { awaitsApproval, isUnsure, OPEN_STATES, openLatePayments } from '../db/j
 import { lockState } from '../db/journal/mapping-state.ts';
 import { type Row, readNow } from '../db/query.ts';
 import type { Order, Orders } from '../db/shop/orders.ts';
+import type { Fate } from '../lib/words/en/story.ts';
 import type { Text } from '../lib/words/text.ts';
 import { iso, type JournalContext, UsageError } from './context.ts';
 
@@ -60,8 +64,31 @@ export function awaitsResolution({ kind, state, reason }: Entry): boolean {
   return kind === 'late_payment' ? OPEN_STATES.includes(state) : state === 'dead' && reason === PAID_SINCE_REASON;
 }
 
+/** What has become of a payment after the cancellation that has this stamp, if there was one. Pure. */
+export function fateOfLatePayment(
+  stamp: string,
+  order: Order | undefined,
+  entries: Entry[],
+  mapping: Mapping,
+): Fate | undefined {
+  const own = entries.filter((entry) => entry.stamp === stamp);
+  const late = own.find(({ kind }) => kind === 'late_payment');
+  // Retention may have deleted the cancellation, which records it too.
+  const resolved =
+    own.map((entry) => recordOf(entry).resolved).find(Boolean) ??
+    RESOLUTIONS.find((as) => late?.note === `resolved as ${as}`);
+  if (resolved) return resolved;
+  const fresh = order?.paid ? findingOf(order, entries, mapping) : undefined;
+  if (fresh?.cancellation.stamp === stamp) return fresh.kind === 'unsure' ? 'to be decided' : 'not dealt with';
+  if (!late) return undefined;
+  if (late.state === 'dropped' || whyObsolete(late, order, entries, mapping)) return 'no longer paid';
+  if (late.state === 'ignored') return 'dismissed';
+  if (late.state === 'done') return 'handled by its steps';
+  return isUnsure(late) ? 'to be decided' : late.state === 'unresolved' ? 'not dealt with' : 'being handled';
+}
+
 /** A late payment that the watch has not come to. It looks at an old cancellation only now and then. */
-export function unnoticed(orders: Orders, order: Order | undefined, entries: Entry[]): ReturnType<typeof findingOf> {
+function unnoticed(orders: Orders, order: Order | undefined, entries: Entry[]): ReturnType<typeof findingOf> {
   return order?.paid ? findingOf(order, entries, orders.mapping) : undefined;
 }
 
@@ -78,7 +105,7 @@ export function approveLatePayment(
     const now = await readNow(trx.db);
     const earlier = await read();
     const fresh = unnoticed(orders, (await orders.read(trx.db, [orderId])).get(orderId), earlier);
-    if (fresh) await addEntries(trx, [latePaymentOf(fresh.cancellation, config, now, true)], 'keep');
+    if (fresh) await addEntries(trx, [latePaymentOf(fresh.cancellation, config, now, true)], 'restartDropped');
     const entry = (await read()).findLast(awaitsApproval);
     // Until one of its steps has run, it gets those of the file as it is now.
     const done = JSON.parse(entry?.doneSteps ?? '[]') as string[];

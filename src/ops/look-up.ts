@@ -39,12 +39,9 @@ export async function idsMeant(context: Context, text: string): Promise<string[]
 /** For a command that acts. `undefined` if no order could be meant. */
 export async function idMeant(context: Context, text: string): Promise<string | undefined> {
   const ids = await idsMeant(context, text);
-  if (ids.length > 1) throw new UsageError(`${text} ${ambiguity(ids)}`);
-  return ids[0];
-}
-
-export function ambiguity(ids: string[]): string {
-  return `fits several orders. Name one by its id: ${ids.map((id) => shellWord(ID_PREFIX + id)).join(' or ')}.`;
+  if (ids.length <= 1) return ids[0];
+  const choices = ids.map((id) => shellWord(ID_PREFIX + id)).join(' or ');
+  throw new UsageError(`${text} fits several orders. Name one by its id: ${choices}.`);
 }
 
 export async function idsNumbered({ journal, orders }: Context, numbers: string[]): Promise<string[]> {

@@ -5,16 +5,18 @@ import { entriesOfOrders } from '../db/journal/entries.ts';
 import { type UnpaidOrder, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { ping } from '../lib/redis/connect.ts';
 import { DAY } from '../lib/time/units.ts';
+import { sayAll } from '../lib/words/text.ts';
 import { type Adoption, readAdoption } from './adoption.ts';
 import { verifyReads } from './checks/start.ts';
 import { iso, type ShopContext } from './context.ts';
 import { type Effect, effectsOf } from './effects.ts';
 import { idMeant } from './look-up.ts';
-import { describeStanding, holdOf, readStanding, type UnpaidVerdict } from './standing.ts';
+import { reportOn, type Verdict } from './report.ts';
+import { holdOf, readStanding } from './standing.ts';
 
 export type OrderPreview = {
   orderId: string;
-  verdict: UnpaidVerdict | 'held' | 'parked' | 'nothing-to-cancel';
+  verdict: Verdict | 'held' | 'parked' | 'nothing-to-cancel';
   summary: string;
   deadline: string | null;
   /** What its cancellation would do, whenever that comes. */
@@ -83,26 +85,20 @@ export async function preview(context: ShopContext): Promise<Preview> {
     waiting: waiting.share(),
     coming: coming.share(),
     beforeAdoption: await unpaidOrders.count({ from: 0, to: adoptedAt - 1, timeouts }),
-    example: exampleId === undefined ? null : await previewOne(context, adoption, held, exampleId),
+    example: exampleId === undefined ? null : await previewOne(context, adoption, exampleId),
   };
 }
 
 export async function previewOrders(context: ShopContext, ids: string[]): Promise<OrderPreview[]> {
   await verifyReads(context);
   const adoption = await readAdoption(context);
-  const held = await holdOf(context, adoption);
   const previews: OrderPreview[] = [];
   for (const text of new Set(ids))
-    previews.push(await previewOne(context, adoption, held, (await idMeant(context, text)) ?? text));
+    previews.push(await previewOne(context, adoption, (await idMeant(context, text)) ?? text));
   return previews;
 }
 
-async function previewOne(
-  context: ShopContext,
-  adoption: Adoption,
-  held: string | null,
-  text: string,
-): Promise<OrderPreview> {
+async function previewOne(context: ShopContext, adoption: Adoption, text: string): Promise<OrderPreview> {
   const id = context.orders.parseId(text);
   const standing = id === undefined ? undefined : await readStanding(context, adoption, id);
   const decision = decide(standing ?? { order: undefined, entries: [] });
@@ -110,14 +106,14 @@ async function previewOne(
     const summary = `Nothing would change${'why' in decision ? `: ${decision.why}` : ''}.`;
     return { orderId: id ?? text, verdict: 'nothing-to-cancel', summary, deadline: null, effects: [] };
   }
-  const { order } = standing;
-  const [verdict, summary] = describeStanding(context, { ...standing, order }, adoption, held);
+  // It shows what a worker would do, whether or not one runs.
+  const { verdict, says } = reportOn(context.config, { ...standing, workerRuns: true });
   return {
-    orderId: order.id,
+    orderId: standing.order.id,
     verdict: decision.kind === 'parked' ? 'parked' : verdict === 'paused' ? 'held' : verdict,
-    summary: verdict === 'due' ? 'It would be cancelled now.' : summary,
+    summary: verdict === 'due' ? 'It would be cancelled now.' : sayAll(says),
     deadline: iso(decision.deadline),
-    effects: await effectsOf(context, order),
+    effects: await effectsOf(context, standing.order),
   };
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { wordsFor } from '../../src/app/console/language.ts';
 import { SharedReads } from '../../src/app/console/shared-reads.ts';
-import { wordsFor } from '../../src/app/console/words/language.ts';
 import { charts } from '../../src/ops/charts.ts';
 import { startShopWithConsole } from '../support/console.ts';
 import { NO_SCAN, RELEASE_STOCK } from '../support/shop.ts';

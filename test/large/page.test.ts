@@ -86,7 +86,7 @@ test('an operator pauses and resumes, in Chinese on a phone', async (t) => {
   await sees(page, '#verdict', '全部步骤已被手动暂停');
   const id = await shop.addOrder();
   await lookUp(page, id);
-  await sees(page, '#order', '订单已到期，但取消已暂停');
+  await sees(page, '#order', '全部步骤已被手动暂停');
   expect(await page.locator('#verdict').innerText()).not.toMatch(/[a-z]/i);
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
   await shop.scanned();

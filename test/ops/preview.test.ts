@@ -1,5 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { migrate } from '../../src/db/journal/migrate.ts';
+import { pause } from '../../src/ops/pause.ts';
 import { preview, previewOrders } from '../../src/ops/preview.ts';
 import { restrictedUser } from '../support/accounts.ts';
 import { ownRedis } from '../support/servers.ts';
@@ -84,13 +85,19 @@ test('it shows each row before and after, each statement and each call, and call
   expect(await shop.redis.get(`${shop.database}:${id}`)).toBe('cached');
 });
 
-test('it says when a wrong zone would hold orders, and when Redis could not be asked', async (t) => {
+test('it says when a pause holds orders, and when Redis could not be asked', async (t) => {
   const server = await ownRedis(t);
   const shop = await startShop(t, { redis: server.url() });
-  await shop.addOrders(3, { dueIn: HOUR, key: true });
-  const context = await shop.context({ orders: { ...ORDERS, timezone: '+08:00' } });
+  await (await shop.worker()).stop();
+  await shop.addOrder();
+  const context = await shop.context();
+  await pause(context, 'release-stock', 'test');
 
-  expect(await preview(context)).toMatchObject({ held: expect.stringContaining('keys outlive'), keysAsked: true });
+  expect(await preview(context)).toMatchObject({
+    held: expect.stringContaining('release-stock is paused'),
+    example: { verdict: 'held' },
+    keysAsked: true,
+  });
   await server.stop();
   expect(await preview(context)).toMatchObject({ keysAsked: false });
 });

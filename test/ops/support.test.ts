@@ -14,6 +14,10 @@ import { until } from '../support/until.ts';
 
 const NUMBERED = { orders: { ...ORDERS, number: 'kind' } };
 
+/** A late payment that the first watch finds waits for a person. */
+const firstWatch = (shop) =>
+  until('the first watch', () => shop.value('SELECT watched_at FROM order_timeout_mappings'));
+
 test('an order is found as people paste its number, and never in place of another', async (t) => {
   const shop = await startShop(t, { config: NUMBERED });
   const numbers = ['SO-2026-00101', '202612310000102', '#1001', '77-88', '7788', '1'];
@@ -216,6 +220,7 @@ test('after a refund the follow-ups of a paid order go on, and for an honoured o
   const service = await startService(t);
   const refund = await startService(t, () => 400);
   const config = {
+    orders: { ...ORDERS, reopens: 'never' },
     steps: [{ name: 'tell', http: { url: service.url } }],
     onLatePayment: [{ name: 'refund', http: { url: refund.url } }],
   };
@@ -225,6 +230,7 @@ test('after a refund the follow-ups of a paid order go on, and for an honoured o
   await pause(context, 'tell', 'test');
   const [refunded, honoured] = await shop.addOrders(2);
   await shop.cancelledCount(2);
+  await firstWatch(shop);
   await shop.query("UPDATE orders SET status = 'PAID', paid_at = NOW(3)");
   await resume(context, 'tell', 'test');
   await shop.entriesIn('dead', 4);
@@ -245,6 +251,7 @@ test('after a refund the follow-ups of a paid order go on, and for an honoured o
 test('nobody is told to refund what a step has, or what may be a rightful payment', async (t) => {
   const refund = await startService(t);
   const config = {
+    orders: { ...ORDERS, reopens: 'with-new-time' },
     steps: [{ name: 'tell', http: { url: (await startService(t)).url } }],
     onLatePayment: [{ name: 'refund', http: { url: refund.url } }],
   };
@@ -254,16 +261,17 @@ test('nobody is told to refund what a step has, or what may be a rightful paymen
   await pause(context, 'tell', 'test');
   const [handled, doubtful, unnoticed] = await shop.addOrders(3);
   await shop.cancelledCount(3);
+  await firstWatch(shop);
   const pay = (id: string, more = '') =>
     shop.query(`UPDATE orders SET status = 'PAID', paid_at = NOW(3)${more} WHERE id = ?`, [id]);
   await Promise.all([pay(handled), pay(doubtful, ', expires_at = NULL')]);
   await resume(context, 'tell', 'test');
-  await Promise.all([shop.entriesIn('dead', 3), shop.entriesIn('done', 2)]);
+  await Promise.all([shop.entriesIn('dead', 2), shop.entriesIn('done', 2), shop.entriesIn('unresolved')]);
   await worker.stop();
   await pay(unnoticed);
 
   expect((await explain(context, handled)).next.kind).toBe('record');
-  expect((await explain(context, doubtful)).next.kind).toBe('answer');
+  expect((await explain(context, doubtful)).next.kind).toBe('decide');
   expect(await explain(context, unnoticed)).toMatchObject({ verdict: 'paid-late', next: { kind: 'resolve' } });
   await resolveLatePayment(context, unnoticed, 'honoured', 'test');
   await shop.worker();

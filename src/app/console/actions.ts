@@ -1,6 +1,7 @@
 /** What the page's buttons post. Each calls the operation that the command of the same name does. */
 import type { FastifyInstance } from 'fastify';
 import { parseDuration } from '../../config/duration.ts';
+import type { Words } from '../../lib/words/english.ts';
 import { say, type Text } from '../../lib/words/text.ts';
 import { UsageError } from '../../ops/context.ts';
 import { ignore, replay } from '../../ops/dead-letters.ts';
@@ -10,6 +11,7 @@ import { ID_PREFIX, requireId } from '../../ops/look-up.ts';
 import { pause, resume } from '../../ops/pause.ts';
 import { retry } from '../../ops/retry.ts';
 import type { RunningMapping } from '../mapping.ts';
+import { wordsFor } from './language.ts';
 import type { Mappings } from './mappings.ts';
 import {
   approvalSchema,
@@ -22,8 +24,6 @@ import {
   undoSchema,
 } from './requests.ts';
 import { stepList } from './views/controls.ts';
-import type { Words } from './words/english.ts';
-import { wordsFor } from './words/language.ts';
 
 /** Resolves to what the operator is told. */
 type Action = (context: RunningMapping, body: unknown, source: Text, words: Words) => Promise<string>;

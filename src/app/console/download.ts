@@ -5,9 +5,9 @@ import { DAY } from '../../lib/time/units.ts';
 import { iso, UsageError } from '../../ops/context.ts';
 import { type History, history } from '../../ops/history.ts';
 import { csvOf } from '../../ops/history-sheet.ts';
+import { wordsFor } from './language.ts';
 import type { Mappings } from './mappings.ts';
 import { daysSchema, parse } from './requests.ts';
-import { wordsFor } from './words/language.ts';
 
 export function serveDownload(app: FastifyInstance, mappings: Mappings): void {
   app.get('/history.csv', async (request, reply) => {

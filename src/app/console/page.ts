@@ -1,6 +1,7 @@
 /** Asks the operations for what the address names, and renders it. The browser refreshes by asking for it again. */
 import type { FastifyInstance } from 'fastify';
 import { baseNameOf } from '../../config/config.ts';
+import type { Words } from '../../lib/words/english.ts';
 import { verdictOn } from '../../observe/problems.ts';
 import { charts } from '../../ops/charts.ts';
 import { UsageError } from '../../ops/context.ts';
@@ -9,14 +10,13 @@ import { explain } from '../../ops/explain.ts';
 import { listLatePayments } from '../../ops/late-payments.ts';
 import { answering, claimTo } from '../../ops/look-up.ts';
 import { status } from '../../ops/status.ts';
+import { wordsFor } from './language.ts';
 import type { Mappings } from './mappings.ts';
 import { boardName } from './queue-board.ts';
 import { type Place, parse, placeSchema } from './requests.ts';
 import type { Slot } from './server.ts';
 import { overviewPage, unreadablePage, wholePage } from './views/layout.ts';
 import type { Overviewed, Shown } from './views/view.ts';
-import type { Words } from './words/english.ts';
-import { wordsFor } from './words/language.ts';
 
 const LETTERS_A_PAGE = 20;
 

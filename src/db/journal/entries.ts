@@ -85,6 +85,10 @@ export type CancellationRecord = {
 export const RESOLUTIONS = ['refunded', 'honoured'] as const;
 export type Resolution = (typeof RESOLUTIONS)[number];
 
+export function isWaiting({ state }: Pick<Entry, 'state'>): boolean {
+  return state === 'open' || state === 'compensating';
+}
+
 export function recordOf({ record }: Pick<Entry, 'record'>): CancellationRecord {
   return JSON.parse(record ?? '{}') as CancellationRecord;
 }

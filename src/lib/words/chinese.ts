@@ -10,6 +10,7 @@ import { PAGE } from './zh/page.ts';
 import { ALERTS, PROBLEMS } from './zh/problems.ts';
 import { RECORDS } from './zh/records.ts';
 import { REFUSALS } from './zh/refusals.ts';
+import { STORY } from './zh/story.ts';
 
 export const CHINESE: Words = {
   ...PAGE,
@@ -25,6 +26,7 @@ export const CHINESE: Words = {
     ...REFUSALS,
     ...EVIDENCE,
     ...FAILURES,
+    ...STORY,
     ...CHANNELS,
   },
 };

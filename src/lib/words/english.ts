@@ -10,6 +10,7 @@ import { PAGE } from './en/page.ts';
 import { ALERTS, PROBLEMS } from './en/problems.ts';
 import { RECORDS } from './en/records.ts';
 import { REFUSALS } from './en/refusals.ts';
+import { STORY } from './en/story.ts';
 
 export type Words = typeof ENGLISH;
 
@@ -28,6 +29,7 @@ export const ENGLISH = {
     ...REFUSALS,
     ...EVIDENCE,
     ...FAILURES,
+    ...STORY,
     ...CHANNELS,
   },
 };

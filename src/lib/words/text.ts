@@ -39,6 +39,10 @@ export function say(text: Text, words: Words = ENGLISH): string {
   return quoting(wording ? wording(text) : text.code, text.quote, words);
 }
 
+export function sayAll(texts: Text[], words: Words = ENGLISH): string {
+  return texts.map((text) => say(text, words)).join(words.space);
+}
+
 export function tell(trouble: Trouble, words: Words = ENGLISH): Account {
   const account = (words.problems[trouble.kind] as (parameters: Trouble) => Account)(trouble);
   return { ...account, detail: quoting(account.detail, trouble.quote, words) };

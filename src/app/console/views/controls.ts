@@ -1,9 +1,9 @@
 /** The links, buttons and times that `assets/page.js` brings to life. */
 import { EVERYTHING } from '../../../db/journal/pauses.ts';
 import { SECOND } from '../../../lib/time/units.ts';
+import type { Words } from '../../../lib/words/english.ts';
 import { ID_PREFIX } from '../../../ops/look-up.ts';
 import { addressOf, type Place } from '../requests.ts';
-import type { Words } from '../words/english.ts';
 import { type Content, type Html, html } from './html.ts';
 import type { Frame, View } from './view.ts';
 
@@ -27,6 +27,16 @@ export function resumeButton({ words, status }: View, wanted?: string): Html {
   const all = status.problems.flatMap(({ trouble }) => (trouble.kind === 'paused' ? trouble.step : []));
   const confirm = words.confirm.resume(stepList(words, step === undefined ? all : [step]));
   return button({ action: 'resume', body: { step }, label, confirm, primary: true });
+}
+
+export function retryButton({ words }: View, step: string, primary = false): Html {
+  return button({
+    action: 'retry',
+    body: { step },
+    label: words.steps.retry,
+    confirm: words.confirm.retry(step),
+    primary,
+  });
 }
 
 export function stepList(words: Words, steps: string[]): string {

@@ -1,12 +1,13 @@
 /** Dead letters: the groups, the page of the group that is open, and the letter that is open in it. */
 import { type LetterFilter, PAID_SINCE_REASON } from '../../../db/journal/dead-letters.ts';
+import type { Words } from '../../../lib/words/english.ts';
 import type { Letter, LetterDetail } from '../../../ops/dead-letters.ts';
 import type { Status } from '../../../ops/status.ts';
 import type { Place } from '../requests.ts';
 import { ago, button, clipped, hrefTo, idFor, orderLink, tag } from './controls.ts';
 import { type Html, html } from './html.ts';
 import { resolveButtons } from './late.ts';
-import { attemptEvents, requestOf, timeline } from './timeline.ts';
+import { requestOf, timeline } from './timeline.ts';
 import type { View } from './view.ts';
 
 type Cause = Status['deadLetters']['causes'][number];
@@ -94,7 +95,10 @@ function opened(view: View, letter: LetterDetail): Html {
   const told = letter.history.some(({ answer }) => answer === letter.error);
   return html`<div class="letter">
     ${!told && html`<p class="answer">${letter.error}</p>`}
-    ${timeline(attemptEvents(words, letter.history))} ${requestOf(words, letter.request)}
+    ${timeline(
+      words,
+      letter.history.map((attempt) => ({ at: attempt.at, attempt })),
+    )} ${requestOf(words, letter.request)}
     ${letterFooter(view, letter, letter.orderId, letter.reason === PAID_SINCE_REASON ? resolveButtons(view, letter.orderId) : undefined)}
   </div>`;
 }
@@ -102,14 +106,19 @@ function opened(view: View, letter: LetterDetail): Html {
 /** An entry's ids and, while it is a dead letter, what can be done with it. */
 export function letterFooter(
   view: View,
-  { id, state, traceId }: Pick<LetterDetail, 'id' | 'state' | 'traceId'>,
+  {
+    id,
+    kind,
+    state,
+    traceId,
+  }: Pick<LetterDetail, 'id' | 'state' | 'traceId'> & { kind?: keyof Words['order']['kinds'] },
   orderId: string,
   instead?: Html[],
 ): Html {
   const { words } = view;
   const buttons = instead ?? actions(view, { id }, words.letters.ofOrder(orderId), words.letters.one);
   return html`<div class="heading">
-    <span class="quiet">${words.states[state]} ${state === 'dead' && id} · ${words.traceId} <code>${traceId}</code></span>
+    <span class="quiet">${kind && `${words.order.kinds[kind]} · `}${words.states[state]} ${state === 'dead' && id} · ${words.traceId} <code>${traceId}</code></span>
     ${state === 'dead' && html`<div class="buttons">${buttons}</div>`}
   </div>`;
 }

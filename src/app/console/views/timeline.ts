@@ -1,25 +1,26 @@
 /** What happened and when, for a dead letter or an order. */
 import { PAYMENT_STEP } from '../../../config/config.ts';
+import type { Words } from '../../../lib/words/english.ts';
 import type { AttemptView } from '../../../ops/dead-letters.ts';
-import type { Words } from '../words/english.ts';
+import type { Event } from '../../../ops/story.ts';
 import { tag, time } from './controls.ts';
 import { type Content, type Html, html } from './html.ts';
 
-export type Event = { at: string; what: Content };
-
-export function timeline(events: Event[]): Html {
-  const items = events
-    .toSorted((a, b) => Date.parse(a.at) - Date.parse(b.at))
-    .map(({ at, what }) => html`<li>${time(at)}<div>${what}</div></li>`);
+export function timeline(words: Words, events: Event[]): Html {
+  const items = events.map((event, index) => {
+    const what =
+      'text' in event ? html`${event.text} ${event.until && time(event.until)}` : attempt(words, event.attempt);
+    // What happened in one transaction shares one time.
+    const when = event.at !== null && event.at !== events[index - 1]?.at && time(event.at);
+    return html`<li>${when}<div>${what}</div></li>`;
+  });
   return html`<ol class="timeline">${items}</ol>`;
 }
 
-export function attemptEvents(words: Words, history: AttemptView[]): Event[] {
-  return history.map(({ at, step, class: failed, durationMs, answer }) => ({
-    at,
-    what: html`${step} ${failed ? tag('critical', words.classes[failed]) : step === PAYMENT_STEP ? tag('plain', words.answered) : tag('good', words.succeeded)}
-      <span class="quiet">${words.duration(durationMs)}</span><p class="answer">${answer}</p>`,
-  }));
+function attempt(words: Words, { step, class: failed, durationMs, answer }: AttemptView): Html {
+  const success = step === PAYMENT_STEP ? tag('plain', words.answered) : tag('good', words.succeeded);
+  return html`${step} ${failed ? tag('critical', words.classes[failed]) : success}
+    <span class="quiet">${words.duration(durationMs)}</span><p class="answer">${answer}</p>`;
 }
 
 export function requestOf(words: Words, request: string | null): Content {

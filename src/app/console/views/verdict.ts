@@ -1,7 +1,7 @@
 /** The top of the page: all is well, or what is wrong and what to do. */
 
 import { type Problem, worded } from '../../../observe/problems/problem.ts';
-import { button, clipped, hrefTo, idFor, orderLink, resumeButton, time } from './controls.ts';
+import { clipped, hrefTo, idFor, orderLink, resumeButton, retryButton, time } from './controls.ts';
 import { type Html, html } from './html.ts';
 import { causeId, openCause } from './letters.ts';
 import type { Frame, View } from './view.ts';
@@ -66,16 +66,8 @@ function problem(view: View, one: Problem): Html {
 function remedy(view: View, { trouble }: Problem): Html | undefined {
   const { words } = view;
   if (trouble.kind === 'paused') return resumeButton(view, trouble.step);
-  if (trouble.kind === 'recovered' || trouble.kind === 'failing') {
-    const { step, kind } = trouble;
-    return button({
-      action: 'retry',
-      body: { step },
-      label: words.steps.retry,
-      confirm: words.confirm.retry(step),
-      primary: kind === 'recovered',
-    });
-  }
+  if (trouble.kind === 'recovered' || trouble.kind === 'failing')
+    return retryButton(view, trouble.step, trouble.kind === 'recovered');
   if (trouble.kind === 'late-payments') return html`<a class="button" href="#late">${words.late.show}</a>`;
   if (trouble.kind !== 'dead-letters') return undefined;
   return html`<a class="button" href="${hrefTo(view, openCause(trouble), causeId(trouble))}">${words.letters.show}</a>`;

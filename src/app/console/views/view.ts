@@ -1,3 +1,4 @@
+import type { Words } from '../../../lib/words/english.ts';
 import type { Verdict } from '../../../observe/problems.ts';
 import type { Charts } from '../../../ops/charts.ts';
 import type { Letter, LetterDetail } from '../../../ops/dead-letters.ts';
@@ -5,7 +6,6 @@ import type { Explanation } from '../../../ops/explain.ts';
 import type { LatePayment } from '../../../ops/late-payments.ts';
 import type { Status } from '../../../ops/status.ts';
 import type { Place } from '../requests.ts';
-import type { Words } from '../words/english.ts';
 
 /** One mapping in the list of all. `file` is the name that it shares with the other shards of its file. */
 export type Overviewed = Verdict & { name: string; file: string; failure?: string };

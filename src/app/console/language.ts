@@ -1,5 +1,5 @@
-import { CHINESE } from './chinese.ts';
-import { ENGLISH, type Words } from './english.ts';
+import { CHINESE } from '../../lib/words/chinese.ts';
+import { ENGLISH, type Words } from '../../lib/words/english.ts';
 
 /** Whichever of the two languages the browser ranks higher, and English if it names neither. */
 export function wordsFor(acceptLanguage = ''): Words {
