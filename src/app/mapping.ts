@@ -1,6 +1,7 @@
 /** Builds the parts of one mapping, starts them and stops them. */
 import { cancelWork } from '../cancel/attempt.ts';
 import { reviewCopy } from '../cancel/brakes/copy.ts';
+import { withGuards } from '../cancel/guards.ts';
 import { openTrades, type WithTrades } from '../cancel/payment.ts';
 import { lookUpIndexes, openShop, type Shop } from '../cancel/shop.ts';
 import { type Config, outsideSteps } from '../config/config.ts';
@@ -79,7 +80,8 @@ export async function startMapping(shared: Shared, opened: Opened): Promise<Runn
 
   const share = shared.shareOf(config);
   const runners = new Map<string, Runner>();
-  const dispatcher = new Dispatcher(context, runners, share);
+  const groups = withGuards(context, runners);
+  const dispatcher = new Dispatcher(groups, share);
   const works = cancelWork({ ...context, cancel: (candidate) => dispatcher.cancel(candidate) });
   for (const step of [...config.followUps, ...config.onLatePayment]) {
     const redis = shared.redis(step.kind === 'redis' ? step.address : config.redis);
@@ -125,7 +127,7 @@ export async function startMapping(shared: Shared, opened: Opened): Promise<Runn
     await heartbeat.resign();
   }
 
-  share.queue.serve(opened, share.jobs, (group, last) => dispatcher.runGroup(group, last));
+  share.queue.serve(groups, share.jobs);
   const dispatching = dispatcher.run(halting.signal);
   const running = Promise.all([...runners.values()].map((runner) => runner.run(stop, halting.signal)));
   const pings = shared.pings(config);

@@ -121,7 +121,7 @@ export class Shared {
       queue,
       jobs: GROUPS_AT_ONCE * this.configs.filter((other) => baseNameOf(other) === baseName).length,
       capacity: Math.ceil(CAPACITY * Math.min(1, FULL_SIZED / this.configs.length)),
-      floods: this.once(['floods', serverOf(config)], () => new Semaphore(turns)),
+      burstTurns: this.once(['bursts', serverOf(config)], () => new Semaphore(turns)),
     };
   }
 

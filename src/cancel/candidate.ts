@@ -11,8 +11,6 @@ export type Candidate = {
   trigger: Trigger;
   /** When its key ran out, if it had to wait for that. */
   keyEndedAt?: number;
-  /** How often a row that it needs has been busy. */
-  losses?: number;
   clearance?: Clearance;
 };
 
@@ -30,3 +28,6 @@ export type Outcome =
   /** Somebody holds these rows or, if there are none, a row that cannot be waited for. */
   | { kind: 'busy'; targets: Target[] }
   | { kind: 'failed'; failure: Failure };
+
+/** By order. */
+export type Outcomes = Map<string, Outcome>;

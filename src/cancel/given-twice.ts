@@ -128,12 +128,12 @@ export class GivenTwiceGuard {
     this.lookAt = balancesOf(shop).length > 0 ? 0 : Number.POSITIVE_INFINITY;
   }
 
-  get due(): boolean {
-    return performance.now() >= this.lookAt;
-  }
-
   /** Throws if something besides a step has given back what that step does. */
-  async watch(trx: Knex, needs: Needs, write: (around: Around) => Promise<unknown>): Promise<void> {
+  async watch(trx: Knex, needs: Needs, write: (around?: Around) => Promise<unknown>): Promise<void> {
+    if (performance.now() < this.lookAt) {
+      await write();
+      return;
+    }
     const movements = new Movements(trx, this.shop, needs);
     await write(movements.around);
     const twice = [...movements.givenTwice()].find(({ others }) => others.length === 0);

@@ -1,62 +1,94 @@
 /** One group, from the look at its keys to its commit. Every cancellation by SQL comes through here. */
-import { CANCEL_STEP } from '../config/config.ts';
+import { CANCEL_STEP, stepAt } from '../config/config.ts';
 import { addEntries } from '../db/journal/entries.ts';
+import { EntryBusy } from '../db/shop/index-entries.ts';
 import { Busy, showKey } from '../db/shop/targets.ts';
 import { classifySql, type Failure, isLockConflict, Outage } from '../lib/failure.ts';
 import { chunksOf } from '../lib/lists.ts';
-import type { Runtime } from '../observe/runtime.ts';
-import type { Candidate, Outcome } from './candidate.ts';
-import type { Guards } from './guards.ts';
+import type { Candidate, Outcome, Outcomes } from './candidate.ts';
+import type { GroupContext } from './guards.ts';
 import { checkKeys } from './key-check.ts';
-import type { Shop } from './shop.ts';
-import { cancelUnderLock, waitingEntry } from './transaction.ts';
+import { waitingEntry } from './last-check.ts';
+import { cancelUnderLock } from './transaction.ts';
 import { WaitFailed, type Waits } from './waits.ts';
 
-type Context = Runtime & Shop & Guards;
+export type GroupResult = {
+  outcomes: Outcomes;
+  /** The orders that had each outcome. */
+  ids: Partial<Record<Outcome['kind'], string[]>>;
+  /** How long checkouts may have had to wait, and whether one held a target. */
+  heldMs: number;
+  metCheckout: boolean;
+};
 
 /** A group that fails is tried in this many parts, and so on, until the order at fault stands alone. */
 const PARTS = 8;
 const MAX_LOGGED_IDS = 20;
 
-/** Each candidate's outcome, by id. Throws in an outage. */
-export async function cancelGroup(context: Context, group: Candidate[], waits?: Waits): Promise<Map<string, Outcome>> {
-  const outcomes = new Map<string, Outcome>();
-  const lefts = await checkKeys(
-    context,
-    group.map(({ id }) => id),
-  );
-  const clear = group.filter(({ id }, index) => {
+/** Throws in an outage. */
+export async function runGroup(context: GroupContext, group: Candidate[], waits?: Waits): Promise<GroupResult> {
+  const result: GroupResult = { outcomes: new Map(), ids: {}, heldMs: 0, metCheckout: false };
+  try {
+    const clear = await withoutLiveKeys(context, group, result.outcomes);
+    const ready = await withoutUnproven(context, clear, result.outcomes);
+    for (const part of chunksOf(ready, context.oneAtATime ? 1 : ready.length))
+      await cancelPart(context, part, result, waits);
+  } catch (error) {
+    context.outages.report(CANCEL_STEP, error);
+    throw error;
+  }
+  for (const [id, { kind }] of result.outcomes) (result.ids[kind] ??= []).push(id);
+  noteLocks(context, result.outcomes);
+  wakeRunners(context, result);
+  return result;
+}
+
+async function withoutLiveKeys(context: GroupContext, group: Candidate[], outcomes: Outcomes): Promise<Candidate[]> {
+  const ids = group.map(({ id }) => id);
+  const lefts = await checkKeys(context, ids);
+  return group.filter(({ id }, index) => {
     const left = lefts[index] ?? -1;
     if (left >= 0) outcomes.set(id, { kind: 'keyLive', until: context.clock.now() + left + 1 });
     return left < 0;
   });
-
-  const unproven = await context.unproven.holdBack(clear.map(({ id }) => id));
-  for (const id of unproven) outcomes.set(id, { kind: 'unproven' });
-  const ready = clear.filter(({ id }) => !unproven.has(id));
-
-  const parts = [...chunksOf(ready, context.oneAtATime ? 1 : ready.length)];
-  for (let part = parts.shift(); part; part = parts.shift()) {
-    try {
-      const committed = await cancelUnderLock(context, part, waits).finally(() => context.atomicity.brakeOnSigns());
-      for (const { step } of committed.missing) context.meter.missed(step);
-      for (const [id, outcome] of committed.outcomes) outcomes.set(id, outcome);
-      context.pace.observe(report(context, part, outcomes), committed.heldMs, committed.met);
-    } catch (error) {
-      const failure = classifySql(error);
-      if (failure instanceof Outage) throw failure;
-      if (part.length > 1 && !(failure instanceof WaitFailed)) {
-        parts.push(...chunksOf(part, Math.ceil(part.length / PARTS)));
-        continue;
-      }
-      for (const candidate of part) outcomes.set(candidate.id, await afterFailure(context, candidate, failure));
-    }
-  }
-  noteLocks(context, outcomes);
-  return outcomes;
 }
 
-function noteLocks({ lockedRows, config }: Context, outcomes: Map<string, Outcome>): void {
+async function withoutUnproven(context: GroupContext, group: Candidate[], outcomes: Outcomes): Promise<Candidate[]> {
+  const unproven = await context.unproven.holdBack(group.map(({ id }) => id));
+  for (const id of unproven) outcomes.set(id, { kind: 'unproven' });
+  return group.filter(({ id }) => !unproven.has(id));
+}
+
+async function cancelPart(context: GroupContext, part: Candidate[], result: GroupResult, waits?: Waits): Promise<void> {
+  try {
+    const { outcomes, hold } = await cancelUnderLock(context, part, waits).finally(() =>
+      context.atomicity.brakeOnSigns(),
+    );
+    for (const [id, outcome] of outcomes) result.outcomes.set(id, outcome);
+    if (!hold) return;
+    result.heldMs += performance.now() - hold.since;
+    result.metCheckout ||= hold.metCheckout;
+    for (const { step } of hold.missing) context.meter.missed(step);
+    report(context, part, outcomes);
+  } catch (error) {
+    const failure = classifySql(error);
+    if (failure instanceof Outage) throw failure;
+    if (failure instanceof EntryBusy) context.grace.begin();
+    if (part.length > 1 && !(failure instanceof WaitFailed)) {
+      for (const smaller of chunksOf(part, Math.ceil(part.length / PARTS)))
+        await cancelPart(context, smaller, result, waits);
+    } else {
+      for (const candidate of part) result.outcomes.set(candidate.id, await afterFailure(context, candidate, failure));
+    }
+  }
+}
+
+function wakeRunners({ runners, config }: GroupContext, { ids }: GroupResult): void {
+  if (ids.cancelled) runners.get(config.followUps[0]?.name ?? '')?.wake();
+  for (const [lane, runner] of runners) if (ids.journalled && stepAt(lane) === CANCEL_STEP) runner.wake();
+}
+
+function noteLocks({ lockedRows, config }: GroupContext, outcomes: Outcomes): void {
   for (const [id, outcome] of outcomes) {
     if (outcome.kind !== 'busy') lockedRows.passed(id);
     else
@@ -69,7 +101,7 @@ function noteLocks({ lockedRows, config }: Context, outcomes: Map<string, Outcom
 }
 
 async function afterFailure(
-  { orders, journal, log }: Context,
+  { orders, journal, log }: GroupContext,
   candidate: Candidate,
   failure: Failure,
 ): Promise<Outcome> {
@@ -88,8 +120,7 @@ async function afterFailure(
   }
 }
 
-/** Returns how many were cancelled. */
-function report({ meter, log, outages }: Context, group: Candidate[], outcomes: Map<string, Outcome>): number {
+function report({ meter, log, outages }: GroupContext, group: Candidate[], outcomes: Outcomes): void {
   const ids: string[] = [];
   let atFirstAttempt = 0;
   for (const { id, trigger, keyEndedAt = 0, clearance } of group) {
@@ -99,10 +130,9 @@ function report({ meter, log, outages }: Context, group: Candidate[], outcomes: 
     ids.push(id);
     if (!clearance) atFirstAttempt++;
   }
-  if (ids.length === 0) return 0;
+  if (ids.length === 0) return;
   if (atFirstAttempt > 0) meter.succeeded(CANCEL_STEP, atFirstAttempt);
   log.info({ count: ids.length, orderIds: ids.slice(0, MAX_LOGGED_IDS) }, 'orders cancelled');
   // Only a cancellation runs every statement, so only that proves an outage over.
   outages.clear(CANCEL_STEP);
-  return ids.length;
 }

@@ -1,19 +1,29 @@
 import type { Runtime } from '../observe/runtime.ts';
+import type { Runner } from '../steps/runner.ts';
 import { Atomicity } from './brakes/atomicity.ts';
 import { UnprovenRestores } from './brakes/missing-targets.ts';
 import { GivenTwiceGuard } from './given-twice.ts';
-import { Pace } from './pace.ts';
+import { Grace } from './grace.ts';
 import type { Shop } from './shop.ts';
 
-/** What one worker's groups remember between them. */
-export type Guards = { pace: Pace; atomicity: Atomicity; givenTwice: GivenTwiceGuard; unproven: UnprovenRestores };
+/** All that a group needs. The guards are what one worker's groups remember between them. */
+export type GroupContext = Runtime &
+  Shop & {
+    atomicity: Atomicity;
+    givenTwice: GivenTwiceGuard;
+    grace: Grace;
+    unproven: UnprovenRestores;
+    runners: Map<string, Runner>;
+  };
 
-export function createGuards(context: Runtime & Shop): Guards {
-  const pace = new Pace(context.config.limits.ordersPerSecond);
+/** `runners` are by step. */
+export function withGuards(context: Runtime & Shop, runners = new Map<string, Runner>()): GroupContext {
   return {
-    pace,
+    ...context,
+    runners,
     atomicity: new Atomicity(context),
     givenTwice: new GivenTwiceGuard(context),
+    grace: new Grace(context.log),
     unproven: new UnprovenRestores(context),
   };
 }

@@ -3,20 +3,17 @@ import { SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
 
 /** How long a group should hold its targets: beside checkouts, and once the shop has proved to be quiet. */
-const HOLD_MS = { busy: 13, quiet: 150 };
+const HOLD_MS = { busy: 16, quiet: 150 };
 /** It has, when full groups have met no checkout for this long: from a burst's start, and from the last one met. */
 const QUIET_AFTER = { start: SECOND / 4, checkout: 5 * SECOND };
-/** Below the least, a group would be mostly overhead. Above `busy`, too many would have their `cancel` undone. */
-const SIZES = { least: 40, first: 120, busy: 150, quiet: 2000 };
+/** Below the least, a group would be mostly overhead. Above `busy`, it would hold too large a share of the SKUs. */
+const SIZES = { least: 40, first: 120, busy: 200, quiet: 2000 };
 
 export class Pace {
-  /** When a group last met a checkout. */
-  metAt = Number.NEGATIVE_INFINITY;
   private fitting = SIZES.first;
   private quietFrom = 0;
   private fullAt = Number.NEGATIVE_INFINITY;
   private nextAt = 0;
-  private undone = { inARow: 0, at: 0 };
 
   constructor(private readonly ordersPerSecond = Number.POSITIVE_INFINITY) {}
 
@@ -25,37 +22,17 @@ export class Pace {
     return Math.ceil(Math.min(inBurst ? this.fitting : SIZES.first, this.ordersPerSecond / 10));
   }
 
-  /** Then groups overlap: one prepares while the other holds its targets, which are hardly ever free. */
-  get quiet(): boolean {
-    return this.fullAt > this.quietFrom;
-  }
-
-  /** Whether a group of this many should run `cancel` before it has its targets. Beside hot rows that is mostly undone. */
-  writesAhead(orders: number, now = performance.now()): boolean {
-    return orders >= SIZES.first / 2 && (this.undone.inARow < 3 || now - this.undone.at > QUIET_AFTER.checkout);
-  }
-
-  wroteAhead(kept: boolean, now = performance.now()): void {
-    this.undone = { inARow: kept ? 0 : this.undone.inARow + 1, at: now };
-  }
-
-  /** Also for a group that has run on another worker, or the one that sizes them would take the shop for quiet. */
-  meet(now = performance.now()): void {
-    this.metAt = now;
-    this.quietFrom = now + QUIET_AFTER.checkout;
-  }
-
   /** `met` is whether somebody else held one of the group's targets. */
   observe(cancelled: number, heldMs: number, met: boolean, now = performance.now()): void {
     if (now - this.fullAt > QUIET_AFTER.checkout) {
       this.fitting = SIZES.first;
       this.quietFrom = Math.max(this.quietFrom, now + QUIET_AFTER.start);
     }
-    if (met) this.meet(now);
+    if (met) this.quietFrom = now + QUIET_AFTER.checkout;
     // A small group is mostly overhead, and says nothing about a full one.
     if (cancelled < this.fitting / 2) return;
     this.fullAt = now;
-    const shop = this.quiet ? 'quiet' : 'busy';
+    const shop = now > this.quietFrom ? 'quiet' : 'busy';
     const measured = (cancelled * HOLD_MS[shop]) / heldMs;
     // One slow commit, or one quick one, must not say too much.
     const size = Math.sqrt(this.fitting * Math.min(measured, 4 * this.fitting));

@@ -26,8 +26,6 @@ export type Write = Footprint & {
   orderByOrder: boolean;
   /** Whether it will find no row that it could not have found before the first write. */
   foreseen: boolean;
-  /** Whether it may need a row that no SELECT can name beforehand: it inserts, calls a routine or fires a trigger. */
-  mayWait: boolean;
   /** Makes its statement, or its `from`, lock the rows that the cancellation of another order could change. */
   readLocks?: Edit;
 };
@@ -87,7 +85,6 @@ export async function openShop(db: Knex, config: Config): Promise<Shop> {
       ...write,
       orderByOrder: sequence.runsInStep(write),
       foreseen: sequence.foresees(write),
-      mayWait: !['UPDATE', 'DELETE'].includes(write.statement.verb) || programsReached([write], code).length > 0,
       readLocks: contested.length > 0 ? shareLocks(db, contested) : undefined,
     };
   });
@@ -104,7 +101,7 @@ async function openSqlSteps(db: Knex, config: Config, { keyed }: Orders): Promis
   for (const step of steps) {
     opened.push(
       await (step.kind === 'sql'
-        ? SqlStatement.open(db, step, source, keyed.type)
+        ? SqlStatement.open(db, step, source, keyed)
         : Restore.open(db, step, source, keyed.type)),
     );
   }

@@ -4,8 +4,9 @@
  *
  * Waiting for one row is harmless. While it holds one and waits for a second, the group is still lighter than any
  * checkout that has written a row, so a deadlock kills the group, which costs nothing. From the third on that is no
- * longer so, and only locking in the checkouts' own direction is safe. So it waits for as few rows as will do, and it
- * waits for more than two only after many tries with pairs, whose deaths have shown it that direction.
+ * longer so, and only locking in the checkouts' own direction is safe. So it waits for as few rows as will do, and for
+ * more than two only after many tries with pairs in one direction, without a death. Where checkouts keep to no
+ * direction, that never comes, and the orders wait until the rush is over.
  */
 import type { Knex } from 'knex';
 import { Busy, Locks, nameOf, type Target } from '../db/shop/targets.ts';
@@ -13,8 +14,10 @@ import { classifySql, Failure, isLockConflict } from '../lib/failure.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
 
-/** After so many misses it waits for two rows, and then for all: sooner, if a death has shown it the direction. */
-const MISSES = { pair: 6, all: 20, allUntaught: 38 };
+/** After so many misses with one row, it waits for two. */
+const SINGLE_TRIES = 6;
+/** The misses with pairs that prove a direction: if no group has died, and else for each that has. */
+const PAIR_TRIES = { atFirst: 32, perDeath: 16 };
 /** On its first row. A checkout that locks the other way runs into it meanwhile, and in a tie the last to wait dies. */
 const LINGER_MS = 5;
 /** What it has learnt holds while a sale lasts, and is forgotten after this long without a wait. */
@@ -27,17 +30,17 @@ export class Waits {
   private waitFor: Target[] = [];
   private busy: Target[] = [];
   private misses = 0;
+  private deaths = 0;
   private turn = 0;
   private descending = false;
-  private allFrom = MISSES.allUntaught;
   private lastAt = 0;
 
   /** Chooses what the next group waits for, out of the rows that its leading order has found busy. */
   choose(busy: Target[], now = performance.now()): Target[] {
-    if (now - this.lastAt > MEMORY) this.misses = 0;
+    if (now - this.lastAt > MEMORY) [this.misses, this.deaths] = [0, 0];
     this.lastAt = now;
     this.busy = busy.toSorted((a, b) => nameOf(a).localeCompare(nameOf(b), 'en', { numeric: true }));
-    const count = this.misses < MISSES.pair ? 1 : this.misses < this.allFrom ? 2 : busy.length;
+    const count = this.misses < SINGLE_TRIES ? 1 : this.directionIsProven ? busy.length : 2;
     // Each row has its turn, since the one that checkouts lock first opens the way to all the others.
     const first = this.turn++ % busy.length;
     this.waitFor = this.busy.filter((_, index) => (index - first + busy.length) % busy.length < count);
@@ -67,8 +70,15 @@ export class Waits {
   }
 
   observe(result: 'won' | 'missed' | 'died'): void {
-    if (result === 'died') [this.descending, this.allFrom] = [!this.descending, MISSES.all];
-    if (result !== 'won') this.misses++;
-    else this.misses = this.misses < MISSES.pair ? 0 : this.misses < this.allFrom ? MISSES.pair : this.misses;
+    if (result === 'died') {
+      this.descending = !this.descending;
+      this.deaths++;
+      this.misses = SINGLE_TRIES;
+    } else if (result === 'missed') this.misses++;
+    else if (!this.directionIsProven) this.misses = this.misses < SINGLE_TRIES ? 0 : SINGLE_TRIES;
+  }
+
+  private get directionIsProven(): boolean {
+    return this.misses >= SINGLE_TRIES + (this.deaths * PAIR_TRIES.perDeath || PAIR_TRIES.atFirst);
   }
 }

@@ -1,5 +1,6 @@
 /** What a cancellation does to the shop's tables. Nothing here touches the journal, or waits for a target. */
 import type { Knex } from 'knex';
+import { lockIndexEntries } from '../db/shop/index-entries.ts';
 import type { Locks, Target } from '../db/shop/targets.ts';
 import { asStep } from '../lib/failure.ts';
 import type { Line } from '../steps/restore.ts';
@@ -8,8 +9,7 @@ import type { Shop, SqlStep, Write } from './shop.ts';
 /** By step and order: what each `restore` gives back, and the rows that each statement names. */
 export type Needs = Map<SqlStep, Map<string, (Line | Target)[]>>;
 
-/** `cancelled` are the orders for which `cancel` has run already. */
-type Prepared = { needs: Needs; locks: Locks; cancelled: Set<string>; around?: Around };
+type Prepared = { needs: Needs; locks: Locks; around?: Around };
 /** Wraps each run of a write, to measure it. */
 export type Around = (write: Write, ids: string[], run: () => Promise<number>) => Promise<number>;
 
@@ -38,15 +38,14 @@ export async function writeShop(
   prepared: Prepared,
 ): Promise<Map<string, number>> {
   const { orders, writes } = shop;
-  const { needs, locks, cancelled, around = (_write, _ids, run) => run() } = prepared;
+  const { needs, locks, around = (_write, _ids, run) => run() } = prepared;
 
-  function apply({ step, foreseen, readLocks }: Write, some: string[]): Promise<number> {
-    if (!step)
-      return orders.cancel(
-        trx,
-        some.filter((id) => !cancelled.has(id)),
-      );
+  async function apply({ step, foreseen, readLocks, written }: Write, some: string[]): Promise<number> {
+    await lockIndexEntries(trx, orders, some, written);
+    if (!step) return orders.cancel(trx, some);
     if (step.kind === 'sql') {
+      // The writes before an INSERT may have changed which rows its foreign keys name.
+      if (!foreseen && !step.findsRows) await locks.takeAll([...(await step.targetsOf(trx, some)).values()].flat());
       // Where it runs once an order, those for which it has found no row are left out.
       const sure = step.joined.length > 0 && !step.takesGroups && foreseen;
       return step.apply(trx, sure ? some.filter((id) => needs.get(step)?.get(id)?.length) : some, locks, readLocks);
@@ -60,6 +59,7 @@ export async function writeShop(
   }
 
   const matched = new Map<string, number>();
+  if (ids.length === 0) return matched;
   async function run(part: Write[], some: string[]): Promise<void> {
     for (const write of part) {
       const rows = await around(write, some, () => asStep(write.name, apply(write, some)));

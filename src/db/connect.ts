@@ -258,6 +258,11 @@ export function forShare(db: Knex): string {
   return isMariadb(db) ? 'LOCK IN SHARE MODE' : 'FOR SHARE';
 }
 
+/** Only MariaDB can be told so. It also covers what no SELECT foresees, such as a trigger's rows or a gap in an index. */
+export function withoutWaiting(db: Knex, sql: string): string {
+  return isMariadb(db) ? `SET STATEMENT innodb_lock_wait_timeout = 0 FOR ${sql}` : sql;
+}
+
 export function nameDatabase({ host, port, socketPath, database }: DatabaseAddress): string {
   return `MySQL at ${socketPath ?? `${host}:${port}`}/${database}`;
 }

@@ -102,6 +102,23 @@ export async function indexesOf(db: Knex, table: string): Promise<Index[]> {
   }));
 }
 
+export type ForeignKey = { columns: string[]; parent: string; parentColumns: string[] };
+
+export async function foreignKeysOf(db: Knex, table: string): Promise<ForeignKey[]> {
+  const rows = await select<Record<'name' | 'own' | 'parent' | 'theirs', string>>(
+    db,
+    `SELECT constraint_name AS name, column_name AS own, referenced_column_name AS theirs,
+       CONCAT_WS('.', NULLIF(referenced_table_schema, DATABASE()), referenced_table_name) AS parent
+     FROM information_schema.key_column_usage WHERE ${inCatalogue(table)} AND referenced_table_name IS NOT NULL
+     ORDER BY ordinal_position`,
+  );
+  return [...groupBy(rows, ({ name }) => name).values()].map((parts) => ({
+    columns: parts.map(({ own }) => own),
+    parent: parts[0].parent,
+    parentColumns: parts.map(({ theirs }) => theirs),
+  }));
+}
+
 export function columnNamed(table: Table, name: string): Column | undefined {
   return table.columns.find((column) => column.name.toLowerCase() === name.toLowerCase());
 }

@@ -4,6 +4,7 @@
  */
 
 import type { Outcome } from '../cancel/candidate.ts';
+import { withGuards } from '../cancel/guards.ts';
 import { cancellingSteps } from '../config/config.ts';
 import { recordAction } from '../db/journal/actions.ts';
 import { adopt, saveState } from '../db/journal/mapping-state.ts';
@@ -93,7 +94,7 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
 
   const tally: Tally = { cancelled: 0, handedOver: 0, skipped: 0, keyLive: 0, busy: 0, unreadable: 0 };
   const runtime = await createRuntime(context, await createCommon([config], { silent: true }));
-  const dispatcher = new Dispatcher({ ...context, ...runtime });
+  const dispatcher = new Dispatcher(withGuards({ ...context, ...runtime }));
   const size = Math.min(OFFERED_AT_ONCE, config.limits.ordersPerSecond ?? OFFERED_AT_ONCE);
   const { stop } = options;
 

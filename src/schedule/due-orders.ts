@@ -11,8 +11,13 @@ import type { Clock } from '../lib/time/clock.ts';
 import { HOUR } from '../lib/time/units.ts';
 import { Wakeup } from '../lib/time/wakeup.ts';
 
-/** `reply` is for a caller in this process, who waits for the outcome. `busy` are the rows that it has lost. */
-export type Request = Candidate & { reply?: Reply; busy?: Target[] };
+export type Request = Candidate & {
+  /** For a caller in this process, who waits for the outcome. */
+  reply?: Reply;
+  /** How often a row that it needs has been busy, and which rows those were. */
+  losses?: number;
+  busy?: Target[];
+};
 export type Reply = (outcome: Outcome | Error) => void;
 type Timer = { request: Request; at: number };
 
@@ -28,7 +33,7 @@ export class DueOrders {
   private readonly timers = new Map<string, Timer>();
   /** May still hold timers that were replaced. They are skipped when their time comes. */
   private wheel = byTime([]);
-  /** Since the last group: the orders of events, which come in floods, and all others. */
+  /** Since the last group: the orders of events, which come in great numbers, and all others. */
   private heard: Request[] = [];
   private fresh: Request[] = [];
   private readonly backlog: Request[] = [];

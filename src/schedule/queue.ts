@@ -4,30 +4,27 @@
  */
 import { type Job, Queue, Worker } from 'bullmq';
 import type { Candidate, Outcome } from '../cancel/candidate.ts';
+import { type GroupResult, runGroup } from '../cancel/group.ts';
+import type { GroupContext } from '../cancel/guards.ts';
 import type { Config } from '../config/config.ts';
 import { messageOf } from '../lib/errors.ts';
 import { connectRedis, type RedisClient } from '../lib/redis/connect.ts';
 import { promptly } from '../lib/redis/promptly.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { settlesWithin } from '../lib/time/wait.ts';
-import type { Outages } from '../observe/outages.ts';
 import type { Common, Runtime } from '../observe/runtime.ts';
 import { BLOCK_SECONDS, workerBackend } from './queue-backend.ts';
 
-/** How many orders had each outcome, and which. Bull Board shows it as the job's result. */
-export type Tally = Partial<Record<Outcome['kind'], number>> & {
-  ids?: Partial<Record<Outcome['kind'], string[]>>;
-  metCheckout?: true;
-};
-/** Without a `tally`, the job has met an outage and waits for its next attempt. */
-type Sent = { tally?: Tally | null; ranHere: boolean };
+/** A job's result, for Bull Board and for a sender on another worker. `again` are the orders to look at again. */
+export type JobResult = Omit<GroupResult, 'outcomes'> & { again: [string, Outcome][] };
+/** An error if the job has met an outage. */
+type Sent = GroupResult | Error;
 /** `mapping` is for a shard, since the shards of one file share a queue. */
 type Data = { orders: Candidate[]; mapping?: string };
-type Handler = (group: Candidate[], lastAttempt: boolean) => Promise<Tally>;
 
 const ATTEMPTS = 3;
 /** How often to ask after a job that has not come to this worker, and when to give it up. */
-const POLL_MS = 15;
+const POLL_MS = 4;
 const PATIENCE = SECOND;
 /** An ACL's refusal of a command, and of one inside a script. */
 const FORBIDDEN = /NOPERM|ACL failure|user executing the script/;
@@ -38,21 +35,21 @@ export function queuePrefix({ database, name, shardOf }: Config): string {
 }
 
 export class CancelQueue {
-  readonly jobs: Queue<Data, Tally | null>;
+  readonly jobs: Queue<Data, JobResult | null>;
   private readonly prefix: string;
-  private worker?: { bullmq: Worker<Data, Tally | null>; redis: RedisClient };
+  private worker?: { bullmq: Worker<Data, JobResult | null>; redis: RedisClient };
   private readonly running = new Set<Promise<unknown>>();
   /** By job id, what tells the sender that its job has begun here. */
   private readonly senders = new Map<string, (run: { ended: Promise<Sent> }) => void>();
   /** The mappings that are running here, by the `mapping` of their jobs. */
-  private readonly served = new Map<string | undefined, { outages: Outages; handler: Handler }>();
+  private readonly served = new Map<string | undefined, GroupContext>();
   private sent = 0;
   private bypassUntil = 0;
 
   constructor(private readonly runtime: Common & Pick<Runtime, 'config' | 'redis'>) {
     const { config, redis } = runtime;
     this.prefix = queuePrefix(config);
-    this.jobs = new Queue<Data, Tally | null>('cancel', {
+    this.jobs = new Queue<Data, JobResult | null>('cancel', {
       connection: redis,
       prefix: this.prefix,
       // Either check would need Redis to be there at the start.
@@ -71,8 +68,8 @@ export class CancelQueue {
   }
 
   /** `concurrency` is for all that share the queue. */
-  serve({ config, outages }: Runtime, concurrency: number, handler: Handler): void {
-    this.served.set(mappingIn(config), { outages, handler });
+  serve(context: GroupContext, concurrency: number): void {
+    this.served.set(mappingIn(context.config), context);
     if (this.worker) return;
     const redis = connectRedis(this.runtime.config.redis, { patient: true });
     const options = {
@@ -82,28 +79,27 @@ export class CancelQueue {
       drainDelay: BLOCK_SECONDS,
       runRetryDelay: SECOND,
     };
-    const bullmq = new Worker<Data, Tally | null>('cancel', (job) => this.process(job), options, workerBackend);
+    const bullmq = new Worker<Data, JobResult | null>('cancel', (job) => this.process(job), options, workerBackend);
     this.worker = { bullmq: bullmq.on('error', this.note), redis };
   }
 
-  /** `undefined` if no worker has run the job in good time. Running a group twice does no harm. */
-  async send({ config, workerId, outages }: Runtime, orders: Candidate[]): Promise<Sent | undefined> {
+  /** `undefined` if no worker has run the job in good time. Throws in an outage. Running a group twice does no harm. */
+  async send({ config, workerId, outages }: Runtime, orders: Candidate[]): Promise<GroupResult | undefined> {
     if (performance.now() < this.bypassUntil) return undefined;
     const jobId = `${workerId}-${++this.sent}`;
     const begunHere = new Promise<{ ended: Promise<Sent> }>((resolve) => this.senders.set(jobId, resolve));
-    let sent: Sent | undefined;
+    let sent: Sent | null | undefined;
     const addAndFollow = async (): Promise<void> => {
       await promptly(this.jobs.add('cancel', { orders, mapping: mappingIn(config) }, { jobId }));
-      for (const until = performance.now() + PATIENCE; !sent && performance.now() < until; ) {
+      for (const until = performance.now() + PATIENCE; sent === undefined && performance.now() < until; ) {
         sent = (await settlesWithin(POLL_MS, begunHere)) ? await (await begunHere).ended : await this.endOf(jobId);
       }
     };
     await outages.guard('queue', addAndFollow, 'redis');
     this.senders.delete(jobId);
-    // A worker that lacks this shard has handed it back.
-    if (sent?.tally === null) return undefined;
-    if (!sent) this.bypassUntil = Math.max(this.bypassUntil, performance.now() + 2 * PATIENCE);
-    return sent;
+    if (sent === undefined) this.bypassUntil = Math.max(this.bypassUntil, performance.now() + 2 * PATIENCE);
+    if (sent instanceof Error) throw sent;
+    return sent ?? undefined;
   }
 
   /** The newest job that has this order and is still kept. */
@@ -126,25 +122,25 @@ export class CancelQueue {
     this.worker?.redis.disconnect();
   }
 
-  private async endOf(jobId: string): Promise<Sent | undefined> {
+  /** `null` if a worker that lacks this shard has handed it back. */
+  private async endOf(jobId: string): Promise<Sent | null | undefined> {
     const [result, failure] = await promptly(
       this.runtime.redis.hmget(this.jobs.toKey(jobId), 'returnvalue', 'failedReason'),
     );
-    if (result) return { tally: JSON.parse(result) as Tally, ranHere: false };
-    return failure ? { ranHere: false } : undefined;
+    if (!result) return failure ? new Error(failure) : undefined;
+    const kept = JSON.parse(result) as JobResult | null;
+    return kept?.again ? { ...kept, outcomes: new Map(kept.again) } : null;
   }
 
-  private async process(job: Job<Data, Tally | null>): Promise<Tally | null> {
-    const run = this.served.get(job.data.mapping)?.handler(job.data.orders, job.attemptsMade + 1 >= ATTEMPTS);
-    if (!run) return null;
-    const ended = run.then(
-      (tally): Sent => ({ tally, ranHere: true }),
-      (): Sent => ({ ranHere: false }),
-    );
+  private async process(job: Job<Data, JobResult | null>): Promise<JobResult | null> {
+    const context = this.served.get(job.data.mapping);
+    if (!context) return null;
+    const run = runGroup(context, job.data.orders);
+    const ended = run.catch((error: Error) => error);
     this.senders.get(job.id ?? '')?.({ ended });
     this.running.add(ended);
     void ended.then(() => this.running.delete(ended));
-    return run.catch((error: unknown) => {
+    return run.then(jobResultOf, (error: unknown) => {
       // Bull Board shows this.
       throw new Error(this.runtime.redact(messageOf(error)), { cause: error });
     });
@@ -155,6 +151,15 @@ export class CancelQueue {
     if (!FORBIDDEN.test(messageOf(error))) return this.runtime.log.debug({ err: error }, 'queue error');
     for (const { outages } of this.served.values()) outages.report('queue', error, 'redis');
   };
+}
+
+function jobResultOf({ outcomes, ...result }: GroupResult): JobResult {
+  const again: JobResult['again'] = [];
+  for (const [id, outcome] of outcomes) {
+    if (outcome.kind === 'busy') again.push([id, { ...outcome, targets: [] }]);
+    else if ('until' in outcome) again.push([id, outcome]);
+  }
+  return { ...result, again };
 }
 
 function mappingIn({ name, shardOf }: Config): string | undefined {

@@ -1,6 +1,7 @@
 /** Gives amounts back to rows, such as stock to SKUs. */
 import type { Knex } from 'knex';
 import type { RestoreStep } from '../config/config.ts';
+import { withoutWaiting } from '../db/connect.ts';
 import type { KeyType } from '../db/key-type.ts';
 import { badRowIn, execute } from '../db/query.ts';
 import { assigning, type Footprint } from '../db/shop/footprint.ts';
@@ -77,7 +78,7 @@ export class Restore {
     const rounds = this.sums && lines.every(({ amount }) => isWhole(amount)) ? [sumByKey(lines)] : inRounds(lines);
     let total = 0;
     for (const some of rounds.flatMap((round) => [...chunksOf(round, KEYS_A_STATEMENT)])) {
-      const matched = await execute(trx, this.updateStatement(some)).catch((error: unknown) =>
+      const matched = await execute(trx, withoutWaiting(trx, this.updateStatement(some))).catch((error: unknown) =>
         alone ? this.blame(trx, some, badRowIn(error)) : Promise.reject(error),
       );
       total += matched;

@@ -5,19 +5,20 @@
  */
 import type { Knex } from 'knex';
 import type { StatementStep } from '../config/config.ts';
-import { isMariadb } from '../db/connect.ts';
-import { type KeyType, keyTypeOf } from '../db/key-type.ts';
+import { withoutWaiting } from '../db/connect.ts';
+import type { KeyType } from '../db/key-type.ts';
 import { execute, ROW_LIMIT, type Row, select, selectBounded } from '../db/query.ts';
 import { type Footprint, footprintOf } from '../db/shop/footprint.ts';
 import { requireTransactions } from '../db/shop/locate.ts';
 import { OrderSql } from '../db/shop/order-sql.ts';
 import { shareLocks } from '../db/shop/share-locks.ts';
-import { Busy, type Locks, type Target, TargetTable } from '../db/shop/targets.ts';
-import { columnNamed, describeTable, primaryKeyOf, type Table } from '../db/tables.ts';
+import { Busy, keyedBy, type Locks, type Target, type TargetTable } from '../db/shop/targets.ts';
+import { describeTable, primaryKeyOf, type Table } from '../db/tables.ts';
 import { predicate } from '../lib/sql/fragments.ts';
 import { identifier } from '../lib/sql/literals.ts';
 import { isLimited, isSubquery, type Statement } from '../lib/sql/statement.ts';
 import { type Edit, flatten, type Token } from '../lib/sql/tokens.ts';
+import { Parents } from './parents.ts';
 import { groupColumnOf } from './shapes.ts';
 
 type Joined = { alias: string; table: TargetTable };
@@ -29,6 +30,8 @@ export class SqlStatement {
   readonly joined: Joined[];
   /** Whether it is an UPDATE or a DELETE, whose rows a SELECT can find. */
   readonly findsRows: boolean;
+  /** Of an INSERT. */
+  private parents: Parents[] = [];
   private readonly statement: Statement;
   private readonly groupColumn?: Token;
   /** The server locks all that a DELETE or a joined UPDATE reads, and would wait for it. */
@@ -51,8 +54,9 @@ export class SqlStatement {
     const joined = statement.tables.flatMap(({ alias }, at) => {
       const table =
         tables[at] &&
-        byPrimaryKey(
+        keyedBy(
           tables[at],
+          primaryKeyOf(tables[at]),
           written.some((one) => one.table === tables[at]),
         );
       return table ? { alias, table } : [];
@@ -60,13 +64,21 @@ export class SqlStatement {
     this.joined = this.findsRows && written.length > 0 && joined.length === tables.length ? joined : [];
   }
 
-  static async open(db: Knex, step: StatementStep, source: string, idType: KeyType): Promise<SqlStatement> {
-    const sql = await OrderSql.open(db, step.sql, idType);
+  static async open(
+    db: Knex,
+    step: StatementStep,
+    source: string,
+    orders: { table: Table; type: KeyType },
+  ): Promise<SqlStatement> {
+    const sql = await OrderSql.open(db, step.sql, orders.type);
     const tables = await Promise.all(sql.statement.tables.map(({ name }) => describeTable(db, name)));
     const footprint = footprintOf(sql.statement, tables);
     for (const { table } of footprint.written)
       if (table.engine) requireTransactions(table, `${source}: ${step.path}.sql`);
-    return new SqlStatement(db, step, sql, footprint, tables);
+    const opened = new SqlStatement(db, step, sql, footprint, tables);
+    if (tables[0] && !opened.findsRows)
+      opened.parents = await Parents.of(db, sql, tables[0], orders.table, opened.groupColumn);
+    return opened;
   }
 
   /** Whether running it once for a group leaves what running it for each order would. */
@@ -77,7 +89,10 @@ export class SqlStatement {
   /** By order, the rows that it would lock if it ran now. */
   async targetsOf(db: Knex, ids: string[]): Promise<Map<string, Target[]>> {
     const targets = new Map(ids.map((id): [string, Target[]] => [id, []]));
-    if (this.joined.length === 0 || ids.length === 0) return targets;
+    if (ids.length === 0) return targets;
+    for (const parents of this.parents)
+      for (const [id, parent] of await parents.find(db, ids)) targets.get(id)?.push(parent);
+    if (this.joined.length === 0) return targets;
     const column = this.groupColumn?.text;
     const queries = column
       ? [this.query(ids, [`${column} AS owner`])]
@@ -117,8 +132,7 @@ export class SqlStatement {
     const hints: string[] = [];
     for (const [index, { alias, table }] of this.joined.entries()) {
       const targets = rows.flatMap((row) => this.targetIn(row, index) ?? []);
-      await locks.take(targets);
-      if (locks.busyAmong(targets).length > 0) throw new Busy(locks.busyAmong(targets));
+      await locks.takeAll(targets);
       const keys = [...new Set(targets.map(({ key }) => key))];
       const unmatched = targets.length < rows.length && `${table.columnsAs(alias)[0]} IS NULL`;
       conditions.push(predicate([keys.length > 0 && table.among(keys, alias), unmatched].filter(Boolean).join(' OR ')));
@@ -159,19 +173,4 @@ export class SqlStatement {
     const values = table?.columns.map((_, part) => row[`k${index}_${part}`]) ?? [];
     return table && values[0] !== null ? { table, key: table.keyOf(values) } : undefined;
   }
-}
-
-function byPrimaryKey(table: Table, changed: boolean): TargetTable | undefined {
-  const names = primaryKeyOf(table);
-  const columns = names.flatMap((name) => {
-    const column = columnNamed(table, name);
-    const type = column && keyTypeOf(column);
-    return type ? [{ name, type }] : [];
-  });
-  return columns.length > 0 && columns.length === names.length ? new TargetTable(table, columns, changed) : undefined;
-}
-
-/** Only MariaDB can be told so. It also covers what no SELECT foresees, such as a trigger's rows or a foreign key's. */
-function withoutWaiting(db: Knex, sql: string): string {
-  return isMariadb(db) ? `SET STATEMENT innodb_lock_wait_timeout = 0 FOR ${sql}` : sql;
 }

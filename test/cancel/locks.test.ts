@@ -56,7 +56,7 @@ test('nor may it read a view that a lock does not reach through', async (t) => {
   await expect(shop.context()).rejects.toThrow(/orders\.unpaid uses totals/);
 });
 
-test('a large group takes back what it wrote ahead for an order whose SKU stays busy', async (t) => {
+test('a group takes back the entry that it wrote ahead for an order whose SKU is busy', async (t) => {
   const shop = await startShop(t);
   const ids = await shop.addOrders(100, (index) => ({ lines: [[index === 7 ? 2 : 1, 1]] }));
   await shop.hold('SELECT * FROM skus WHERE id = 2 FOR UPDATE');
@@ -65,6 +65,7 @@ test('a large group takes back what it wrote ahead for an order whose SKU stays 
 
   expect(outcomes).toEqual(ids.map((_, index) => (index === 7 ? 'busy' : 'cancelled')));
   expect(await shop.count('CANCELLED')).toBe(99);
+  expect(await shop.entries('done')).toHaveLength(99);
   expect(await shop.faults()).toEqual([]);
 });
 

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, type TestContext, test } from 'vitest';
 import { NO_SCAN, RELEASE_STOCK, startShop } from '../support/shop.ts';
+import { until } from '../support/until.ts';
 
 /** Each buyer writes its rows in turn, over and over. Resolves to how many checkouts there were, and rejects if one dies. */
 async function sellUntil(t: TestContext, shop, buyers: ((n: number) => string[])[], over: Promise<unknown>) {
@@ -56,5 +57,29 @@ test('no checkout dies for a sql step that changes the members which checkouts l
 
   expect(await sellUntil(t, shop, [buyer, buyer], shop.cancelledCount(500, 40_000))).toBeGreaterThan(10);
   expect(await shop.value('SELECT GROUP_CONCAT(points) FROM members')).toBe('100,100,100,100,100');
+  expect(await shop.faults()).toEqual([]);
+});
+
+test('no cart dies that takes four hot SKUs in no fixed order, and the orders go when the rush ends', async (t) => {
+  const skus = [1, 2, 3, 4];
+  const shop = await startShop(t, { config: { scan: NO_SCAN } });
+  await shop.addOrders(400, (index) => ({ dueIn: index * 20, lines: skus.map((sku) => [sku, 1]) }));
+  const singles = [...skus, ...skus, ...skus].map((sku) => () => [`skus ${sku}`]);
+  let carts = 0;
+  function cart() {
+    const left = skus.map((sku) => `skus ${sku}`);
+    carts++;
+    // The 24 orders in which it can take them, one after the other.
+    return [4, 3, 2, 1].flatMap((choices, at) => left.splice(Math.floor(carts / [1, 4, 12, 24][at]) % choices, 1));
+  }
+
+  await sellUntil(
+    t,
+    shop,
+    [...singles, cart],
+    until('120 carts', async () => carts >= 120, 50_000),
+  );
+
+  await shop.cancelledCount(400);
   expect(await shop.faults()).toEqual([]);
 });

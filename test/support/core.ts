@@ -1,5 +1,5 @@
-import { cancelGroup } from '../../src/cancel/group.ts';
-import { createGuards } from '../../src/cancel/guards.ts';
+import { runGroup } from '../../src/cancel/group.ts';
+import { withGuards } from '../../src/cancel/guards.ts';
 import { migrate } from '../../src/db/journal/migrate.ts';
 import { createCommon, createRuntime } from '../../src/observe/runtime.ts';
 import type { Loose, startSandbox } from './sandbox.ts';
@@ -11,13 +11,13 @@ export async function openCore(sandbox: Sandbox, overrides: Loose = {}) {
   const shop = await sandbox.context(overrides);
   await migrate(shop.config.database);
   const base = { ...shop, ...(await createRuntime(shop, await createCommon([shop.config]))) };
-  const context = { ...base, ...createGuards(base) };
+  const context = withGuards(base);
   return {
     ...context,
     /** Runs one group, and gives the kind of each order's outcome. */
     async cancel(ids: (string | number)[]) {
       const group = ids.map((id) => ({ id: String(id), trigger: 'check' as const }));
-      const outcomes = await cancelGroup(context, group);
+      const { outcomes } = await runGroup(context, group);
       return group.map(({ id }) => outcomes.get(id)?.kind);
     },
   };

@@ -7,7 +7,7 @@ import type { Candidate, Outcome } from '../../cancel/candidate.ts';
 import { baseNameOf, type Config } from '../../config/config.ts';
 import { propertyOf } from '../../lib/errors.ts';
 import { groupBy } from '../../lib/lists.ts';
-import type { Tally } from '../../schedule/queue.ts';
+import type { JobResult } from '../../schedule/queue.ts';
 import { isWrite, Refusal } from './access.ts';
 import type { ConsoleContext } from './server.ts';
 
@@ -38,7 +38,7 @@ export async function serveQueueBoard(app: FastifyInstance, { shared }: ConsoleC
     const prefix = boardName(config, baseNames.length).replace(/cancel$/, '');
     const queue = new BullMQAdapter(shared.shareOf(config).queue.jobs, { readOnlyMode: true, prefix });
     queue.setFormatter('name', (job: { data: { orders: Candidate[] } }) => titleOf(job.data.orders));
-    queue.setFormatter('returnValue', (result: Tally | null) => (result?.ids ? fatesOf(result.ids) : result));
+    queue.setFormatter('returnValue', (result: JobResult | null) => (result?.ids ? fatesOf(result.ids) : result));
     return queue;
   });
   createBullBoard({ queues, serverAdapter, options: { uiConfig: { boardTitle: 'order-timeout' } } });
@@ -78,7 +78,7 @@ function titleOf(orders: Candidate[]): string {
   return ids.join(', ') + (orders.length > ids.length ? ` and ${orders.length - ids.length} more` : '');
 }
 
-function fatesOf(ids: NonNullable<Tally['ids']>): Record<string, string> {
+function fatesOf(ids: JobResult['ids']): Record<string, string> {
   const fates = Object.entries(FATES) as [Outcome['kind'], string][];
   return Object.fromEntries(fates.flatMap(([kind, fate]) => ids[kind]?.map((id) => [`order ${id}`, fate]) ?? []));
 }

@@ -8,6 +8,7 @@ import { identifier } from '../../lib/sql/literals.ts';
 import { readStatement } from '../../lib/sql/statement.ts';
 import { flatten, textOf } from '../../lib/sql/tokens.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
+import { withoutWaiting } from '../connect.ts';
 import type { KeyType } from '../key-type.ts';
 import { execute, isTooLarge, jsonRow, type Row, select, selectToSend, tooLarge } from '../query.ts';
 import type { Column, Table } from '../tables.ts';
@@ -140,7 +141,7 @@ export class Orders {
 
   /** For orders that this transaction has locked. */
   async cancel(trx: Knex, ids: string[]): Promise<number> {
-    const matched = ids.length === 0 ? 0 : await execute(trx, this.cancelStatement(ids));
+    const matched = ids.length === 0 ? 0 : await execute(trx, withoutWaiting(trx, this.cancelStatement(ids)));
     if (matched <= ids.length) return matched;
     throw new Failure('permanent', { code: 'id is not unique' });
   }

@@ -4,11 +4,10 @@ import { Failure } from '../../lib/failure.ts';
 import { parseJson } from '../../lib/http.ts';
 import { chunksOf, groupBy } from '../../lib/lists.ts';
 import { identifier } from '../../lib/sql/literals.ts';
-import { sleep } from '../../lib/time/wait.ts';
 import { forShare } from '../connect.ts';
-import type { KeyType } from '../key-type.ts';
+import { type KeyType, keyTypeOf } from '../key-type.ts';
 import { select } from '../query.ts';
-import type { Table } from '../tables.ts';
+import { columnNamed, type Table } from '../tables.ts';
 import { forcing } from './locate.ts';
 
 /** `key` is the value of the key column, or a JSON array of the values if there are several. */
@@ -17,7 +16,6 @@ export type KeyColumn = { name: string; type: KeyType };
 
 /** Keeps each statement short, so that the time for many targets grows with their number and no faster. */
 export const KEYS_A_STATEMENT = 1000;
-const TRIES = 4;
 
 /** Somebody else holds these rows. */
 export class Busy extends Failure {
@@ -97,6 +95,16 @@ export class TargetTable {
   }
 }
 
+/** `undefined` unless these columns can be a key. */
+export function keyedBy(table: Table, names: string[], changed: boolean): TargetTable | undefined {
+  const columns = names.flatMap((name) => {
+    const column = columnNamed(table, name);
+    const type = column && keyTypeOf(column);
+    return type ? [{ name, type }] : [];
+  });
+  return columns.length > 0 && columns.length === names.length ? new TargetTable(table, columns, changed) : undefined;
+}
+
 export function nameOf({ table, key }: Target): string {
   return `${table.id} ${key}`;
 }
@@ -129,15 +137,11 @@ export class Locks {
     }
   }
 
-  /** Asks a few times more for those that were busy, since a checkout lets go within milliseconds. It never queues. */
-  async insistOn(targets: Target[]): Promise<void> {
-    let busy = this.busyAmong(targets);
-    for (let tries = 0; tries < TRIES && busy.length > 0; tries++) {
-      await sleep(1);
-      for (const { table, key } of busy) this.known.get(table)?.delete(key);
-      await this.take(busy);
-      busy = this.busyAmong(busy);
-    }
+  /** Throws if one is busy. */
+  async takeAll(targets: Target[]): Promise<void> {
+    await this.take(targets);
+    const busy = this.busyAmong(targets);
+    if (busy.length > 0) throw new Busy(busy);
   }
 
   stateOf({ table, key }: Target): 'held' | 'busy' | 'missing' | undefined {

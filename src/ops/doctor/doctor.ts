@@ -9,6 +9,7 @@ import { checkChange } from './change.ts';
 import { checkEvents } from './events.ts';
 import { checkKeys } from './keys.ts';
 import { checkLatePayments } from './late-payments.ts';
+import { checkOrderIndexes, checkSnapshots } from './locks.ts';
 import {
   checkCancel,
   checkSteps,
@@ -44,6 +45,8 @@ const CHECKS = [
   check('schema', ['journal', 'shop'], sumUpSchema, { after: 'sql' }),
   check('scan plan', ['orders'], checkScanPlan),
   check('step plans', ['journal', 'shop'], checkStepPlans),
+  check('locks', ['journal', 'shop'], checkOrderIndexes),
+  check('locks', ['journal'], checkSnapshots),
   check('steps', [], checkSteps),
   check('sql', ['journal', 'orders'], readLatest),
   check('cancel', ['journal', 'orders', 'latest'], checkCancel, { after: 'sql' }),

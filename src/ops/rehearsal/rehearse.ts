@@ -133,9 +133,7 @@ async function cancelLocked(
   const followUps = (): Promise<PlannedCall[]> => plan(context, config, trx, wanted);
   const planned = config.orders.cancel.kind === 'statement' ? await followUps() : undefined;
   const matched =
-    writes.length > 0
-      ? await writeShop(trx, context, wanted, { needs, locks, cancelled: new Set(), around: movements.around })
-      : new Map();
+    writes.length > 0 ? await writeShop(trx, context, wanted, { needs, locks, around: movements.around }) : new Map();
   const flags = [
     ...[...movements.givenTwice()].map((twice): Flag => {
       const { step, reason, message } = givenTwiceFailure(context, twice);
