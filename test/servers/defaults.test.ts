@@ -1,5 +1,6 @@
 /** A server whose defaults are not the usual ones. */
 import { expect, test } from 'vitest';
+import { execute } from '../../src/db/query.ts';
 import { restrictedUser } from '../support/accounts.ts';
 import { ownMysql } from '../support/servers.ts';
 import { startService } from '../support/service.ts';
@@ -22,6 +23,12 @@ test('its character set, its chained transactions and its small packet change no
   await shop.query(
     "SET GLOBAL init_connect = 'SET NAMES latin1; SET completion_type = CHAIN, sql_mode = NO_BACKSLASH_ESCAPES'",
   );
+
+  const { db } = (await shop.context({ database })).journal;
+  await db.transaction((trx) => execute(trx, 'DO 0'));
+  // In a transaction that the commit had opened, nobody else would see this.
+  await Promise.all([2, 3].map((id) => execute(db, `UPDATE orders SET reason = 'seen' WHERE id = ${id}`)));
+  expect(await shop.value("SELECT COUNT(*) FROM orders WHERE reason = 'seen'")).toBe(2);
 
   await shop.worker({ database, orders: { ...orders, fields: ['remark', 'more'] } });
 
