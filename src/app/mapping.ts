@@ -13,8 +13,8 @@ import { controller, nextTick, repeat, settlesWithin } from '../lib/time/wait.ts
 import { Alerts } from '../observe/alerts/alerts.ts';
 import { type Health, healthOf } from '../observe/health.ts';
 import { createRuntime, type Runtime } from '../observe/runtime.ts';
+import { MAPPING, requirePassing } from '../ops/checks/start.ts';
 import { idsNumbered } from '../ops/look-up.ts';
-import { verifyShop } from '../ops/verify.ts';
 import { Dispatcher } from '../schedule/dispatcher.ts';
 import type { CancelQueue } from '../schedule/queue.ts';
 import { Triggers } from '../schedule/triggers.ts';
@@ -44,18 +44,20 @@ type Opened = Runtime & Shop & WithTrades & { gate: Gate };
 /** Does all that can fail or wait long, and leaves nothing running. */
 export async function openMapping(shared: Shared, config: Config, mayMigrate: boolean): Promise<Opened> {
   const db = await shared.database(config);
+  const journal = { db, name: config.name };
   const shop = await shared.chore(config, async () => {
     const opened = await openShop(db, config);
-    await verifyShop(db, config, opened);
+    await shared.checkServer(config, journal);
+    await requirePassing(MAPPING, { config, journal, shop: opened });
     return opened;
   });
   const trades = await openTrades(db, { ...shop, config, http: shared.common.http });
   // No chore, since it may wait for minutes.
   await shared.prepareTables(config, db, mayMigrate);
-  const servers = { config, journal: { db, name: config.name }, redis: shared.redis(config.redis) };
+  const servers = { config, journal, redis: shared.redis(config.redis) };
   const runtime = await shared.chore(config, async () => {
-    await adopt(servers.journal, config);
-    await reviewCopy(servers, await readState(servers.journal));
+    await adopt(journal, config);
+    await reviewCopy(servers, await readState(journal));
     return createRuntime(servers, shared.common);
   });
   const steps = outsideSteps(config);

@@ -4,6 +4,7 @@ import type { Knex } from 'knex';
 import { baseNameOf, type Config, type Robot, serverOf } from '../config/config.ts';
 import { connectServer, lend } from '../db/connect.ts';
 import { Gate } from '../db/journal/gate.ts';
+import type { Journal } from '../db/journal/journal.ts';
 import { migrate, pendingMigrations, requireMigrated } from '../db/journal/migrate.ts';
 import { Batch } from '../lib/batch.ts';
 import { connectRedis, ping, type RedisAddress, type RedisClient } from '../lib/redis/connect.ts';
@@ -12,6 +13,7 @@ import { controller, settlesWithin } from '../lib/time/wait.ts';
 import { AlertReview } from '../observe/alerts/review.ts';
 import type { Log } from '../observe/log.ts';
 import type { Common } from '../observe/runtime.ts';
+import { requirePassing, SERVER } from '../ops/checks/start.ts';
 import { GROUPS_AT_ONCE, type Share } from '../schedule/dispatcher.ts';
 import { CAPACITY } from '../schedule/due-orders.ts';
 import { Listener } from '../schedule/listener.ts';
@@ -59,6 +61,10 @@ export class Shared {
   /** Starts and readings for the console go through here, so that dozens of them do not crowd out cancelling. */
   chore<Result>(config: Config, work: () => Promise<Result>): Promise<Result> {
     return this.once(['chores', serverOf(config)], () => new Semaphore(2)).runExclusive(work);
+  }
+
+  checkServer(config: Config, journal: Journal): Promise<void> {
+    return this.onceItWorks(['server', serverOf(config)], () => requirePassing([SERVER], { config, journal }));
   }
 
   prepareTables(config: Config, db: Knex, mayMigrate: boolean): Promise<void> {

@@ -173,7 +173,8 @@ test.for([
 
   const found = await complaints(shop, { orders: { ...ORDERS, deadline: 'due', timeUnit } });
 
-  expect(found).toMatch(new RegExp(`failed time zone: .*orders.timeUnit: ${right}`));
+  expect(found).toMatch(new RegExp(`failed schema: .*orders.timeUnit: ${right}`));
+  expect(found).not.toContain('backlog');
 });
 
 test('keys as frameworks write them are shown, with the setting that then finds them', async (t) => {

@@ -29,6 +29,12 @@ test('imports run one way', () => {
   expect(imports.filter(([file, imported]) => depthOf(imported) < depthOf(file))).toEqual([]);
 });
 
+test('no import runs in a circle, not even that of a type', () => {
+  const graph = new Map(files.map((file) => [file, importsOf(file)]));
+
+  expect(files.filter((file) => reachedFrom(file, graph).includes(file))).toEqual([]);
+});
+
 test('a mapping runs without doctor, init, the rehearsal, the shadow and the page', () => {
   const graph = new Map(files.map((file) => [file, importsOf(file, { lazy: false })]));
 

@@ -5,7 +5,7 @@ import { messageOf } from '../../lib/errors.ts';
 import { type Facts, readFacts } from '../../observe/facts.ts';
 import { UsageError } from '../../ops/context.ts';
 import type { RunningMapping } from '../mapping.ts';
-import type { ConsoleContext, Slot } from './server.ts';
+import type { ConsoleContext, Slot } from './context.ts';
 import { SharedReads } from './shared-reads.ts';
 
 export class Mappings {

@@ -10,11 +10,11 @@ import { explain } from '../../ops/explain.ts';
 import { listLatePayments } from '../../ops/late-payments.ts';
 import { answering, claimTo } from '../../ops/look-up.ts';
 import { status } from '../../ops/status.ts';
+import type { Slot } from './context.ts';
 import { wordsFor } from './language.ts';
 import type { Mappings } from './mappings.ts';
 import { boardName } from './queue-board.ts';
 import { type Place, parse, placeSchema } from './requests.ts';
-import type { Slot } from './server.ts';
 import { overviewPage, unreadablePage, wholePage } from './views/layout.ts';
 import type { Overviewed, Shown } from './views/view.ts';
 

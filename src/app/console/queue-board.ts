@@ -9,7 +9,7 @@ import { propertyOf } from '../../lib/errors.ts';
 import { groupBy } from '../../lib/lists.ts';
 import type { JobResult } from '../../schedule/queue.ts';
 import { isWrite, Refusal } from './access.ts';
-import type { ConsoleContext } from './server.ts';
+import type { ConsoleContext } from './context.ts';
 
 const PATH = '/queues';
 const IDS_IN_TITLE = 5;

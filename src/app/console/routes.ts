@@ -6,12 +6,12 @@ import { UsageError } from '../../ops/context.ts';
 import { guardAccess } from './access.ts';
 import { serveActions } from './actions.ts';
 import { serveAssets } from './assets.ts';
+import type { ConsoleContext, Slot } from './context.ts';
 import { serveDownload } from './download.ts';
 import { gauges } from './gauges.ts';
 import { Mappings } from './mappings.ts';
 import { servePage } from './page.ts';
 import { serveQueueBoard } from './queue-board.ts';
-import type { ConsoleContext, Slot } from './server.ts';
 
 const MAX_BODY_BYTES = 4096;
 

@@ -6,15 +6,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { FastifyInstance } from 'fastify';
-import type { Config } from '../../config/config.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { healthOfAll } from '../../observe/health.ts';
-import type { RunningMapping } from '../mapping.ts';
-import type { Shared } from '../shared.ts';
+import type { ConsoleContext } from './context.ts';
 
-/** A mapping of this process: running, or with the `failure` of its last start. */
-export type Slot = { config: Config; running?: RunningMapping; failure?: string };
-export type ConsoleContext = { shared: Shared; slots: Slot[] };
 export type ConsoleServer = { url: string; close(): void };
 
 /** `undefined` if it is switched off or cannot listen. Cancelling goes on without it. */

@@ -23,16 +23,16 @@ type Parts = { journal: Journal; redis: RedisClient; shop: Shop; orders: Orders;
 export type Subject<Need extends keyof Parts = never> = { config: Config } & Partial<Parts> & Pick<Parts, Need>;
 
 type Run<Given> = (subject: Given, earlier: Finding[]) => Verdict | Verdict[] | Promise<Verdict | Verdict[]>;
-export type Check = { name: string; needs: (keyof Parts)[]; after?: string; run: Run<Subject> };
+export type Check = { name: string; needs: (keyof Parts)[]; after: string[]; run: Run<Subject> };
 
-/** It is left out if a part that it `needs` is missing, or if the check named by `after` has failed. */
+/** It is left out if a part that it `needs` is missing, or if a check named by `after` has failed. */
 export function check<Need extends keyof Parts = never>(
   name: string,
   needs: Need[],
   run: Run<Subject<NoInfer<Need>>>,
-  { after }: { after?: string } = {},
+  { after = [] }: { after?: string | string[] } = {},
 ): Check {
-  return { name, needs, after, run: run as Run<Subject> };
+  return { name, needs, after: [after].flat(), run: run as Run<Subject> };
 }
 
 /** `onError` gives the verdict of a check that throws. Without it, the error ends the run. */
@@ -44,7 +44,7 @@ export async function runChecks(
   const findings: Finding[] = [];
   let complete = true;
   for (const { name, needs, after, run } of checks) {
-    if (needs.some((part) => !subject[part]) || (after && hasFailed(findings, after))) {
+    if (needs.some((part) => !subject[part]) || after.some((earlier) => hasFailed(findings, earlier))) {
       complete = false;
       continue;
     }

@@ -51,15 +51,13 @@ const CHECKS = [
   check('sql', ['journal', 'orders'], readLatest),
   check('cancel', ['journal', 'orders', 'latest'], checkCancel, { after: 'sql' }),
   check('targets', ['journal', 'shop', 'latest'], checkTargets, { after: 'sql' }),
-  check('timeout', ['journal', 'orders', 'latest'], ({ journal, config, orders }) =>
-    checkTimeouts(journal.db, config, orders),
-  ),
+  check('timeout', ['journal', 'orders', 'latest'], checkTimeouts),
   check('time zone', ['journal', 'orders', 'latest'], (subject) => checkZone(subject, subject.latest)),
   check('keys', ['journal', 'redis', 'orders', 'latest'], checkKeys),
   check('events', ['redis'], checkEvents),
-  check('backlog', ['journal', 'orders', 'latest'], checkBacklog, { after: 'time zone' }),
+  check('backlog', ['journal', 'orders', 'latest'], checkBacklog, { after: ['schema', 'time zone'] }),
   check('late payments', ['journal', 'orders', 'latest'], checkLatePayments, { after: 'sql' }),
-  check('change', ['journal', 'orders', 'latest'], checkChange, { after: 'time zone' }),
+  check('change', ['journal', 'orders', 'latest'], checkChange, { after: ['schema', 'time zone'] }),
 ];
 
 export async function doctor(config: Config, { sendAlert = false } = {}): Promise<Diagnosis> {

@@ -1,9 +1,7 @@
 /** When orders would be cancelled: the timeouts against the scan's pace, and what is overdue already. */
 
-import type { Knex } from 'knex';
 import { checkCopy } from '../../cancel/brakes/copy.ts';
 import { brakesOf, isOutdated } from '../../cancel/brakes/life-cycle.ts';
-import type { Config } from '../../config/config.ts';
 import { formatDuration } from '../../config/duration.ts';
 import { readBrakes } from '../../db/journal/brakes.ts';
 import type { Orders } from '../../db/shop/orders.ts';
@@ -13,14 +11,15 @@ import { MINUTE, SECOND } from '../../lib/time/units.ts';
 import { counted } from '../../lib/wording.ts';
 import { say, textOf } from '../../lib/words/text.ts';
 import { readAdoption } from '../adoption.ts';
-import { failed, ok, type Verdict, warning } from '../checks/check.ts';
+import { failed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';
 import { iso, type JournalContext } from '../context.ts';
 
 /** A deadline column does not tell how long a buyer gets, so the cron is held against a common time. */
 const USUAL_TIMEOUT = 15 * MINUTE;
 
-export async function checkTimeouts(db: Knex, { scan, orders: mapping }: Config, orders: Orders): Promise<Verdict> {
-  const timeouts = (await orders.deadlines.timeouts(db)).filter((timeout) => timeout !== null);
+export async function checkTimeouts({ journal, config, orders }: Subject<'journal' | 'orders'>): Promise<Verdict> {
+  const { scan, orders: mapping } = config;
+  const timeouts = (await orders.deadlines.timeouts(journal.db)).filter((timeout) => timeout !== null);
   if (timeouts.length === 0) {
     const message = 'No order would ever be cancelled';
     return mapping.rules.every(({ after }) => after === 'never')
