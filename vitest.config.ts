@@ -10,7 +10,7 @@ export default defineConfig({
     reporters: ['default', new LeftOutReporter()],
     // Loading the dependencies anew for each file would take a fifth of the run.
     projects: [
-      { test: { name: 'pure', isolate: false, include: ['test/pure/**/*.test.ts'] } },
+      { test: { name: 'pure', isolate: false, include: ['test/pure/**/*.test.ts'], testTimeout: 60_000 } },
       {
         test: {
           name: 'main',

@@ -6,11 +6,11 @@
  */
 import type { Brakes } from '../cancel/brakes/review.ts';
 import { extended, parkedIn } from '../cancel/decide.ts';
-import { checkKeys } from '../cancel/key-check.ts';
+import { checkKeys, reviewKeyCheck } from '../cancel/key-check.ts';
 import { CANCEL_STEP } from '../config/config.ts';
 import { formatDuration } from '../config/duration.ts';
 import { type Entry, entriesOfOrders, mayWaitAt } from '../db/journal/entries.ts';
-import { readState, saveState } from '../db/journal/mapping-state.ts';
+import { type Doubt, readState, saveState } from '../db/journal/mapping-state.ts';
 import type { Timeouts } from '../db/shop/deadlines.ts';
 import { scanIndexStatement } from '../db/shop/scan-index.ts';
 import { type Range, type UnpaidOrder, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
@@ -18,6 +18,7 @@ import { Outage } from '../lib/failure.ts';
 import { HOUR, SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
 import type { TriggerContext } from './context.ts';
+import { Doubts } from './doubts.ts';
 import type { DueOrders } from './due-orders.ts';
 import { Findings, Found } from './findings.ts';
 import { Reach } from './reach.ts';
@@ -44,6 +45,7 @@ export class Scan {
   readonly loop: ScanLoop;
   private readonly unpaid: UnpaidOrders;
   private readonly reach: Reach;
+  private readonly doubts: Doubts;
   private readonly findings = new Findings();
   private readonly oldOrders = { countAt: 0, adviseAt: 0 };
   private last?: LastPass;
@@ -54,6 +56,7 @@ export class Scan {
     private readonly brakes: Brakes,
   ) {
     this.unpaid = new UnpaidOrders(context.journal.db, context.orders);
+    this.doubts = new Doubts(context);
     this.reach = new Reach(context.config.scan.window);
     this.loop = new ScanLoop(context, 'scan', this.unpaid.reader);
   }
@@ -85,12 +88,15 @@ export class Scan {
     const state = await readState(journal);
     const { adoptedAt, now } = state;
     await unpaid.recheckUnreadable();
-    const newest = await this.brakes.review(unpaid, timeouts, state, full);
+    await reviewKeyCheck(this.context);
+    const { newest, changed } = await this.brakes.review(unpaid, timeouts, state, full);
+    if (changed || this.doubts.all.length > 0) await this.doubts.review(newest);
+    const doubts = (): Doubt[] => [...this.brakes.doubts, ...this.doubts.all];
 
     const from = Math.max(adoptedAt, full ? 0 : start);
     const found = new Found(config.overdueAlert);
     const publish = (some: Found): Promise<void> =>
-      saveState(journal, this.findings.review(some, state, clock.now(), this.brakes.doubts));
+      saveState(journal, this.findings.review(some, state, clock.now(), doubts()));
     const looks = new ScanBudget();
     let [oldest, measureAt] = [now, 0];
     for await (const page of (await overdue) ? unpaid.pages(since(from)) : []) {
@@ -110,7 +116,8 @@ export class Scan {
     await publish(measureAt > 0 ? await this.measure(found, timeouts, now) : found);
     meter.overdue(found.overdue.count);
     this.nameUnreadable();
-    const calm = oldest === now && unpaid.unreadable.size === 0 && this.brakes.calm;
+    const troubled = this.brakes.holding || doubts().length > 0 || this.context.outages.current().length > 0;
+    const calm = oldest === now && unpaid.unreadable.size === 0 && !changed && !troubled;
     this.last = { at: now, oldest, timeouts: String(timeouts), adoptedAt, newestId: newest[0]?.id, calm };
     if (full) this.reach.free = await this.reachesForFree({ from, to: now, timeouts });
     this.loop.by(this.reach.fullAt || now + HOUR);

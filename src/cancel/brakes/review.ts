@@ -1,27 +1,20 @@
-/** Before each scan: runs the checks that go by the newest orders. What only looks odd is a doubt, which stops nothing. */
+/** Before each scan: runs the checks that go by the newest orders. */
 import { Mutex } from 'async-mutex';
 import type { BrakeRow } from '../../db/journal/brakes.ts';
-import { entriesOfOrders } from '../../db/journal/entries.ts';
 import type { Doubt, MappingState } from '../../db/journal/mapping-state.ts';
 import type { Timeouts } from '../../db/shop/deadlines.ts';
 import { NEWEST_ROWS, type NewestOrder, type UnpaidOrder, type UnpaidOrders } from '../../db/shop/unpaid-orders.ts';
 import type { Runtime } from '../../observe/runtime.ts';
-import { reviewKeyCheck } from '../key-check.ts';
 import type { Shop } from '../shop.ts';
 import { reviewCopy } from './copy.ts';
-import { measureKeyGap, SAMPLE_SIZE } from './key-gap.ts';
 import { type Answer, brakesOf, endOutdated, isAccepted, settle } from './life-cycle.ts';
-import { countTargets, restoresOf } from './missing-targets.ts';
-import { checkMovingTime, wrongUnit } from './time-column.ts';
+import { checkMovingTime } from './moving-time.ts';
 import { NewOrderTimes, roughly } from './zone.ts';
 
-/** Fewer may be a person's doing, such as more time for one buyer, or a deleted product. */
-const ENOUGH = { keys: 3, targets: 5 };
-
 export class Brakes {
-  /** Whether the last review met nothing that the next would have to look at again. */
-  calm = false;
-  private readonly found = new Map<string, Doubt | false | undefined>();
+  /** Whether a brake was on at the last review. */
+  holding = false;
+  private readonly found: { early?: Doubt | false; late?: Doubt | false } = {};
   private readonly times: NewOrderTimes;
   private readonly looking = new Mutex();
   private newestId: string | undefined;
@@ -38,39 +31,30 @@ export class Brakes {
   }
 
   get doubts(): Doubt[] {
-    return [...this.found.values()].flatMap((doubt) => doubt || []);
+    return Object.values(this.found).flatMap((doubt) => doubt || []);
   }
 
-  /** `thorough` is for the start, after a gap, and hourly. Returns the newest orders. */
+  /** `thorough` is for the start, after a gap, and hourly. Returns the newest orders, and whether any may be news. */
   async review(
     unpaid: UnpaidOrders,
     timeouts: Timeouts,
     state: MappingState,
     thorough: boolean,
-  ): Promise<NewestOrder[]> {
+  ): Promise<{ newest: NewestOrder[]; changed: boolean }> {
     const { context } = this;
     const { config, journal, orders } = context;
     const rows = await endOutdated(journal, config);
     if (thorough || rows.some(({ cause, basis }) => cause === 'copy' && basis !== '')) await reviewCopy(context, state);
-    await reviewKeyCheck(context);
     const newest = await this.look(unpaid, timeouts);
     await this.reviewZone(rows);
 
     const changed = thorough || newest[0]?.id !== this.newestId;
     this.newestId = newest[0]?.id;
-    if (changed) {
-      const ids = newest.map(({ id }) => id);
+    const ids = newest.map(({ id }) => id);
+    if (changed)
       await settle(journal, brakesOf(config).movingTime, await checkMovingTime(journal.db, orders, ids), rows);
-      const quote = wrongUnit(
-        orders,
-        newest.map(({ time }) => time),
-      );
-      this.found.set('unit', quote && { kind: 'unreadable-time', quote });
-    }
-    if (changed || this.doubts.length > 0) await this.doubtByRatios(newest);
-    this.calm =
-      !changed && this.doubts.length === 0 && !rows.some(({ holds }) => holds) && !context.outages.current()[0];
-    return newest;
+    this.holding = rows.some(({ holds }) => holds);
+    return { newest, changed };
   }
 
   /** In place of a review, when no order has been placed since the last. */
@@ -107,32 +91,9 @@ export class Brakes {
     const stopped = await settle(journal, zone, answer, rows);
     const braked = stopped || (answer.kind === 'unknown' && rows.some((row) => row.cause === zone.cause && row.holds));
     const waiting = this.times.release(clock.now(), (one) => isAccepted(rows, zone, roughly(one)));
-    this.found.set('early', waiting && !braked && { kind: 'orders-look-old', by: waiting.error, count: waiting.count });
+    this.found.early = waiting && !braked && { kind: 'orders-look-old', by: waiting.error, count: waiting.count };
     // An expression may well count from a time that is still to come.
     if (error !== undefined)
-      this.found.set('late', error < 0 && !config.orders.time.sql && { kind: 'orders-look-early', by: -error });
-  }
-
-  /** Among the orders that the worker has cancelled or would. A paid one may rightly have lost its key and its targets. */
-  private async doubtByRatios(newest: NewestOrder[]): Promise<void> {
-    const { context } = this;
-    const { journal, clock } = context;
-    const ended = newest.flatMap(({ id, unpaid }) => (unpaid ? [] : id));
-    const known = await entriesOfOrders(journal, ended);
-    const own = newest.filter(({ id, unpaid }) => unpaid || known.has(id));
-
-    const sample = own.slice(0, SAMPLE_SIZE);
-    const keys = await measureKeyGap(context, sample, clock.now()).catch(() => undefined);
-    // A shop that sets no keys may still give a few buyers more time with one. That keys have gone proves nothing.
-    const disagree = keys && keys.count >= ENOUGH.keys && (keys.gap < 0 || keys.count > sample.length / 2);
-    if (keys?.gap === 0 || disagree) this.found.set('keys', keys.gap !== 0 && { kind: 'key-gap', ...keys });
-
-    for (const restore of restoresOf(context)) {
-      const ids = own.map(({ id }) => id);
-      const { count: targets, missing } = await countTargets(journal.db, restore, ids);
-      const { name: step, table } = restore.step;
-      const most = missing >= ENOUGH.targets && missing > targets / 2;
-      this.found.set(`targets ${step}`, most && { kind: 'missing-targets', step, table, missing, targets });
-    }
+      this.found.late = error < 0 && !config.orders.time.sql && { kind: 'orders-look-early', by: -error };
   }
 }

@@ -1,6 +1,6 @@
 /** What the schema does to a mapping that the server accepts. A failure here is a wrong result, and ends a start. */
 import type { Knex } from 'knex';
-import { checkMovingTime, rewrittenColumns, wrongUnit } from '../../cancel/brakes/time-column.ts';
+import { checkMovingTime, rewrittenColumns } from '../../cancel/brakes/moving-time.ts';
 import { GIVEN_TWICE, rivalsOf } from '../../cancel/given-twice.ts';
 import type { Shop } from '../../cancel/shop.ts';
 import type { Config } from '../../config/config.ts';
@@ -13,6 +13,7 @@ import { bareName, primaryKeyOf } from '../../db/tables.ts';
 import { predicate } from '../../lib/sql/fragments.ts';
 import { flatten, is, tokenize } from '../../lib/sql/tokens.ts';
 import { say } from '../../lib/words/text.ts';
+import { wrongUnit } from '../../schedule/doubts.ts';
 import { UsageError } from '../context.ts';
 import { failed, type Subject, type Verdict, warning } from './check.ts';
 import { enumHazards } from './enums.ts';

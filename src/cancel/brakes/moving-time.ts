@@ -1,4 +1,4 @@
-/** Times that are known to be wrong. Both checks also run at the start, but a shop may have no orders then. */
+/** A deadline that an edit moves earlier. The check also runs at the start, but a shop may have no orders then. */
 import type { Knex } from 'knex';
 import { badRowIn, select } from '../../db/query.ts';
 import type { Orders } from '../../db/shop/orders.ts';
@@ -6,24 +6,7 @@ import type { Column } from '../../db/tables.ts';
 import { namesIn } from '../../lib/sql/assignments.ts';
 import { predicate } from '../../lib/sql/fragments.ts';
 import { identifier } from '../../lib/sql/literals.ts';
-import { SECOND } from '../../lib/time/units.ts';
-import type { Message } from '../../lib/words/text.ts';
 import type { Answer } from './life-cycle.ts';
-
-/** The years 2001 and 5138. Seconds that are read as milliseconds lie before the one, and the reverse after the other. */
-const BELIEVABLE = { from: 1e12, to: 1e14 };
-
-/** `times` are those of recent orders. A number that means "never" does no harm beside one that is a time. */
-export function wrongUnit({ deadlines, mapping }: Orders, times: (number | null)[]): Message | undefined {
-  const { type, name } = deadlines.time;
-  const known = times.filter((time) => time !== null);
-  const believable = (time: number): boolean => time >= BELIEVABLE.from && time < BELIEVABLE.to;
-  if (type !== 'unix' || known[0] === undefined || known.some(believable)) return undefined;
-  const inSeconds = mapping.timeUnit === 'seconds';
-  const value = inSeconds ? known[0] / SECOND : known[0];
-  if (!believable(inSeconds ? value : value * SECOND)) return { code: 'no unix time', name, value };
-  return { code: 'wrong time unit', name, value, unit: inSeconds ? 'milliseconds' : 'seconds' };
-}
 
 /** The columns that the server sets at every update, and that the time is or is made from. */
 export function rewrittenColumns({ keyed, deadlines, mapping }: Orders): Column[] {
