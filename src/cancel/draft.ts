@@ -4,12 +4,14 @@
  */
 import { addEntries, type NewEntry, placeAt, removeEntries } from '../db/journal/entries.ts';
 import type { Locks } from '../db/shop/targets.ts';
+import { stored } from '../lib/words/text.ts';
 import type { GroupContext } from './guards.ts';
 import { type Due, idsOf } from './last-check.ts';
 import { type Missing, noteRestored, type Records, readRecords, recordAfterWrites } from './record.ts';
 import { type Needs, targetsOf } from './writes.ts';
 
-const MAX_NOTE = 2000;
+/** The record has them all. */
+const NOTED_TARGETS = 20;
 
 export class JournalDraft {
   private readonly missing: Missing[] = [];
@@ -53,7 +55,6 @@ export class JournalDraft {
     const missing = noteRestored(record, this.needs, order.id, this.locks);
     this.missing.push(...missing);
     const { state, waitsAt } = placeAt(this.context.config.followUps[0]?.name);
-    const note = missing.map((one) => one.note).join('; ');
     return {
       orderId: order.id,
       stamp: order.stamp,
@@ -66,7 +67,7 @@ export class JournalDraft {
       cancelledAt: order.readAt,
       payment: candidate.clearance?.payment,
       record: JSON.stringify(record),
-      note: note.slice(0, MAX_NOTE),
+      note: missing[0] && stored({ code: 'targets without a row', targets: missing.slice(0, NOTED_TARGETS) }),
     };
   };
 }

@@ -11,13 +11,14 @@ import { chunksOf } from '../lib/lists.ts';
 import { namesIn } from '../lib/sql/assignments.ts';
 import { identifier } from '../lib/sql/literals.ts';
 import { SECOND } from '../lib/time/units.ts';
+import type { Message } from '../lib/words/text.ts';
 import type { Shop, SqlStep, Write } from './shop.ts';
 import type { Around, Needs } from './writes.ts';
 
 /** A column that a step adds to, or takes from. */
 type Balance = { step: SqlStep; table: TargetTable; column: string };
 /** `others` are the steps that moved it too. With none, it was a trigger or a routine. */
-export type GivenTwice = { step: string; others: string[]; evidence: string };
+export type GivenTwice = { step: string; others: string[]; evidence: Message };
 
 export const GIVEN_TWICE = 'given back twice';
 const BETWEEN_LOOKS = 10 * SECOND;
@@ -87,11 +88,18 @@ export class Movements {
         const alike = [...byWrite].filter(([write, change]) => write.step !== step && change * own > 0);
         if (alike.length === 0) continue;
         const total = alike.reduce((sum, [, change]) => sum + change, own);
-        const [by, amount] = [total, own].map((one) => Number(Math.abs(one).toFixed(6)));
+        const [by = 0, amount = 0] = [total, own].map((one) => Number(Math.abs(one).toFixed(6)));
         yield {
           step: step.name,
           others: alike.every(([write]) => namesColumn(write)) ? alike.map(([{ name }]) => name) : [],
-          evidence: `${column} of ${table.table.name} ${showKey(key)} changed by ${by}, and ${step.name} gives it ${amount}.`,
+          evidence: {
+            code: 'moved too far',
+            column,
+            row: `${table.table.name} ${showKey(key)}`,
+            by,
+            step: step.name,
+            amount,
+          },
         };
       }
     }
@@ -111,10 +119,7 @@ export class Movements {
 }
 
 export function givenTwiceFailure(shop: Shop, { step, evidence }: GivenTwice): Failure {
-  const rival = rivalsOf(shop).join(' or ') || 'A trigger';
-  const failure = new Failure('permanent', `${evidence} ${rival} gives it back too, so remove the one or the other.`, {
-    reason: GIVEN_TWICE,
-  });
+  const failure = new Failure('permanent', { code: GIVEN_TWICE, rivals: rivalsOf(shop), quote: evidence });
   return Object.assign(failure, { step });
 }
 

@@ -11,7 +11,7 @@ import type { Line } from '../steps/restore.ts';
 import type { Shop } from './shop.ts';
 import type { Needs } from './writes.ts';
 
-export type Missing = { step: string; note: string };
+export type Missing = { step: string; table: string; key: string };
 
 type Context = Shop & { config: Config };
 export type Records = Map<string, CancellationRecord>;
@@ -101,11 +101,7 @@ export function noteRestored(record: CancellationRecord, needs: Needs, id: strin
     for (const line of step.kind === 'restore' ? (byOrder.get(id) as Line[]) : []) {
       const outcome = locks.stateOf(line) === 'missing' ? 'missed' : 'gave';
       (record[outcome] ??= []).push([step.name, line.key, formatAmount(line.amount)]);
-      if (outcome === 'missed')
-        missing.push({
-          step: step.name,
-          note: `${step.name}: ${line.table.table.name} has no row ${showKey(line.key)}`,
-        });
+      if (outcome === 'missed') missing.push({ step: step.name, table: line.table.table.name, key: showKey(line.key) });
     }
   }
   return missing;

@@ -80,7 +80,7 @@ function durationIn(text: string): number {
     const ms = parseDuration(text);
     if (ms > 0 && ms <= AT_MOST) return ms;
   } catch (error) {
-    throw new UsageError(`${text}: ${messageOf(error)}`);
+    throw new UsageError({ code: 'not a duration', text, why: messageOf(error) });
   }
   throw new UsageError({ code: 'duration out of range', text, most: AT_MOST });
 }

@@ -137,9 +137,8 @@ export function resolveLatePayment(
     const now = await readNow(trx.db);
     const open = entries.filter(awaitsResolution);
     const fresh = unnoticed(orders, (await orders.read(trx.db, [orderId])).get(orderId), entries)?.cancellation;
-    if (open.length === 0 && !fresh) throw new UsageError(`Order ${orderId} has no open late payment.`);
-    if (open.some((entry) => isClaimed(entry, now)))
-      throw new UsageError(`A step is running for order ${orderId} right now. Look again in a moment.`);
+    if (open.length === 0 && !fresh) throw new UsageError({ code: 'no late payment', orderId });
+    if (open.some((entry) => isClaimed(entry, now))) throw new UsageError({ code: 'step is running', orderId });
 
     const ended = { state: 'done', waitsAt: '', note: `resolved as ${resolved}` } as const;
     for (const entry of open) {

@@ -176,7 +176,9 @@ test.for(KINDS)('a trigger that gives back what a %s step does fails a rehearsal
 
   expect(code).toBe(1);
   expect(stdout).toMatch(/stock 7 +qty 10 → 14/);
-  expect(stdout).toContain('qty of stock 7 changed by 4, and stock gives it 2. give_back gives it back too');
+  expect(stdout).toContain(
+    'give_back gives it back too, so remove the one or the other: qty of stock 7 changed by 4, and stock gives it 2.',
+  );
   expect(await shop.told()).toMatch(/failed schema: .*give_back/);
   await expect(shop.worker()).rejects.toThrow(/give_back/);
   expect(await checksums(shop)).toEqual(before);

@@ -15,6 +15,7 @@ import { asStep, classifySql, Failure, isLockConflict } from '../../lib/failure.
 import { redactor } from '../../lib/secrets.ts';
 import { sleep } from '../../lib/time/wait.ts';
 import { counted } from '../../lib/wording.ts';
+import { say } from '../../lib/words/text.ts';
 import { type JournalContext, UsageError } from '../context.ts';
 import { callsAfter, callsBefore, type PlannedCall } from '../effects.ts';
 import { idMeant } from '../look-up.ts';
@@ -142,17 +143,17 @@ async function cancelLocked(
         level: 'warning',
         reason,
         step,
-        message: `${twice.evidence} Check ${twice.others.join(' and ')}, which set it too.`,
+        message: `${say(twice.evidence)} Check ${twice.others.join(' and ')}, which set it too.`,
       };
     }),
     ...wanted
       .flatMap((id) => noteRestored({}, needs, id, locks))
       .map(
-        ({ step, note }): Flag => ({
+        (target): Flag => ({
           level: 'warning',
           reason: 'missing target',
-          step,
-          message: `${note}, so that amount would go nowhere.`,
+          step: target.step,
+          message: `${say({ code: 'targets without a row', targets: [target] })}, so that amount would go nowhere.`,
         }),
       ),
   ];

@@ -41,5 +41,7 @@ export const FAILURES = {
   'order is gone': () =>
     "The step's rows were not recorded with the cancellation, and the order has been deleted since. Give back by hand what it held, and ignore this letter.",
   'packet too large': () => "A statement for this order is longer than the server's max_allowed_packet. Raise that.",
+  'given back twice': ({ rivals }: { rivals: string[] }) =>
+    `${rivals.join(' or ') || 'A trigger'} gives it back too, so remove the one or the other:`,
   stopping: () => 'The worker is stopping',
 };

@@ -11,6 +11,8 @@ export const RECORDS = {
     `${command} on ${counted(count, 'key')}${done && `: ${done}`}${left && `; left alone, being gone or somebody else's: ${left}`}`,
   'targets without a row': ({ targets }: { targets: { step: string; table: string; key: string }[] }) =>
     targets.map(({ step, table, key }) => `${step}: ${table} has no row ${key}`).join('; '),
+  'moved too far': (moved: { column: string; row: string; by: number; step: string; amount: number }) =>
+    `${moved.column} of ${moved.row} changed by ${moved.by}, and ${moved.step} gives it ${moved.amount}.`,
 
   'paused from': () => 'Paused from the',
   'failed in a row': ({ count, reason }: { count: number; reason: string }) =>

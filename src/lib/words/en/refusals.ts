@@ -10,6 +10,10 @@ export const REFUSALS = {
   'being changed': ({ orderId }: Order) =>
     `Order ${orderId} is being cancelled or changed right now. Look again in a moment.`,
   'no such extension': ({ orderId }: Order) => `Order ${orderId} has no such extension to take back.`,
+  'no late payment': ({ orderId }: Order) => `Order ${orderId} has no open late payment.`,
+  'step is running': ({ orderId }: Order) =>
+    `A step is running for order ${orderId} right now. Look again in a moment.`,
+  'not a duration': ({ text, why }: { text: string; why: string }) => `${text}: ${why}`,
   'duration out of range': ({ text, most }: { text: string; most: number }) =>
     `${text}: give more than nothing, and ${formatDuration(most)} at most.`,
 };

@@ -33,6 +33,8 @@ export const FAILURES: typeof en.FAILURES = {
     '订单取消之后又被支付，但无法确定商城没有重新打开它或已经发货。如果确属迟到的支付，请批准执行。',
   'order is gone': () => '取消时没有记录下该步骤的数据，而订单此后已被删除。请手动退回它占用的资源，然后忽略这条死信。',
   'packet too large': () => '该订单的一条语句超过了服务器的 max_allowed_packet。请调大该值。',
+  'given back twice': ({ rivals }) =>
+    `${rivals[0] ? `${rivals.join(' 或 ')} ` : '某个触发器'}也在退回，请去掉其中之一：`,
   stopping: () => 'worker 正在停止',
 };
 
@@ -69,6 +71,7 @@ const REASONS: Record<keyof typeof FAILURES | Label, string> = {
   'time-out': '响应超时',
   'order is gone': '订单已删除',
   'packet too large': '语句过长',
+  'given back twice': '重复退回',
   stopping: '正在停止',
 };
 

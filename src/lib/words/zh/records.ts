@@ -10,6 +10,8 @@ export const RECORDS: typeof en.RECORDS = {
     `对 ${number(count)} 个键执行 ${command}${done && `：${done}`}${left && `；已不存在或属于他人，未改动：${left}`}`,
   'targets without a row': ({ targets }) =>
     targets.map(({ step, table, key }) => `${step}：${table} 没有 ${key} 这一行`).join('；'),
+  'moved too far': ({ column, row, by, step, amount }) =>
+    `${row} 的 ${column} 变化了 ${by}，而 ${step} 只退回 ${amount}。`,
 
   'paused from': () => '操作来源：',
   'failed in a row': (run) => `连续 ${orders(run.count)}失败。最近一次：${reason(run.reason)}`,
