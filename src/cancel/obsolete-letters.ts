@@ -7,11 +7,13 @@ import type { Knex } from 'knex';
 import { CANCEL_STEP, type Config, type Mapping } from '../config/config.ts';
 import { changeLocked } from '../db/journal/claims.ts';
 import { QUESTIONS } from '../db/journal/dead-letters.ts';
-import { type Entry, entriesBy, entriesOfOrders } from '../db/journal/entries.ts';
+import { type Entry, entriesBy, entriesOfOrders, recordOf } from '../db/journal/entries.ts';
 import { inTransaction, type Journal } from '../db/journal/journal.ts';
+import { isRefunded } from '../db/journal/late-payments.ts';
 import { readNow, readSparing } from '../db/query.ts';
 import type { Order, Orders } from '../db/shop/orders.ts';
 import { chunksOf } from '../lib/lists.ts';
+import { mayBeShipped } from '../steps/late-payment.ts';
 import { decide, type Settled } from './decide.ts';
 
 type Context = { config: Config; journal: Journal; orders: Orders };
@@ -70,8 +72,10 @@ export function whyObsolete(
 ): Settled['why'] | undefined {
   if (letter.cancelledAt !== null || ['done', 'dropped', 'extended'].includes(letter.state)) return undefined;
   if (letter.kind === 'late_payment') {
+    // Whatever the row says, the buyer has no money back until the channel has finished the refund.
+    if (recordOf(letter).refundingSince) return undefined;
     const refunded = mapping.paid && order && !order.paid && !order.unpaid;
-    return refunded ? 'it is no longer paid' : undefined;
+    return refunded || (isRefunded(letter) && !mayBeShipped(order)) ? 'it is no longer paid' : undefined;
   }
   const seemsPaid = order && !order.unpaid && (mapping.paid ? order.paid : !order.cancelled);
   if (letter.payment === 'paid' && !seemsPaid) return undefined;

@@ -14,6 +14,7 @@ import {
   lines,
   type Maker,
   missingSdk,
+  nothingToRefund,
   type Reading,
   readingOf,
   requireSigned,
@@ -91,9 +92,7 @@ export async function openAlipay(account: AlipayAccount, http: HttpClient): Prom
     close: (call, trade) => post(call, 'close', { out_trade_no: trade }),
     async refund(call, trade, number) {
       const { state, said, amount } = await query(call, trade);
-      if (state === 'not_found') return { state, said };
-      if (state === 'open') return { state: 'unpaid', said };
-      if (state === 'processing') return { state: 'pending', said };
+      if (state !== 'paid' && state !== 'closed') return nothingToRefund({ state, said });
 
       // A trade that has been refunded in full reads as closed.
       const refund = { out_trade_no: trade, out_request_no: number };

@@ -15,6 +15,7 @@ export type Call = <Answer>(request: {
 
 /** `said` is the maker's own word, such as `TRADE_CLOSED`. */
 export type Reading = { state: PaymentState | 'open'; said: string };
+/** A `pending` refund has been accepted, and has not arrived. */
 export type Refund = { state: 'refunded' | 'pending' | 'unpaid' | 'not_found'; said: string };
 
 /** Each method throws a `Failure` unless it has an answer that can be trusted. */
@@ -47,6 +48,12 @@ export function requireTrade(reply: unknown, trade: string): void {
 
 export function forPerson(code: keyof typeof CHANNELS, said?: string): Failure {
   return new Failure('permanent', { code, quote: said });
+}
+
+/** Why a trade that is not paid gets no refund. One that may yet be paid is tried again. */
+export function nothingToRefund({ state, said }: Reading): Refund {
+  if (state === 'processing') throw new Failure('transient', { code: 'payment in progress', quote: said });
+  return { state: state === 'not_found' ? state : 'unpaid', said };
 }
 
 export function missingSdk(name: string, major: number): (error: unknown) => never {

@@ -5,7 +5,16 @@ import { DEFAULT_CALL_TIMEOUT as timeout } from '../config/values.ts';
 import { messageOf, propertyOf } from '../lib/errors.ts';
 import { classifyStatus, Failure } from '../lib/failure.ts';
 import type { HttpClient } from '../lib/http.ts';
-import { type Call, forPerson, type Maker, missingSdk, type Reading, type Refund, readingOf } from './maker.ts';
+import {
+  type Call,
+  forPerson,
+  type Maker,
+  missingSdk,
+  nothingToRefund,
+  type Reading,
+  type Refund,
+  readingOf,
+} from './maker.ts';
 
 /** Stripe's limit for a sandbox, and a quarter of that for a live account, which the shop's checkout needs too. */
 const PER_SECOND = 25;
@@ -75,8 +84,6 @@ export async function openStripe({ secretKey, url }: StripeAccount, http: HttpCl
       id.startsWith('cs_') ? ask(call, `expire ${id}`, () => sdk.checkout.sessions.expire(id)) : cancel(call, id),
     async refund(call, id, number) {
       const { state, said, intent } = await query(call, id);
-      if (state === 'not_found') return { state, said };
-      if (state === 'processing') return { state: 'pending', said };
       if (intent?.status === 'succeeded') return refundPayment(call, intent.id, number);
       // A subscription's session is paid through an invoice.
       if (said === 'paid') throw forPerson('refund needs a person', said);
@@ -87,7 +94,7 @@ export async function openStripe({ secretKey, url }: StripeAccount, http: HttpCl
       const charge = intent?.status === 'canceled' && intent.latest_charge;
       const held =
         typeof charge === 'string' && (await ask(call, `retrieve ${charge}`, () => sdk.charges.retrieve(charge))).paid;
-      return held ? released : { state: 'unpaid', said };
+      return held ? released : nothingToRefund({ state, said });
     },
   };
 }

@@ -11,6 +11,7 @@ import {
   forPerson,
   lines,
   type Maker,
+  nothingToRefund,
   type Reading,
   type Refund,
   readingOf,
@@ -79,7 +80,7 @@ export function openWechat(account: WechatAccount, http: HttpClient): Maker {
     close: (call, trade) => ask(call, `${pathOf(trade)}/close`, { payload: { mchid: merchantId } }),
     async refund(call, trade, number) {
       const { state, said, amount } = await query(call, trade);
-      if (state !== 'paid') return { state: state === 'not_found' ? state : 'unpaid', said };
+      if (state !== 'paid') return nothingToRefund({ state, said });
       if (said === 'REFUND') {
         const earlier = await ask(call, `${REFUNDS}/${number}`, { absent: 'RESOURCE_NOT_EXISTS' });
         if (earlier) return refundIn(earlier);

@@ -94,7 +94,8 @@ export type RedisStep = Step & {
   address: RedisAddress;
 };
 export type RunStep = Step & { kind: 'run'; run: StepFunction; timeout: number; items?: string };
-export type FollowUp = HttpStep | RedisStep | RunStep;
+export type RefundStep = Step & { kind: 'refund' };
+export type FollowUp = HttpStep | RedisStep | RunStep | RefundStep;
 
 export type Reminder = (HttpStep | RunStep) & { before: number };
 
@@ -148,6 +149,7 @@ export function outsideSteps(config: Pick<Config, 'followUps' | 'onLatePayment' 
 }
 
 export function queryOf(step: FollowUp): string | undefined {
+  if (step.kind === 'refund') return undefined;
   return step.kind === 'redis' ? step.from : step.items;
 }
 

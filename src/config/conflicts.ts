@@ -20,9 +20,8 @@ export function isSection(value: unknown): value is Section {
 export function* conflictsIn(input: unknown): Generator<Problem> {
   if (!isSection(input)) return;
   if (isSection(input.orders)) yield* inOrders({ path: ['orders'], keys: input.orders });
-  yield* inSteps(input);
-
   const channels = itemsOf(isSection(input.payment) && input.payment.channels, ['payment', 'channels']);
+  yield* inSteps(input, channels);
   yield* unreachable(channels);
   for (const channel of channels) yield* inChannel(channel, isSection(input.orders) ? input.orders : {});
   for (const alert of itemsOf(input.alerts, ['alerts'])) yield* oneOf(alert, ROBOT_KINDS);
@@ -52,7 +51,7 @@ function* inOrders(orders: Item): Generator<Problem> {
 
 function* inChannel(channel: Item, orders: Section): Generator<Problem> {
   const { path, keys } = channel;
-  const makers = Object.keys(MAKERS).filter((maker) => keys[maker] !== undefined);
+  const makers = makersOf(channel);
   yield* oneOf(channel, ['http', 'run', ...(makers[0] ? [makers[0]] : Object.keys(MAKERS))]);
   yield* onlyWith(channel, 'timeout', 'run', 'For http, move it under http.');
   if (keys.trades !== undefined && makers.length === 0)
@@ -65,7 +64,11 @@ function* inChannel(channel: Item, orders: Section): Generator<Problem> {
     };
 }
 
-function* inSteps(input: Section): Generator<Problem> {
+function makersOf({ keys }: Item): string[] {
+  return Object.keys(MAKERS).filter((maker) => keys[maker] !== undefined);
+}
+
+function* inSteps(input: Section, channels: Item[]): Generator<Problem> {
   const orders = isSection(input.orders) ? input.orders : {};
   const lateSteps = itemsOf(input.onLatePayment, ['onLatePayment']);
   if (lateSteps.length > 0 && orders.paid === undefined) {
@@ -77,7 +80,12 @@ function* inSteps(input: Section): Generator<Problem> {
   let afterFollowUp = false;
   for (const step of [...itemsOf(input.steps, ['steps']), ...lateSteps, ...reminders]) {
     const { path, keys } = step;
-    yield* oneOf(step, reminders.includes(step) ? ['http', 'run'] : STEP_KINDS);
+    const refunds = keys.refund !== undefined;
+    yield* oneOf(step, reminders.includes(step) ? ['http', 'run'] : [...STEP_KINDS, ...(refunds ? ['refund'] : [])]);
+    if (refunds && !(lateSteps.includes(step) && channels.some((channel) => makersOf(channel).length > 0))) {
+      const message = 'belongs in onLatePayment, and needs alipay, wechat or stripe in payment.channels.';
+      yield { path: [...path, 'refund'], message };
+    }
     yield* onlyWith(step, 'timeout', 'run', 'For http, move it under http.');
     yield* onlyWith(step, 'items', 'run', 'For http, move it under http.');
 
@@ -91,7 +99,7 @@ function* inSteps(input: Section): Generator<Problem> {
     if (!SQL_KINDS.some((kind) => keys[kind] !== undefined)) {
       afterFollowUp ||= STEP_KINDS.some((kind) => keys[kind] !== undefined);
     } else if (lateSteps.includes(step)) {
-      yield { path, message: 'a late payment has no transaction for an SQL step. Use http, redis or run.' };
+      yield { path, message: 'a late payment has no transaction for an SQL step. Use http, redis, run or refund.' };
     } else if (orders.cancelVia !== undefined) {
       yield { path, message: "with cancelVia there is no transaction for an SQL step. Do it in the shop's endpoint." };
     } else if (afterFollowUp) {

@@ -64,6 +64,9 @@ export function step(directory: string) {
     http: http.optional().describe('Calls an endpoint after the commit.'),
     redis: redis.optional().describe('Changes or deletes Redis keys after the commit.'),
     run: runnable<StepFunction>(directory).optional().describe("Calls a module's default export after the commit."),
+    refund: boolean(z.literal(true, 'must be true. To refund nothing, remove the step.'))
+      .optional()
+      .describe("In onLatePayment: refunds the order's paid trades at its built-in channel."),
     timeout: runTimeout,
     items,
     retry: retry.optional().describe('Overrides fast, slow or both for this step.'),
@@ -108,6 +111,7 @@ export function toStep(
   if (given.restore) return { ...common, kind: 'restore', ...given.restore };
   if (given.sql) return { ...common, kind: 'sql', sql: given.sql };
   if (given.http) return { ...common, kind: 'http', ...given.http };
+  if (given.refund) return { ...common, kind: 'refund' };
   if (given.redis) {
     const { url: address = defaults.redis, ...keys } = given.redis;
     return { ...common, kind: 'redis', ...keys, address };

@@ -3,7 +3,7 @@ import type { Config } from '../config/config.ts';
 import { type Cause, letterCauses } from '../db/journal/dead-letters.ts';
 import type { Journal } from '../db/journal/journal.ts';
 import { countLatePayments, type LatePayments } from '../db/journal/late-payments.ts';
-import { findState, type MappingState } from '../db/journal/mapping-state.ts';
+import { findState, type MappingState, type SomeOrders } from '../db/journal/mapping-state.ts';
 import { type Pause, readPauses } from '../db/journal/pauses.ts';
 import { BLIP, type Failing, failingWork, latestAttempts, type Waiting, waitingWork } from '../db/journal/totals.ts';
 import { type OutageReport, readWorkers, type SeenWorker } from '../db/journal/workers.ts';
@@ -20,6 +20,8 @@ export type Facts = {
   failing: (Failing & { answers: boolean; recovered: boolean })[];
   causes: Cause[];
   latePayments: LatePayments;
+  /** Late payments that have been refunded, and whose orders still say paid. */
+  refunded: SomeOrders;
 };
 
 /** A worker passes its `own` outages: one that MySQL lets read but not write could not have reported them. */
@@ -36,7 +38,7 @@ export async function readFacts(journal: Journal, config: Config, own: OutageRep
     waiting,
     failing: await readFailing(journal, waiting, workers, state?.now ?? 0),
     causes: await letterCauses(journal),
-    latePayments: await countLatePayments(journal, config),
+    ...(await countLatePayments(journal, config)),
   };
 }
 

@@ -9,6 +9,7 @@ import {
   type FollowUp,
   MAKERS,
   PAYMENT_STEP,
+  type RefundStep,
 } from '../config/config.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { showKey, TargetTable } from '../db/shop/targets.ts';
@@ -114,7 +115,8 @@ export async function callsAfter({ queries }: Shop, db: Knex, step: FollowUp, id
 }
 
 /** The rest of a URL may hold a token. */
-function callOf(callee: Callee | Channel): string {
+function callOf(callee: Callee | Channel | RefundStep): string {
+  if (callee.kind === 'refund') return 'refund its paid trades';
   if (callee.kind === 'builtIn')
     return `close its trades at ${callee.accounts.map(({ maker }) => MAKERS[maker]).join(' and ')}`;
   return callee.kind === 'http' ? `POST to ${new URL(callee.endpoint.url).origin}` : "run the shop's function";

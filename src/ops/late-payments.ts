@@ -15,7 +15,7 @@ import {
   stepsOwed,
 } from '../db/journal/entries.ts';
 import { inTransaction } from '../db/journal/journal.ts';
-import { awaitsApproval, isUnsure, OPEN_STATES, openLatePayments } from '../db/journal/late-payments.ts';
+import { awaitsApproval, isRefunded, isUnsure, OPEN_STATES, openLatePayments } from '../db/journal/late-payments.ts';
 import { lockState } from '../db/journal/mapping-state.ts';
 import { type Row, readNow } from '../db/query.ts';
 import type { Order, Orders } from '../db/shop/orders.ts';
@@ -29,6 +29,8 @@ export type LatePayment = Pick<Entry, 'id' | 'orderId' | 'state'> & {
   step: string | null;
   /** Whether the shop may have reopened the order instead, so that the payment is a rightful one. */
   unsure: boolean;
+  /** Whether the worker has refunded it, so that the order must not be shipped. */
+  refunded: boolean;
   /** Whether it has steps that wait for `approve`. */
   approvable: boolean;
   /** As they were before the cancellation. */
@@ -52,6 +54,7 @@ export async function listLatePayments(
       foundAt: iso(createdAt),
       step: waitsAt || null,
       unsure: isUnsure(entry),
+      refunded: isRefunded(entry),
       approvable,
       fields,
     };
@@ -84,6 +87,7 @@ export function fateOfLatePayment(
   if (late.state === 'dropped' || whyObsolete(late, order, entries, mapping)) return 'no longer paid';
   if (late.state === 'ignored') return 'dismissed';
   if (late.state === 'done') return 'handled by its steps';
+  if (late.state === 'unresolved' && recordOf(late).refunded) return 'do not ship';
   return isUnsure(late) ? 'to be decided' : late.state === 'unresolved' ? 'not dealt with' : 'being handled';
 }
 

@@ -103,7 +103,7 @@ export async function status({ config, journal, words }: JournalContext, own: Ou
     paused: facts.pauses.some(({ step }) => step === EVERYTHING),
     workers: workers.map(workerOf),
     lostWorkers: facts.lost.map(workerOf),
-    latePayments: facts.latePayments.count,
+    latePayments: facts.latePayments.count + facts.refunded.count,
     backlog: backlog ? { count: backlog.count, oldestAt: iso(backlog.oldestAt), endsAt: iso(backlog.endsAt) } : null,
     adoptedAt: iso(state?.adoptedAt),
     scan: {

@@ -8,8 +8,10 @@ import { stored, type Text } from '../lib/words/text.ts';
 import type { Runtime } from '../observe/runtime.ts';
 
 export type Result =
-  /** The step has finished. */
-  | { kind: 'done' }
+  /** The step has finished. With `doNotShip`, the order has been refunded and still says paid. */
+  | { kind: 'done'; doNotShip?: boolean }
+  /** A channel has accepted a refund, and is to be asked about it again. Uses no attempt. */
+  | { kind: 'pending'; ms: number }
   /** The order is cancelled, and the cancelling transaction has moved the entry on. */
   | { kind: 'committed' }
   /** There is nothing to cancel any more. */

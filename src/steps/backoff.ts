@@ -2,6 +2,7 @@
 import { CANCEL_STEP, type Config, PAYMENT_STEP, stepAt } from '../config/config.ts';
 import type { Change } from '../db/journal/claims.ts';
 import { type Entry, placeAt, stepsOwed } from '../db/journal/entries.ts';
+import { DO_NOT_SHIP } from '../db/journal/late-payments.ts';
 import { Failure } from '../lib/failure.ts';
 import { SECOND } from '../lib/time/units.ts';
 import type { Attempt, Result } from './attempt.ts';
@@ -17,13 +18,19 @@ export type Circumstances = {
   probe: boolean;
 };
 
+const NO_FAILURE = { step: null, attempts: 0, class: null, reason: null, error: null };
+
 /** `undefined` where the entry has been written already. */
 export function nextState(attempt: Attempt, result: Result, at: Circumstances): Change | undefined {
   switch (result.kind) {
     case 'committed':
       return undefined;
-    case 'done':
-      return advance(attempt.entry, at);
+    case 'done': {
+      const next = advance(attempt.entry, at);
+      return next.state === 'done' && result.doNotShip ? { ...next, state: 'unresolved', reason: DO_NOT_SHIP } : next;
+    }
+    case 'pending':
+      return { ...NO_FAILURE, state: 'open', dueAt: at.now + result.ms };
     case 'settled':
       return { state: 'dropped', waitsAt: '', dueAt: at.now, note: result.why };
     case 'postponed':
@@ -48,7 +55,7 @@ export function nextState(attempt: Attempt, result: Result, at: Circumstances): 
 /** To the first step that it is owed and has not finished. A change of the configuration skips and repeats none. */
 function advance(entry: Entry, { config, now }: Circumstances): Change {
   const owed = stepsOwed(entry, config);
-  const fresh = { dueAt: now, step: null, attempts: 0, class: null, reason: null, error: null };
+  const fresh = { ...NO_FAILURE, dueAt: now };
   if (stepAt(entry.waitsAt) === CANCEL_STEP) return { ...fresh, ...placeAt(owed[0]), cancelledAt: now };
   const done = [...(JSON.parse(entry.doneSteps ?? '[]') as string[]), entry.waitsAt];
   const next = owed.find((name) => !done.includes(name));

@@ -1,23 +1,25 @@
 /** The work at one follow-up step. */
-import type { FollowUp } from '../config/config.ts';
+import type { Trades } from '../channels/trades.ts';
+import type { FollowUp, RefundStep } from '../config/config.ts';
 import { PAID_SINCE_REASON } from '../db/journal/dead-letters.ts';
 import { type Entry, recordOf } from '../db/journal/entries.ts';
 import { isTooLarge, jsonRow, type Row, tooLarge } from '../db/query.ts';
 import type { OrderSql } from '../db/shop/order-sql.ts';
-import type { Orders } from '../db/shop/orders.ts';
+import type { Order, Orders } from '../db/shop/orders.ts';
 import { Failure } from '../lib/failure.ts';
 import type { Text } from '../lib/words/text.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from './attempt.ts';
 import { type Event, eventOf } from './call.ts';
 import { httpCall } from './http.ts';
-import { obstacleToLateStep } from './late-payment.ts';
+import { mayBeShipped, obstacleToLateStep } from './late-payment.ts';
 import { redisCall } from './redis.ts';
+import { refund } from './refund.ts';
 import { runCall } from './run.ts';
 import type { Work } from './runner.ts';
 
 /** `redis` is the step's own, if it has one. */
-type Context = Runtime & { orders: Orders; queries: Map<string, OrderSql> };
+type Context = Runtime & { orders: Orders; queries: Map<string, OrderSql>; trades: Trades | undefined };
 
 const PAID_SINCE = new Failure('unknown', { code: PAID_SINCE_REASON });
 
@@ -25,6 +27,7 @@ const GONE = new Failure('unknown', { code: 'order is gone' });
 
 export function followUpWork(context: Context, step: FollowUp): Work {
   const { config, journal, orders, queries } = context;
+  const readOrder = async (id: string): Promise<Order | undefined> => (await orders.read(journal.db, [id])).get(id);
 
   async function prepare(entries: Entry[]): Promise<(attempt: Attempt) => Promise<Result>> {
     const ids = [...new Set(entries.map(({ orderId }) => orderId))];
@@ -44,9 +47,12 @@ export function followUpWork(context: Context, step: FollowUp): Work {
       const order = found.get(orderId);
       if (record.resolved === 'honoured') return { kind: 'settled', why: 'its late payment was honoured' };
       if (!late && order?.paid && !record.resolved) return { kind: 'held', failure: PAID_SINCE };
-      const obstacle =
-        late && obstacleToLateStep(entry, (await orders.read(journal.db, [orderId])).get(orderId), config.orders);
+      const fresh = late ? await readOrder(orderId) : order;
+      // A refund that a channel has accepted is followed to its end, whatever the row says by then.
+      const following = step.kind === 'refund' && record.refundingSince;
+      const obstacle = late && !following && obstacleToLateStep(entry, fresh, config.orders);
       if (obstacle) return obstacle;
+      if (step.kind === 'refund') return refund(context, attempt, fresh);
 
       const recorded = record.items?.[step.name];
       const own = (step.kind === 'redis' && recorded) || (rows?.get(orderId) ?? []);
@@ -61,7 +67,7 @@ export function followUpWork(context: Context, step: FollowUp): Work {
         before,
       };
       attempt.succeed(await send(context, step, attempt, event, own));
-      return { kind: 'done' };
+      return { kind: 'done', doNotShip: record.refunded && mayBeShipped(await readOrder(orderId)) };
     };
   }
 
@@ -71,7 +77,7 @@ export function followUpWork(context: Context, step: FollowUp): Work {
 /** Returns a few words on the answer, for the order's story. */
 async function send(
   { http, redis }: Context,
-  step: FollowUp,
+  step: Exclude<FollowUp, RefundStep>,
   attempt: Attempt,
   event: Event,
   rows: Row[],

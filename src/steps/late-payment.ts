@@ -19,3 +19,8 @@ export function obstacleToLateStep(entry: Entry, order: Order | undefined, mappi
     ? undefined
     : { kind: 'held', failure: UNPROVEN };
 }
+
+/** Whether the shop would take it for an ordinary paid order. */
+export function mayBeShipped(order: Order | undefined): boolean {
+  return order !== undefined && order.paid && !order.cancelled;
+}

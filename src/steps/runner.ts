@@ -150,7 +150,7 @@ export class Runner {
       if (change?.cancelledAt) counts.add('cancelled', '', attempt.entry.foundBy, changed);
     }
     for (const { attempt, result } of finished) {
-      const inProgress = result.kind === 'unsettled' && result.payment === 'processing';
+      const inProgress = result.kind === 'pending' || (result.kind === 'unsettled' && result.payment === 'processing');
       for (const exchange of attempt.exchanges) {
         const { step, class: failed } = exchange;
         countAttempt(counts, this.work.step, exchange);

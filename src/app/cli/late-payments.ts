@@ -26,10 +26,10 @@ export function addLatePaymentCommands(program: Command): void {
             ? 'No late payment is open.'
             : table(
                 ['Order', 'Found', 'Waits for', 'Fields'],
-                items.map(({ orderId, foundAt, state, step, unsure, fields }) => [
+                items.map(({ orderId, foundAt, state, step, unsure, refunded, fields }) => [
                   orderId,
                   ago(foundAt),
-                  `${step ?? 'a person'}${state === 'dead' ? ' (dead letter)' : ''}${unsure ? '; may have been reopened' : ''}`,
+                  `${step ?? 'a person'}${state === 'dead' ? ' (dead letter)' : ''}${unsure ? '; may have been reopened' : ''}${refunded ? '; refunded, do not ship' : ''}`,
                   plain(describeRow(fields), 100),
                 ]),
               ),

@@ -40,7 +40,7 @@ function ofScans({ state }: Facts): Gauge[] {
   ];
 }
 
-function ofSteps(config: Config, { waiting, failing, causes, pauses, latePayments }: Facts): Gauge[] {
+function ofSteps(config: Config, { waiting, failing, causes, pauses, latePayments, refunded }: Facts): Gauge[] {
   const steps = stepNames(config);
   // Each step starts at zero, so that its series exists before anything goes wrong.
   const none = steps.map((step): Sample => [{ step }, 0]);
@@ -61,7 +61,11 @@ function ofSteps(config: Config, { waiting, failing, causes, pauses, latePayment
     ),
     gauge('dead_letters', 'Dead letters', byStep(causes)),
     gauge('failing_orders', 'Orders whose step has been failing or hanging for more than a moment', byStep(failing)),
-    gauge('late_payments', 'Late payments that neither a step nor a person has dealt with', latePayments.count),
+    gauge(
+      'late_payments',
+      'Late payments that neither a step nor a person has dealt with',
+      latePayments.count + refunded.count,
+    ),
     gauge('paused', 'Whether a step is paused, by an operator, its breaker or a brake', paused),
   ];
 }

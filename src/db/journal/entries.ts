@@ -78,6 +78,9 @@ export type CancellationRecord = {
   paidVia?: string;
   /** Whether a person has let the steps of a late payment run. */
   approved?: boolean;
+  /** Of a late payment: since when a built-in channel has had its refund under way, or that it has finished it. */
+  refundingSince?: number;
+  refunded?: true;
   /** What a person has done about a payment that came after it. */
   resolved?: Resolution;
 };

@@ -9,6 +9,13 @@ import { NAMED_ORDERS, type SomeOrders } from './mapping-state.ts';
 
 export const OPEN_STATES: Entry['state'][] = [...WAITING_STATES, 'dead', 'unresolved'];
 
+/** The `reason` of one whose steps have refunded it, while the order still says paid. */
+export const DO_NOT_SHIP = 'refunded, do not ship';
+
+export function isRefunded({ state, reason }: Pick<Entry, 'state' | 'reason'>): boolean {
+  return state === 'unresolved' && reason === DO_NOT_SHIP;
+}
+
 function open(journal: Journal, { onLatePayment }: Config): Knex.QueryBuilder {
   // Naming the lanes spares it the dead letters of all other steps.
   return entriesBy(journal, 'by_due')
@@ -30,16 +37,26 @@ export async function openLatePayments(
 /** Of some it may be `unsure` whether the shop has reopened them instead. `stuck` ones wait for a person. */
 export type LatePayments = SomeOrders & { unsure: boolean; stuck: boolean };
 
-export async function countLatePayments(journal: Journal, config: Config): Promise<LatePayments> {
-  const kinds: (Pick<Entry, 'state' | 'reason'> & { count: number })[] = await open(journal, config)
+export async function countLatePayments(
+  journal: Journal,
+  config: Config,
+): Promise<{ latePayments: LatePayments; refunded: SomeOrders }> {
+  const all: (Pick<Entry, 'state' | 'reason'> & { count: number })[] = await open(journal, config)
     .groupBy('state', 'reason')
     .select('state', 'reason')
     .count({ count: '*' });
-  return {
+  const named = async (kinds: typeof all, query: Knex.QueryBuilder): Promise<SomeOrders> => ({
     count: sum(kinds),
-    orderIds: kinds[0] ? await open(journal, config).limit(NAMED_ORDERS).pluck('order_id') : [],
-    unsure: kinds.some(isUnsure),
-    stuck: kinds.some(({ state }) => state === 'dead' || state === 'unresolved'),
+    orderIds: kinds[0] ? await query.limit(NAMED_ORDERS).pluck('order_id') : [],
+  });
+  const others = all.filter((kind) => !isRefunded(kind));
+  return {
+    latePayments: {
+      ...(await named(others, open(journal, config).whereRaw('NOT reason <=> ?', [DO_NOT_SHIP]))),
+      unsure: others.some(isUnsure),
+      stuck: others.some(({ state }) => state === 'dead' || state === 'unresolved'),
+    },
+    refunded: await named(all.filter(isRefunded), open(journal, config).where({ reason: DO_NOT_SHIP })),
   };
 }
 
@@ -50,7 +67,7 @@ export function isUnsure({ state, reason }: Pick<Entry, 'state' | 'reason'>): bo
 
 /** Whether its steps wait for a person's word, and not for a service. */
 export function awaitsApproval(entry: Entry): boolean {
-  return entry.kind === 'late_payment' && (entry.state === 'unresolved' || isUnsure(entry));
+  return entry.kind === 'late_payment' && (entry.state === 'unresolved' || isUnsure(entry)) && !isRefunded(entry);
 }
 
 /** Digests of the configuration that the last watch went by: of all that matters to it, and of the order's time. */

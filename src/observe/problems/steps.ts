@@ -8,11 +8,17 @@ import type { Facts } from '../facts.ts';
 import { channelAt, laneOf, pausesOn } from './pauses.ts';
 import { type Definition, explain, type Found, STATUS } from './problem.ts';
 
-export function ofLetters({ causes, latePayments }: Facts, config: Config): Found {
+export function ofLetters({ causes, latePayments, refunded }: Facts, config: Config): Found {
   const list = (step: string): string =>
     `order-timeout dead-letters list --step ${shellWord(step)}${config.shardOf ? ` --name ${config.name}` : ''}`;
   return [
     latePayments.count > 0 && latePayment(config, latePayments),
+    refunded.count > 0 && {
+      key: 'refunded',
+      level: 'critical',
+      command: explain(refunded.orderIds),
+      trouble: { kind: 'refunded', ...refunded },
+    },
     ...causes.map(
       ({ step, reason, class: failureClass, count, cancelled }): Definition => ({
         key: `dead-letters:${step}:${failureClass}:${reason}`,

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { MAKER_KEY, SHOP_KEY } from '../../../scripts/channels/stand-in.ts';
-import { load, refusal } from './files.ts';
+import { load, ORDERS, refusal } from './files.ts';
 
 const url = 'http://127.0.0.1:9';
 const FILES = { 'app.pem': SHOP_KEY.privatePem, 'maker.pem': MAKER_KEY.publicPem, 'own.pem': SHOP_KEY.publicPem };
@@ -32,6 +32,14 @@ test.each([
   const keys = { privateKey: SHOP_KEY.privatePem.trim(), publicKey: MAKER_KEY.publicPem.trim() };
   expect(payment.channels[0].accounts).toMatchObject([keys, keys]);
   expect(secrets).toContain(SHOP_KEY.privatePem.split('\n')[5]);
+});
+
+test('a refund is refused as a step of a cancellation, and without a built-in channel', async () => {
+  const [orders, refund] = [{ ...ORDERS, paid: 'status = 1' }, [{ name: 'refund', refund: true }]];
+  const message = '[0].refund: belongs in onLatePayment, and needs alipay, wechat or stripe';
+
+  expect(await refusal(load({ orders, steps: refund, payment: { channels: [{ wechat }] } }, FILES))).toContain(message);
+  expect(await refusal(load({ orders, onLatePayment: refund }))).toContain(message);
 });
 
 test.each([

@@ -68,7 +68,8 @@ function remedy(view: View, { trouble }: Problem): Html | undefined {
   if (trouble.kind === 'paused') return resumeButton(view, trouble.step);
   if (trouble.kind === 'recovered' || trouble.kind === 'failing')
     return retryButton(view, trouble.step, trouble.kind === 'recovered');
-  if (trouble.kind === 'late-payments') return html`<a class="button" href="#late">${words.late.show}</a>`;
+  if (trouble.kind === 'late-payments' || trouble.kind === 'refunded')
+    return html`<a class="button" href="#late">${words.late.show}</a>`;
   if (trouble.kind !== 'dead-letters') return undefined;
   return html`<a class="button" href="${hrefTo(view, openCause(trouble), causeId(trouble))}">${words.letters.show}</a>`;
 }

@@ -36,6 +36,7 @@ export const ORDER = {
     waitsAt: (step: string): string => `${step} is handling it`,
     stuckAt: (step: string): string => `dead letter at ${step}`,
     approve: 'Approve',
+    refunded: 'refunded, do not ship',
     unsure: 'the shop may have reopened it',
     as: { refunded: 'Refunded', honoured: 'Honoured' },
   },

@@ -163,6 +163,11 @@ export const PROBLEMS = {
           : 'Look each up for what to do. Do not refund one that a step is handling.',
     };
   },
+  refunded: (refunded: Orders): Account => ({
+    title: `Refunded, do not ship: ${orders(refunded.count)} that the shop still shows as paid`,
+    detail: `The buyers have their money back. ${named(refunded)}.`,
+    advice: 'Close them in the shop, without giving their stock back again. This then clears by itself.',
+  }),
 
   backlog: (queue: Queue & { oldest: number }): Account => ({
     title: `Cancelling is ${roughly(queue.oldest)} behind`,

@@ -75,6 +75,7 @@ const FATES = {
   'to be decided': 'The shop may have reopened or honoured it, so a person decides.',
   'being handled': 'Its late-payment steps have yet to finish.',
   'handled by its steps': 'Its late-payment steps have finished.',
+  'do not ship': 'It has been refunded and still says paid. Do not ship it: close it in the shop.',
   'no longer paid': 'The shop no longer has it as paid.',
   refunded: 'That is resolved as refunded.',
   honoured: 'That is resolved as honoured.',

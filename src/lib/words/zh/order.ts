@@ -36,6 +36,7 @@ export const ORDER: typeof en.ORDER = {
     waitsAt: (step) => `${step} 正在处理`,
     stuckAt: (step) => `在 ${step} 成为死信`,
     approve: '批准执行',
+    refunded: '已退款，请勿发货',
     unsure: '商城可能重新打开过它',
     as: { refunded: '已退款', honoured: '已履约' },
   },

@@ -126,6 +126,11 @@ export const PROBLEMS: typeof en.PROBLEMS = {
           : '请逐个查询，了解该怎么做。步骤正在处理的订单，不要再手动退款。',
     };
   },
+  refunded: ({ count, orderIds }) => ({
+    title: `已退款，请勿发货：${orders(count)}在商城里仍显示已支付`,
+    detail: `款项已退还买家。订单：${named(count, orderIds)}`,
+    advice: '请在商城里关闭它们，不要再次退回库存。之后此问题会自动消除。',
+  }),
 
   backlog: (queue) => ({ title: `取消进度落后 ${duration(queue.oldest)}`, ...aboutQueue(queue) }),
   overdue: ({ count, oldest, after, queue }) => ({

@@ -15,6 +15,7 @@ const FATES = {
   'to be decided': '商城可能已重新打开它或已履约，需要人工判断。',
   'being handled': '迟到支付的步骤尚未完成。',
   'handled by its steps': '迟到支付的步骤已经完成。',
+  'do not ship': '它已退款，但仍显示已支付。请勿发货，并在商城里关闭它。',
   'no longer paid': '它在商城里已不是已支付状态。',
   refunded: '已标记为已退款。',
   honoured: '已标记为已履约。',

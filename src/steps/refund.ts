@@ -1,0 +1,33 @@
+/** `refund: true`. It is safe to repeat at any point, since each trade has one refund number. */
+import type { Trades } from '../channels/trades.ts';
+import { changeClaimed } from '../db/journal/claims.ts';
+import { recordOf } from '../db/journal/entries.ts';
+import type { Order } from '../db/shop/orders.ts';
+import { Failure } from '../lib/failure.ts';
+import { HOUR, SECOND } from '../lib/time/units.ts';
+import type { Runtime } from '../observe/runtime.ts';
+import type { Attempt, Result } from './attempt.ts';
+import { mayBeShipped } from './late-payment.ts';
+
+/** Alipay's refund query must not come sooner. */
+const FIRST_LOOK = 10 * SECOND;
+
+export async function refund(
+  { config, journal, workerId, clock, trades }: Runtime & { trades: Trades | undefined },
+  attempt: Attempt,
+  order: Order | undefined,
+): Promise<Result> {
+  const { entry, step } = attempt;
+  const channel = config.payment.channels[order?.channel ?? -1];
+  if (!trades || channel?.kind !== 'builtIn') throw new Failure('permanent', { code: 'no paid trade' });
+  const { pending, said } = await trades.refund(channel, entry.orderId, (request) => attempt.call(step, request));
+  attempt.succeed(attempt.clean(said));
+
+  const { refundingSince = clock.now(), ...rest } = recordOf(entry);
+  const record = JSON.stringify({ ...rest, ...(pending ? { refundingSince } : { refunded: true }) });
+  await changeClaimed(journal, { workerId, step }, [entry.id], { record });
+  if (!pending) return { kind: 'done', doNotShip: mayBeShipped(order) };
+  // A refund to a bank card can take days.
+  const waited = Math.abs(clock.now() - refundingSince);
+  return { kind: 'pending', ms: Math.min(FIRST_LOOK + Math.round(waited / 4), HOUR) };
+}
