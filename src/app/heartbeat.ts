@@ -4,7 +4,6 @@
  */
 import { hostname } from 'node:os';
 import { digestOf } from '../config/config.ts';
-import { formatDuration } from '../config/duration.ts';
 import type { Gate } from '../db/journal/gate.ts';
 import { LEASE_MS, missingState, releaseLease, takeLease } from '../db/journal/mapping-state.ts';
 import type { Pulse } from '../db/journal/pulse.ts';
@@ -12,6 +11,7 @@ import { rewind } from '../db/journal/rewind.ts';
 import { removeWorker, reportWorker, type WorkerReport } from '../db/journal/workers.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { VERSION } from '../lib/version.ts';
+import { formatDuration } from '../lib/wording.ts';
 import type { Alerts } from '../observe/alerts/alerts.ts';
 import type { AlertReview } from '../observe/alerts/review.ts';
 import type { Runtime } from '../observe/runtime.ts';

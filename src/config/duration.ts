@@ -1,8 +1,6 @@
 import { DAY, HOUR, MINUTE, SECOND } from '../lib/time/units.ts';
 import { ConfigError } from './error.ts';
 
-export { formatDuration } from '../lib/wording.ts';
-
 export const UNITS = { seconds: SECOND, minutes: MINUTE, hours: HOUR, days: DAY };
 
 const SPELLINGS: [RegExp, number][] = [

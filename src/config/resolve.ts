@@ -1,9 +1,10 @@
 import type { z } from 'zod';
 import { propertyOf } from '../lib/errors.ts';
 import { proxies } from '../lib/http.ts';
+import { formatDuration } from '../lib/wording.ts';
 import { type Config, calleesOf, type FollowUp, type Reminder, type Retry, type SqlStep } from './config.ts';
 import { conflictsIn, isSection } from './conflicts.ts';
-import { formatDuration, parseDuration } from './duration.ts';
+import { parseDuration } from './duration.ts';
 import { fillVariables } from './environment.ts';
 import { ConfigError } from './error.ts';
 import { toMapping } from './orders.ts';

@@ -8,7 +8,6 @@ import type { Brakes } from '../cancel/brakes/review.ts';
 import { extended, parkedIn } from '../cancel/decide.ts';
 import { checkKeys, reviewKeyCheck } from '../cancel/key-check.ts';
 import { CANCEL_STEP } from '../config/config.ts';
-import { formatDuration } from '../config/duration.ts';
 import { type Entry, entriesOfOrders, mayWaitAt } from '../db/journal/entries.ts';
 import { type Doubt, readState, saveState } from '../db/journal/mapping-state.ts';
 import type { Timeouts } from '../db/shop/deadlines.ts';
@@ -17,6 +16,7 @@ import { type Range, type UnpaidOrder, UnpaidOrders } from '../db/shop/unpaid-or
 import { Outage } from '../lib/failure.ts';
 import { HOUR, SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
+import { formatDuration } from '../lib/wording.ts';
 import type { TriggerContext } from './context.ts';
 import { Doubts } from './doubts.ts';
 import type { DueOrders } from './due-orders.ts';

@@ -1,7 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { formatDuration } from '../../config/duration.ts';
 import type { LetterFilter } from '../../db/journal/dead-letters.ts';
-import { counted } from '../../lib/wording.ts';
+import { counted, formatDuration } from '../../lib/wording.ts';
 import { type JournalContext, UsageError } from '../../ops/context.ts';
 import {
   ignore,

@@ -1,10 +1,9 @@
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import { baseNameOf, type Config } from '../../config/config.ts';
-import { formatDuration } from '../../config/duration.ts';
 import { propertyOf } from '../../lib/errors.ts';
 import { groupBy } from '../../lib/lists.ts';
-import { counted } from '../../lib/wording.ts';
+import { counted, formatDuration } from '../../lib/wording.ts';
 import type { History } from '../../ops/history.ts';
 import { JSON_OPTION, table } from './output.ts';
 import { configsOf, onlyOne, openJournal } from './session.ts';

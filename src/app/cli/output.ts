@@ -2,8 +2,8 @@
 import { styleText } from 'node:util';
 import Table from 'cli-table3';
 import { type Command, Option } from 'commander';
-import { formatDuration } from '../../config/duration.ts';
 import { SECOND } from '../../lib/time/units.ts';
+import { formatDuration } from '../../lib/wording.ts';
 
 export const JSON_OPTION = new Option('--json', 'print JSON');
 

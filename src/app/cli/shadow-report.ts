@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { formatDuration } from '../../config/duration.ts';
-import { counted } from '../../lib/wording.ts';
+import { counted, formatDuration } from '../../lib/wording.ts';
 import type { ShadowReport, Tally } from '../../ops/shadow/report.ts';
 import { JSON_OPTION, plain, styled } from './output.ts';
 import { withTables } from './session.ts';

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import type { Config } from '../../config/config.ts';
-import { formatDuration } from '../../config/duration.ts';
 import { groupBy } from '../../lib/lists.ts';
-import { counted } from '../../lib/wording.ts';
+import { counted, formatDuration } from '../../lib/wording.ts';
 import { ENGLISH } from '../../lib/words/english.ts';
 import { STATUS } from '../../observe/problems/problem.ts';
 import { type Verdict, verdictAcross } from '../../observe/problems.ts';

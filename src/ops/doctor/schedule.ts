@@ -2,13 +2,12 @@
 
 import { checkCopy } from '../../cancel/brakes/copy.ts';
 import { brakesOf, isOutdated } from '../../cancel/brakes/life-cycle.ts';
-import { formatDuration } from '../../config/duration.ts';
 import { readBrakes } from '../../db/journal/brakes.ts';
 import type { Orders } from '../../db/shop/orders.ts';
 import { UnpaidOrders } from '../../db/shop/unpaid-orders.ts';
 import { Cron } from '../../lib/time/cron.ts';
 import { MINUTE, SECOND } from '../../lib/time/units.ts';
-import { counted } from '../../lib/wording.ts';
+import { counted, formatDuration } from '../../lib/wording.ts';
 import { say, textOf } from '../../lib/words/text.ts';
 import { readAdoption } from '../adoption.ts';
 import { failed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';

@@ -3,7 +3,6 @@
 import { Cluster } from 'ioredis';
 import { tryKeyCheck } from '../../cancel/key-check.ts';
 import { outsideSteps } from '../../config/config.ts';
-import { formatDuration } from '../../config/duration.ts';
 import { connectDatabase, nameDatabase, productOf, ServerTooOld } from '../../db/connect.ts';
 import { readNow } from '../../db/query.ts';
 import { readOnlyBy } from '../../db/server.ts';
@@ -11,6 +10,7 @@ import { messageOf } from '../../lib/errors.ts';
 import { connectRedis, nameRedis, ping, type RedisAddress, type RedisClient } from '../../lib/redis/connect.ts';
 import { Clock } from '../../lib/time/clock.ts';
 import { MINUTE, SECOND } from '../../lib/time/units.ts';
+import { formatDuration } from '../../lib/wording.ts';
 import { queuePrefix } from '../../schedule/queue.ts';
 import { failed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';
 

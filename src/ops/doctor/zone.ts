@@ -3,7 +3,6 @@
  * the future. An order that merely looks old may come from a quiet shop, so that is only a warning.
  */
 
-import { formatDuration } from '../../config/duration.ts';
 import { select } from '../../db/query.ts';
 import type { Order, Orders } from '../../db/shop/orders.ts';
 import type { RedisClient } from '../../lib/redis/connect.ts';
@@ -11,7 +10,7 @@ import { callsIn } from '../../lib/sql/calls.ts';
 import { tokenize } from '../../lib/sql/tokens.ts';
 import { HOUR, MINUTE } from '../../lib/time/units.ts';
 import { formatOffset } from '../../lib/time/zones.ts';
-import { counted } from '../../lib/wording.ts';
+import { counted, formatDuration } from '../../lib/wording.ts';
 import { tell } from '../../lib/words/text.ts';
 import { type KeyGap, measureKeyGap } from '../../schedule/doubts.ts';
 import { failed, ok, type Verdict, warning } from '../checks/check.ts';

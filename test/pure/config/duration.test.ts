@@ -1,7 +1,8 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatDuration, parseDuration } from '../../../src/config/duration.ts';
+import { parseDuration } from '../../../src/config/duration.ts';
 import { ConfigError } from '../../../src/config/error.ts';
+import { formatDuration } from '../../../src/lib/wording.ts';
 
 const seed = 1;
 
