@@ -1,6 +1,8 @@
 import { text } from 'node:stream/consumers';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, type TestContext, test, vi } from 'vitest';
+import { CHINESE } from '../../src/lib/words/chinese.ts';
+import { ENGLISH } from '../../src/lib/words/english.ts';
 import { startShopWithConsole, through } from '../support/console.ts';
 import { startProxy } from '../support/proxy.ts';
 import { mysqlUrl } from '../support/servers.ts';
@@ -73,7 +75,7 @@ test('an operator finds an order, reads its dead letter, replays the group and s
   await lookUp(page, ids[0]);
   await sees(page, '#order h2', ids[0]);
   await page.getByRole('link', { name: 'Its job in Bull Board' }).click();
-  await sees(page, '#root', ids[0]);
+  await sees(page, '#root', 'Cancelled. Its follow-ups, and any dead letter, are on the page');
   expect(faults).toEqual([]);
 });
 
@@ -164,38 +166,58 @@ test('the verdict says when MySQL or the worker is gone, and the last figures st
 });
 
 test.for([
-  [
-    'en-US',
-    1280,
-    { more: 'Give more time', due: 'not due', refunded: 'Refunded', healthy: 'Healthy', download: 'Download CSV' },
-  ],
-  ['zh-CN', 360, { more: '延长时间', due: '已延长至', refunded: '已退款', healthy: '运行正常', download: '下载 CSV' }],
+  ['en-US', ENGLISH],
+  ['zh-CN', CHINESE],
 ] as const)(
-  'support extends, resolves and downloads on one of two workers, in %s',
-  async ([locale, width, says], t) => {
+  'support gives any time, takes it back, resolves and downloads, on a phone and one of two workers, in %s',
+  async ([locale, words], t) => {
     const { shop, serve } = await startShopWithConsole(t, { config: { orders: { ...ORDERS, number: 'kind' } } });
     await serve();
     const { url } = await serve();
-    const late = await shop.addOrder({ kind: 'A100' });
-    await shop.addOrder({ kind: '200', dueIn: 600_000 });
+    const late = await shop.addOrder({
+      kind: 'A100',
+      lines: [
+        [1, 1],
+        [99, 1],
+      ],
+    });
+    await shop.addOrder({ kind: 'SO-200', dueIn: 600_000 });
     await shop.entriesIn('done');
     await shop.query("UPDATE orders SET status = 'PAID', paid_at = NOW(3) WHERE id = ?", [late]);
-    const { page, faults } = await open(t, url, { locale, viewport: { width, height: 740 }, timezoneId: 'UTC' });
-
-    await lookUp(page, ' ＃２００');
-    await press(page, '#order', says.more);
-    await sees(page, '#order .timeline', locale === 'en-US' ? 'Given more time' : says.due);
+    const { page, faults } = await open(t, url, {
+      locale,
+      viewport: { width: 390, height: 740 },
+      isMobile: true,
+      timezoneId: 'UTC',
+    });
     await page.locator('#late').waitFor();
-    expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(width);
-    await press(page, '#late', says.refunded);
-    await sees(page, 'h1', says.healthy);
+    await sees(page, '#steps .tag', words.steps.missing('1'));
+    expect(await page.evaluate('[document.documentElement.scrollWidth, innerWidth]')).toEqual([390, 390]);
+
+    await lookUp(page, '订单号：ＳＯ–２００');
+    await page.getByRole('button', { name: words.order.moreTime }).click();
+    await page.getByRole('dialog').getByRole('combobox').selectOption('h');
+    await page.getByRole('spinbutton').fill('2.5');
+    await refreshed(page);
+    await page.keyboard.press('Enter');
+    const [{ record }] = await shop.entriesIn('extended');
+    expect(JSON.parse(record).until - JSON.parse(record).from).toBe(9_000_000);
+    await sees(page, '#order .timeline', words.messages['story.extended']());
+    await press(page, '#order', words.order.takeBack);
+    await sees(page, '#order .timeline', words.messages['story.taken-back']());
+    const { y, height } = (await page.locator('#notice').boundingBox())!;
+    expect(y + height).toBeLessThan(740);
+    expect(await page.getByRole('button', { name: words.order.takeBack }).count()).toBe(0);
+
+    await press(page, '#late', words.late.as.refunded);
+    await sees(page, 'h1', words.verdict.healthy);
     expect(await page.locator('#workers li').count()).toBe(2);
     if (locale === 'zh-CN') expect(await page.locator('#actions').innerText()).not.toMatch(/[a-z]{2}/i);
 
     await page.locator('[name=from]').fill('2020-01-01');
     const [download] = await Promise.all([
       page.waitForEvent('download'),
-      page.getByRole('button', { name: says.download }).click(),
+      page.getByRole('button', { name: words.history.download }).click(),
     ]);
     expect(await text(await download.createReadStream())).toMatch(/\r\n1,A100,[\d :-]+,skus 1 × 1,/);
     expect(faults).toEqual([]);
