@@ -41,7 +41,10 @@ export function reportOn(config: Config, standing: Standing): Report {
   );
   return {
     verdict: (['due', 'waiting'].includes(verdict) && stoppedVerdict) || verdict,
-    says: [...says, ...unfinished.map(placeOf), ...stopSays, ...closing],
+    // A quotation has no clear end, so nothing should follow it.
+    says: [...says, ...unfinished.map(placeOf), ...stopSays, ...closing].toSorted(
+      (a, b) => Number(!!a.quote) - Number(!!b.quote),
+    ),
     next: nextForPerson(config, current, fate) ?? stoppedNext ?? nextForWork(unfinished) ?? next,
   };
 }

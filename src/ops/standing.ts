@@ -1,8 +1,9 @@
 /** The facts that the report on an order is made from. They are read by SELECT alone, also before the first start. */
+import { countTargets, restoresOf } from '../cancel/brakes/missing-targets.ts';
 import { keysLeft } from '../cancel/key-check.ts';
 import { CANCEL_STEP, cancellingSteps, stepAt } from '../config/config.ts';
 import { type Entry, entriesOfOrders, isWaiting } from '../db/journal/entries.ts';
-import { EVERYTHING, pausesOver } from '../db/journal/pauses.ts';
+import { EVERYTHING, holdsSomeOrders, pausesOver, readPauses } from '../db/journal/pauses.ts';
 import { liveWorkers } from '../db/journal/workers.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { type Message, say } from '../lib/words/text.ts';
@@ -31,7 +32,8 @@ export async function readStanding(context: ShopContext, adoption: Adoption, id:
   const entries = all.filter(({ kind }) => kind !== 'reminder');
   const [keyLeft = -1] = await keysLeft(context, [id]);
   const order = (await orders.read(journal.db, [id])).get(id);
-  const hold = await pauseIn(context, adoption, entries.findLast(isWaiting)?.waitsAt);
+  const pause = await pauseIn(context, adoption, entries.findLast(isWaiting)?.waitsAt);
+  const hold = pause ?? (state && order?.unpaid ? await brakeOn(context, id) : undefined);
   const workerRuns = !!state && (await liveWorkers(journal)).length > 0;
   return { order, entries, reminders, keyLeft, adoptedAt, hold, workerRuns };
 }
@@ -53,4 +55,14 @@ async function pauseIn(
   const pause =
     pauses.find(({ step }) => step === EVERYTHING) ?? pauses.find(({ by }) => by !== 'breaker') ?? pauses[0];
   return pause && { code: 'order.paused', step: pause.step === EVERYTHING ? undefined : pause.step, by: pause.by };
+}
+
+/** The brake on a `restore` that holds back this order, since the step finds none of its targets. */
+async function brakeOn(context: ShopContext, id: string): Promise<Hold | undefined> {
+  const braked = (await readPauses(context.journal)).filter(holdsSomeOrders).map(({ step }) => step);
+  for (const restore of restoresOf(context).filter(({ name }) => braked.includes(name))) {
+    const { count, missing } = await countTargets(context.journal.db, restore, [id]);
+    if (count > 0 && missing === count) return { code: 'order.paused', step: restore.name, by: 'brake' };
+  }
+  return undefined;
 }

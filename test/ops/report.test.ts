@@ -1,6 +1,9 @@
 /** The report follows the order as it is now, and the story and the history leave nothing out. */
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { migrate } from '../../src/db/journal/migrate.ts';
 import { CHINESE } from '../../src/lib/words/chinese.ts';
+import { ENGLISH } from '../../src/lib/words/english.ts';
 import { explain } from '../../src/ops/explain.ts';
 import { extend, undoExtension } from '../../src/ops/extend.ts';
 import { history } from '../../src/ops/history.ts';
@@ -109,6 +112,41 @@ test('the report names what an order waits for, and how to end that', async (t) 
   await worker.stop();
   expect(await explain(context, id)).toMatchObject({ verdict: 'cancelled', next: { kind: 'status' } });
 });
+
+test('an order that a brake holds back is told from one that goes', async (t) => {
+  const shop = await startShop(t);
+  const held = await shop.addOrder({ lines: [[99, 1]] });
+  const worker = await shop.worker();
+  await until('the brake', () => shop.value("SELECT 1 FROM order_timeout_pauses WHERE paused_by = 'brake'"));
+  await worker.stop();
+  const stocked = await shop.addOrder();
+  const context = await shop.context();
+
+  expect((await explain(context, held)).summary).toContain('The step release-stock is paused by a brake.');
+  expect(await explain(context, stocked)).toMatchObject({ verdict: 'no-worker' });
+});
+
+test.for(['format-1.sql', 'format-2.sql'])(
+  'every order that %s holds has a story in both languages',
+  async (file, t) => {
+    const shop = await startShop(t);
+    await shop.query('DROP TABLE orders, order_lines, skus');
+    await shop.query(readFileSync(new URL(`../db/${file}`, import.meta.url), 'utf8'));
+    const context = await shop.context();
+    await migrate(context.config.database);
+    const entries = await shop.query('SELECT order_id, error FROM order_timeout_journal');
+    expect(entries.filter(({ error }) => error).length).toBeGreaterThan(0);
+
+    for (const { order_id: id, error } of entries) {
+      for (const words of [ENGLISH, CHINESE]) {
+        const report = await explain({ ...context, words }, `id:${id}`);
+        expect(report.story).not.toEqual([]);
+        expect(report.entries).toContainEqual(expect.objectContaining({ error }));
+        expect(JSON.stringify(report)).not.toMatch(/undefined|NaN/);
+      }
+    }
+  },
+);
 
 test('nobody is told to replay the letter of an order that has been paid', async (t) => {
   const steps = [{ name: 'spoil', sql: 'UPDATE skus SET stock = NULL WHERE id = :id' }];
