@@ -14,7 +14,7 @@ import type { Needs } from './writes.ts';
 export type Missing = { step: string; table: string; key: string };
 
 type Context = Shop & { config: Config };
-export type Records = Map<string, CancellationRecord>;
+type Records = Map<string, CancellationRecord>;
 
 /** By order, as things are before `cancel`. */
 export async function readRecords(db: Knex, context: Context, ids: string[]): Promise<Records> {

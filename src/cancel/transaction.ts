@@ -11,7 +11,7 @@ import { inTransaction } from '../db/journal/journal.ts';
 import { awaitTurn } from '../db/journal/turns.ts';
 import { Locks } from '../db/shop/targets.ts';
 import type { Candidate, Outcomes } from './candidate.ts';
-import { JournalDraft } from './draft.ts';
+import { draftEntries } from './draft.ts';
 import type { GroupContext } from './guards.ts';
 import { type Due, idsOf, lockAndDecide } from './last-check.ts';
 import type { Missing } from './record.ts';
@@ -43,7 +43,7 @@ async function cancelDue(context: GroupContext, due: Due[], outcomes: Outcomes):
   // No lock covers a row that is yet to match, so two such orders could each miss the other's cancellation.
   if (context.oneAtATime) await awaitTurn(trx, context.turn);
   const needs = await readNeeds(trx, context, idsOf(due));
-  const draft = await JournalDraft.write(context, due, needs, locks);
+  const draft = await draftEntries(context, due, needs, locks);
   if (needs.size > 0) await awaitTurn(trx, context.turn);
 
   // From here to the commit, a checkout may have to wait.

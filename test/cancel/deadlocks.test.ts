@@ -2,9 +2,9 @@
 import { expect, type TestContext, test } from 'vitest';
 import { runGroup } from '../../src/cancel/group.ts';
 import { forShare } from '../../src/db/connect.ts';
-import { checkOrderIndexes } from '../../src/ops/doctor/locks.ts';
+import { checkOrderIndexes, checkSnapshots } from '../../src/ops/doctor/locks.ts';
 import { openCore } from '../support/core.ts';
-import { flavor, mysqlOnly } from '../support/servers.ts';
+import { flavor, mysqlOnly, ownMysql } from '../support/servers.ts';
 import { ORDERS, RELEASE_STOCK, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
@@ -86,6 +86,15 @@ mysqlOnly('doctor asks for a unique key on a number that only such an index has'
   expect(await told()).toMatchObject([{ level: 'ok', message: expect.stringContaining('by_sn') }]);
   await shop.query('ALTER TABLE orders DROP KEY by_sn');
   expect(await told()).toEqual([]);
+});
+
+test('doctor speaks of innodb_snapshot_isolation where it is on', async (t) => {
+  const own = flavor === 'mariadb' ? await ownMysql(t, { args: ['--innodb-snapshot-isolation=ON'] }) : undefined;
+  const shop = await startShop(t, { mysql: own?.url() });
+
+  const verdicts = await checkSnapshots(await shop.context());
+
+  expect(verdicts).toMatchObject(own ? [{ message: expect.stringContaining('error 1020') }] : []);
 });
 
 const LOG = `CREATE TABLE buyers (id INT PRIMARY KEY, checkouts INT);
