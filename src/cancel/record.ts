@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Knex } from 'knex';
 import type { Config, FollowUp } from '../config/config.ts';
 import type { CancellationRecord } from '../db/journal/entries.ts';
-import { jsonRow, MAX_BYTES, type Row, readSparing } from '../db/query.ts';
+import { isTooLarge, jsonRow, type Row, readSparing } from '../db/query.ts';
 import { type Locks, showKey } from '../db/shop/targets.ts';
 import { asStep, classifySql, isPassing, Outage } from '../lib/failure.ts';
 import { formatAmount } from '../steps/amounts.ts';
@@ -74,9 +74,7 @@ async function rowsOf(
     ]);
   // But a statement may delete what the step has to give back, so those rows must be kept, or nothing happens.
   if (step.kind === 'redis' && config.orders.cancel.kind === 'statement') return asStep(step.name, read(ids));
-  return (await readSparing(ids, read).catch(unlessEnded)).filter(
-    ([, rows]) => JSON.stringify(rows).length <= MAX_BYTES,
-  );
+  return (await readSparing(ids, read).catch(unlessEnded)).filter(([, rows]) => !isTooLarge(rows));
 }
 
 function asText(row: Row): Row {

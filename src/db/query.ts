@@ -11,7 +11,7 @@ export type Row = Record<string, unknown>;
 
 const JSON_TYPE = 245;
 /** Of one order's `fields`, and of its `items` at one step. */
-export const MAX_BYTES = 2 ** 20;
+const MAX_BYTES = 2 ** 20;
 
 /** A longer statement would save no time, and cost memory on both sides. */
 const LONGEST_INSERT = 2 ** 22;

@@ -14,6 +14,7 @@ export type Column = {
   charset: string | null;
   collation: string | null;
   comment: string;
+  nullable: boolean;
   /** Whether it is a part of the primary key. */
   primary: boolean;
   /** Whether the server sets it at every update, and whether it works it out from other columns. */
@@ -57,7 +58,7 @@ function inCatalogue(name: string): string {
 }
 
 type ColumnRow = Pick<Column, 'name' | 'type' | 'charset' | 'collation'> &
-  Record<'table' | 'extra' | 'keyKind', string> &
+  Record<'table' | 'extra' | 'keyKind' | 'nullable', string> &
   Record<'scale' | 'full' | 'comment' | 'generatedAs', string | Buffer | null>;
 
 async function columnsOf(db: Knex, where: string): Promise<(Column & { table: string })[]> {
@@ -65,13 +66,14 @@ async function columnsOf(db: Knex, where: string): Promise<(Column & { table: st
     db,
     `SELECT table_name AS \`table\`, column_name AS name, data_type AS type, numeric_scale AS scale,
        character_set_name AS charset, collation_name AS collation, extra AS extra, column_type AS \`full\`,
-       column_comment AS comment, column_key AS keyKind, generation_expression AS generatedAs
+       column_comment AS comment, column_key AS keyKind, is_nullable AS nullable, generation_expression AS generatedAs
      FROM information_schema.columns WHERE ${where} ORDER BY table_name, ordinal_position`,
   );
   return rows.map(({ extra, scale, full, comment, keyKind, generatedAs, ...row }) => ({
     ...row,
     comment: String(comment),
     generatedAs: generatedAs?.length ? String(generatedAs) : undefined,
+    nullable: row.nullable === 'YES',
     primary: keyKind === 'PRI',
     members: membersOf(String(full)),
     scale: Number(scale),

@@ -8,6 +8,7 @@ import { assigning, type Footprint } from '../db/shop/footprint.ts';
 import { locateTable, locateTargetKey } from '../db/shop/locate.ts';
 import { columnOf, OrderSql } from '../db/shop/order-sql.ts';
 import { KEYS_A_STATEMENT, showKey, type Target, TargetTable } from '../db/shop/targets.ts';
+import { columnNamed } from '../db/tables.ts';
 import { Failure } from '../lib/failure.ts';
 import { chunksOf, groupBy } from '../lib/lists.ts';
 import { isAdditive } from '../lib/sql/assignments.ts';
@@ -56,7 +57,7 @@ export class Restore {
       const own: Line[] = [];
       for (const row of rows) {
         const [values, amount] = [this.keyColumns.map((name) => columnOf(row, name)), columnOf(row, 'amount')];
-        if (amount !== null && !values.includes(null))
+        if (amount !== null && this.namesRow(values))
           own.push({ table, key: table.keyOf(values), amount: parseAmount(amount) });
       }
       lines.set(id, own);
@@ -67,6 +68,13 @@ export class Restore {
       lines.set(id, sumByKey(own));
     }
     return lines;
+  }
+
+  /** A part of a key may be NULL where its column may, as the variant is for a product that has none. */
+  private namesRow(values: unknown[]): boolean {
+    const { table, columns } = this.table;
+    const fits = columns.every(({ name }, at) => values[at] !== null || columnNamed(table, name)?.nullable);
+    return fits && values.some((value) => value !== null);
   }
 
   /**

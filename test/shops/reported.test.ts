@@ -34,6 +34,23 @@ test("a credit note's lines land on the note that the step before has added", as
   ).toBe(40);
 });
 
+test('a product without variants gets its stock back, and a line without a product gives nothing', async (t) => {
+  const from = 'SELECT order_id, product, variant, qty AS amount FROM line WHERE order_id IN (:ids)';
+  const shop = await smallShop(
+    t,
+    `${ORDERS}; CREATE TABLE line (order_id INT, product INT, variant INT, qty INT, KEY (order_id));
+     CREATE TABLE stock (id INT PRIMARY KEY, product INT NOT NULL, variant INT, qty INT, UNIQUE (product, variant));
+     INSERT INTO orders VALUES (1, 0, ${PAST}), (2, 0, ${PAST});
+     INSERT INTO line VALUES (1, 10, 1, 2), (1, 20, NULL, 3), (2, 20, NULL, 4), (2, NULL, 1, 5);
+     INSERT INTO stock VALUES (1, 10, 1, 0), (2, 20, NULL, 0), (3, 20, 1, 0)`,
+    { steps: [restoring(from, { key: ['product', 'variant'] })] },
+  );
+
+  await shop.run(2);
+  expect(await shop.value('SELECT GROUP_CONCAT(qty ORDER BY id) FROM stock')).toBe('2,7,0');
+  expect(await shop.value("SELECT COUNT(*) FROM order_timeout_journal WHERE record LIKE '%missed%'")).toBe(0);
+});
+
 test('doctor names the missing zone tables, for which no venue has a deadline', async (t) => {
   const sql = "CONVERT_TZ(due, (SELECT zone FROM venue WHERE venue.id = orders.id), '+00:00')";
   const shop = await smallShop(

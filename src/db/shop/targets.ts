@@ -48,7 +48,7 @@ export class TargetTable {
   keyOf(values: unknown[]): string {
     const { columns } = this;
     if (columns.length === 1) return String(columns[0]?.type.read(values[0]));
-    return JSON.stringify(columns.map(({ type }, index) => type.read(values[index])));
+    return JSON.stringify(columns.map(({ type }, index) => (values[index] === null ? null : type.read(values[index]))));
   }
 
   columnsAs(alias = this.table.name): string[] {
@@ -58,10 +58,11 @@ export class TargetTable {
   /** SQL that holds for the rows with these keys. */
   among(keys: string[], alias?: string): string {
     const names = this.columnsAs(alias);
-    const matching = (parts: string[][]): string =>
-      this.columns.map(({ type }, index) => `${names[index]} IN (${type.list(parts[index] ?? [])})`).join(' AND ');
-    if (names.length === 1) return matching([keys]);
-    return `(${keys.map((key) => matching((JSON.parse(key) as string[]).map((part) => [part]))).join(' OR ')})`;
+    const oneOf = (values: string[], at: number): string => `${names[at]} IN (${this.columns[at]?.type.list(values)})`;
+    if (names.length === 1) return oneOf(keys, 0);
+    const matching = (parts: (string | null)[]): string =>
+      parts.map((part, at) => (part === null ? `${names[at]} IS NULL` : oneOf([part], at))).join(' AND ');
+    return `(${keys.map((key) => matching(JSON.parse(key) as (string | null)[])).join(' OR ')})`;
   }
 
   /** Those of the keys that have a row, as the table spells them. */
@@ -111,8 +112,8 @@ export function nameOf({ table, key }: Target): string {
 
 /** A key for people: `7`, or `east, tea`. */
 export function showKey(key: string): string {
-  const parts = key.startsWith('["') ? parseJson(key) : undefined;
-  return Array.isArray(parts) ? parts.join(', ') : key;
+  const parts = /^\[("|null,)/.test(key) ? parseJson(key) : undefined;
+  return Array.isArray(parts) ? parts.map((part) => String(part ?? 'NULL')).join(', ') : key;
 }
 
 /** What one transaction knows about the targets that it has tried to lock. It never waits for one. */
