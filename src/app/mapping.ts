@@ -45,17 +45,17 @@ type Opened = Runtime & Shop & WithTrades & { gate: Gate };
 export async function openMapping(shared: Shared, config: Config, mayMigrate: boolean): Promise<Opened> {
   const db = await shared.database(config);
   const journal = { db, name: config.name };
-  const shop = await shared.chore(config, async () => {
+  const shop = await shared.atLowPriority(config, async () => {
     const opened = await openShop(db, config);
     await shared.checkServer(config, journal);
     await requirePassing(MAPPING, { config, journal, shop: opened });
     return opened;
   });
   const trades = await openTrades(db, { ...shop, config, http: shared.common.http });
-  // No chore, since it may wait for minutes.
+  // Not among those, since it may wait for minutes.
   await shared.prepareTables(config, db, mayMigrate);
   const servers = { config, journal, redis: shared.redis(config.redis) };
-  const runtime = await shared.chore(config, async () => {
+  const runtime = await shared.atLowPriority(config, async () => {
     await adopt(journal, config);
     await reviewCopy(servers, await readState(journal));
     return createRuntime(servers, shared.common);

@@ -59,8 +59,8 @@ export class Shared {
   }
 
   /** Starts and readings for the console go through here, so that dozens of them do not crowd out cancelling. */
-  chore<Result>(config: Config, work: () => Promise<Result>): Promise<Result> {
-    return this.once(['chores', serverOf(config)], () => new Semaphore(2)).runExclusive(work);
+  atLowPriority<Result>(config: Config, work: () => Promise<Result>): Promise<Result> {
+    return this.once(['low priority', serverOf(config)], () => new Semaphore(2)).runExclusive(work);
   }
 
   checkServer(config: Config, journal: Journal): Promise<void> {

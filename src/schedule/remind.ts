@@ -10,6 +10,7 @@ import { type Entry, entriesOfOrders } from '../db/journal/entries.ts';
 import { jsonRow, readSparing } from '../db/query.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { Batch } from '../lib/batch.ts';
+import { SECOND } from '../lib/time/units.ts';
 import type { Note } from '../lib/words/en/notes.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from '../steps/attempt.ts';
@@ -20,6 +21,7 @@ import type { Work } from '../steps/runner.ts';
 
 type Facts = { order: Order | undefined; entries: Entry[] };
 
+const FRESH_FOR = 2 * SECOND;
 export const TOO_LATE: Note = 'it was too late to send';
 const FAILED: Note = 'it could not be delivered';
 
@@ -67,8 +69,11 @@ export function reminderWork(context: Runtime & Shop, reminder: Reminder): Work 
     return async (attempt) => {
       const { entry } = attempt;
       const { orderId, deadlineAt } = entry;
+      const asked = performance.now();
       const obstacle = obstacleTo(reminder, entry, await facts.ask(orderId));
       if (obstacle) return obstacle;
+      // After a stall or a freeze, the buyer may have paid since the order was read.
+      if (performance.now() - asked > FRESH_FOR) return { kind: 'postponed', until: entry.dueAt };
       const data = { fields: fields.get(orderId) ?? {}, items: items?.get(orderId)?.map(jsonRow) };
       const event = {
         ...eventOf('order.expiring', config.name, name, { ...entry, createdAt: deadlineAt - reminder.before }, data),

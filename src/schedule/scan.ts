@@ -81,6 +81,8 @@ export class Scan {
     const full = clock.now() >= this.reach.fullAt;
     const overdue = full || this.loop.mayFind(unpaid.query(since(Math.max(start, this.last?.adoptedAt ?? 0))));
     if (await this.leaveOut(overdue)) return;
+    // One statement at a time, or an idle worker would set up a second connection at each tick.
+    const worthReading = await overdue;
     if (full) this.reach.restart(clock.now());
     // A pass that fails halfway leaves this unset, so the next one reaches back.
     this.last = undefined;
@@ -99,7 +101,7 @@ export class Scan {
       saveState(journal, this.findings.review(some, state, clock.now(), doubts()));
     const looks = new ScanBudget();
     let [oldest, measureAt] = [now, 0];
-    for await (const page of (await overdue) ? unpaid.pages(since(from)) : []) {
+    for await (const page of worthReading ? unpaid.pages(since(from)) : []) {
       oldest = page.reduce((least, { deadline }) => Math.min(least, deadline), oldest);
       await this.offer(await this.brakes.withoutSuspects(page, unpaid, timeouts), found);
       while (this.due.ready >= this.due.plenty && !stop.aborted) {
@@ -115,6 +117,7 @@ export class Scan {
     // A pass that has waited has counted orders which are long gone.
     await publish(measureAt > 0 ? await this.measure(found, timeouts, now) : found);
     meter.overdue(found.overdue.count);
+    await this.context.outages.guard('counting', () => meter.write(journal));
     this.nameUnreadable();
     const troubled = this.brakes.holding || doubts().length > 0 || this.context.outages.current().length > 0;
     const calm = oldest === now && unpaid.unreadable.size === 0 && !changed && !troubled;

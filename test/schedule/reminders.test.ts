@@ -76,6 +76,9 @@ test.concurrent('a reminder goes out once for each deadline, and is counted with
   expect(await reaches(tooLate, 'dropped')).toMatchObject({ note: 'it was too late to send' });
   expect(await shop.status(notYet)).toBe('UNPAID');
   expect(await status(context)).toMatchObject({ healthy: true, deadLetters: { count: 0 } });
+  const told = async (order: string) => (await shop.cli(['explain', order])).stdout;
+  expect(await told(id)).toMatch(/It is paid[^]*last-call.*HTTP 200/);
+  expect(await told(tooLate)).toMatch(/last-call.*too late to send/);
   await page.showing('/metrics', 'order_timeout_reminders_total{step="last-call",result="paid"} 3');
   await page.showing('/', '3 sent, 1 dropped, 3 then paid');
   expect((await shop.cli(['status'])).stdout).toContain('3 sent, 1 dropped, 3 then paid');

@@ -39,7 +39,7 @@ export class Mappings {
   ask<Answer>(slot: Slot, question: string, read: (mapping: RunningMapping) => Promise<Answer>): Promise<Answer> {
     return this.reads.get(`${slot.config.name} ${question}`, async () => {
       const mapping = this.running(slot);
-      return this.context.shared.chore(slot.config, () => read(mapping));
+      return this.context.shared.atLowPriority(slot.config, () => read(mapping));
     });
   }
 
