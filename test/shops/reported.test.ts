@@ -81,7 +81,8 @@ test('a buyer whose order lapses leaves the set of buyers, and no repeat removes
   expect([await shop.redis.get(left), await shop.redis.smembers(buyers)]).toEqual(['1', ['42']]);
 
   const call = redisCall(shop.redis, shop.config.steps[1].redis, [{ target: buyers, member: 42 }], 'the-same-key');
-  expect(await call.send(t.signal)).toContain(`SREM ${buyers} 42`);
+  await call.send(t.signal);
+  expect(await shop.redis.smembers(buyers)).toEqual([]);
   await shop.redis.sadd(buyers, 42);
   await call.send(t.signal);
   expect(await shop.redis.smembers(buyers)).toEqual(['42']);
