@@ -12,7 +12,7 @@ export type Finding = { rule: string; cases: string[] };
 export type Audit = { findings: Finding[]; exercised: Record<string, number> };
 /** `snapshots` has what each look during the run found wrong. */
 type Records = ShopKind &
-  Pick<Services, 'calls' | 'trades' | 'byHand'> & {
+  Pick<Services, 'calls' | 'wechat' | 'byHand'> & {
     counters: Redis;
     snapshots: Finding[][];
     deadlocks: number;
@@ -84,6 +84,7 @@ export async function audit(db: Pool, records: Records, scanWindowMs: number): P
     ...(await check(db, { ...RULES, 'a late payment went unreported': `SELECT id FROM ${unreported(records)}` })),
     ...(await auditCalls(db, records)),
     ...(await auditRefunds(db, records)),
+    ...(await auditReminders(db, records)),
     {
       rule: 'stock and cancellations disagreed in a snapshot',
       cases: records.snapshots.flat().flatMap(({ cases }) => cases),
@@ -154,12 +155,12 @@ async function auditCalls(db: Pool, { calls, counters }: Records): Promise<Findi
     { rule: 'a follow-up was neither delivered nor a dead letter', cases: lost },
     { rule: 'a follow-up went out under more keys than there were cancellations', cases: doubled },
     { rule: 'a follow-up that never failed is a dead letter', cases: needless },
-    { rule: 'two calls share a key', cases: shared.map((call) => JSON.stringify(call)) },
+    { rule: 'two calls share a key', cases: shown(shared) },
     { rule: 'a redis step did not count once', cases: miscounted },
   ];
 }
 
-async function auditRefunds(db: Pool, { calls, byHand, declares }: Records): Promise<Finding[]> {
+async function auditRefunds(db: Pool, { calls, byHand, declares, builtIn }: Records): Promise<Finding[]> {
   // Nobody approves here, so a refund takes an order that is still cancelled, or the file's word.
   const proven = `SELECT id FROM orders WHERE paid_late = 'apart' OR paid_late = 'overwritten' AND ${declares}`;
   const late = (await select<{ id: number }>(db, proven)).map(({ id }) => id);
@@ -169,28 +170,50 @@ async function auditRefunds(db: Pool, { calls, byHand, declares }: Records): Pro
   );
   const refunds = calls.filter(({ service }) => service === 'refund');
   const of = (id: number): Call[] => refunds.filter(({ orderId }) => orderId === id);
-  const again = ({ orderId, at }: Call): boolean =>
-    keysOf(of(orderId)) > 1 || at > (byHand.get(orderId) ?? at) + ON_ITS_WAY_MS;
+  // A built-in channel is asked about the trade first, which may take longer, and itself refuses a second refund.
+  const again = ({ orderId, at }: Call): boolean => !builtIn && at > (byHand.get(orderId) ?? at) + ON_ITS_WAY_MS;
   const settled = (id: number): boolean =>
     byHand.has(id) || of(id).some(({ accepted }) => accepted) || dead.some((letter) => letter.id === id);
-  const shown = (some: Call[]): string[] => some.map((call) => JSON.stringify(call));
   return [
     {
       rule: 'a refund went out without a fact',
       cases: shown(refunds.filter(({ orderId }) => !late.includes(orderId))),
+    },
+    {
+      rule: 'a trade was refunded under two numbers',
+      cases: shown(refunds.filter(({ orderId }) => keysOf(of(orderId)) > 1)),
     },
     { rule: 'a payment was refunded twice', cases: shown(refunds.filter(again)) },
     { rule: 'a late payment was not refunded', cases: late.filter((id) => !settled(id)).map(String) },
   ];
 }
 
+async function auditReminders(db: Pool, { calls }: Records): Promise<Finding[]> {
+  const reminders = calls.filter(({ service }) => service === 'remind');
+  const paid = await select<{ id: number; paid_at: Date }>(
+    db,
+    'SELECT id, paid_at FROM orders WHERE paid_at IS NOT NULL',
+  );
+  const paidAt = new Map(paid.map(({ id, paid_at }) => [id, paid_at.getTime()]));
+  const needless = ({ orderId, at }: Call): boolean => at > (paidAt.get(orderId) ?? at) + ON_ITS_WAY_MS;
+  const rekeyed = (one: Call): boolean =>
+    reminders.some(
+      ({ orderId, deadline, key }) => orderId === one.orderId && deadline === one.deadline && key !== one.key,
+    );
+  return [
+    { rule: 'a buyer who had paid was reminded', cases: shown(reminders.filter(needless)) },
+    { rule: 'a deadline was reminded of under two keys', cases: shown(reminders.filter(rekeyed)) },
+  ];
+}
+
 /** What happened how often, and the least for the run to mean anything. */
 async function exercise(
   db: Pool,
-  { calls, trades, snapshots }: Records,
+  { calls, wechat, builtIn, snapshots }: Records,
   scanWindowMs: number,
 ): Promise<[what: string, seen: number, least: number][]> {
   const lateness = 'TIMESTAMPDIFF(MICROSECOND, deadline, changed_at) / 1000';
+  const trades = [...wechat.trades.values()];
   const followUps = calls.filter(({ service }) => FOLLOW_UPS.includes(service));
   return [
     ['orders', await count(db, 'orders'), 200],
@@ -198,19 +221,29 @@ async function exercise(
     ['inside the window', await count(db, `${CANCELLATIONS} AND ${lateness} <= ${scanWindowMs}`), 20],
     ['beyond the window', await count(db, `${CANCELLATIONS} AND ${lateness} > ${scanWindowMs}`), 1],
     ['paid past the deadline', await count(db, 'orders WHERE paid_at > expires_at'), 10],
-    ['paid at the channel', [...trades.values()].filter((trade) => trade === 'paid').length, 5],
+    [
+      'paid at the channel',
+      trades.filter(({ state }) => state === 'paid').length - (await count(db, "orders WHERE paid_late <> 'no'")),
+      5,
+    ],
     ['extended', await count(db, "changes WHERE was = 'UNPAID' AND became = 'UNPAID'"), 5],
     ['reopened', await count(db, REOPENINGS), 3],
     ['paid late', await count(db, `orders WHERE ${LATE}`), 3],
     ['honoured by hand', await count(db, "orders WHERE paid_late = 'honoured'"), 1],
     ['purged', await count(db, `${CANCELLATIONS} AND order_id NOT IN (SELECT id FROM orders)`), 1],
     ['refunded by hand', await count(db, "orders WHERE status = 'REFUNDED'"), 1],
+    ['refunded at the channel', trades.filter(({ refunds }) => refunds.size > 0).length, builtIn ? 1 : 0],
+    ['reminders', keysOf(calls.filter(({ service }) => service === 'remind')), builtIn ? 10 : 0],
     ['follow-ups delivered', keysOf(followUps.filter(({ accepted }) => accepted)), 100],
     ['calls repeated', followUps.length - keysOf(followUps), 5],
     ['hot checkouts', Number((await select<{ sold: number }>(db, 'SELECT sold FROM skus WHERE id = 1'))[0]?.sold), 300],
     ['snapshots', snapshots.length, 30],
     ['dead letters', await count(db, "order_timeout_journal WHERE state = 'dead'"), 1],
   ];
+}
+
+function shown(calls: Call[]): string[] {
+  return calls.map((call) => JSON.stringify(call));
 }
 
 function keysOf(calls: Call[]): number {

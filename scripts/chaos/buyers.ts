@@ -24,8 +24,8 @@ const PLANS = [
   'purge',
 ] as const;
 
-/** `via` is whether the shop's own code cancels, and `declares` whether its file has `reopens: with-new-time`. */
-export type ShopKind = { via: boolean; declares: boolean };
+/** `via` is whether the shop's own code cancels, and `declares` whether its file has `reopens: with-new-time`. With `builtIn`, the workers call WeChat Pay themselves. */
+export type ShopKind = { via: boolean; declares: boolean; builtIn: boolean };
 type Visit = { order: NewOrder; random: Random; stop: AbortSignal };
 
 export class Buyers {
@@ -66,7 +66,7 @@ export class Buyers {
   private async visit(visit: Visit, firstDeadline: Date): Promise<void> {
     const { order, random, stop } = visit;
     let deadline: Date | undefined = firstDeadline;
-    if (order.byChannel) this.services.trades.set(order.id, 'open');
+    if (order.byChannel) this.services.wechat.open(String(order.id));
     while (deadline) {
       if (random.chance(0.85)) await this.shop.arm(order.id, deadline);
       deadline = stop.aborted ? undefined : await this.act(visit, deadline.getTime());
@@ -97,13 +97,13 @@ export class Buyers {
         if (await this.noted(visit, deadline, 'cancellation')) await this.reviveAndPay(visit, deadline);
         return undefined;
       case 'late':
-        if (await this.noted(visit, deadline, 'cancellation')) await this.payLate(visit);
+        if (await this.chargedLate(visit, deadline)) await this.payLate(visit);
         return undefined;
       case 'apart':
-        if (await this.noted(visit, deadline, 'cancellation')) await this.shop.payApart(order.id);
+        if (await this.chargedLate(visit, deadline)) await this.shop.payApart(order.id);
         return undefined;
       case 'honour':
-        if (await this.noted(visit, deadline, 'cancellation'))
+        if (await this.chargedLate(visit, deadline))
           await this.shop.honour(order, new Date(this.kind.declares ? Date.now() + 60_000 : deadline));
         return undefined;
       case 'purge':
@@ -113,12 +113,13 @@ export class Buyers {
   }
 
   private async pay({ order: { id, byChannel }, random }: Visit, takesMs: number): Promise<void> {
+    const trade = this.services.wechat.trades.get(String(id));
     if (!byChannel) {
       await this.shop.pay(id, takesMs);
-    } else if (this.services.trades.get(id) === 'open') {
-      this.services.trades.set(id, 'processing');
+    } else if (trade?.state === 'open') {
+      trade.state = 'paying';
       await sleep(takesMs);
-      this.services.trades.set(id, 'paid');
+      trade.state = 'paid';
       await sleep(random.between(0, 2000));
       await this.shop.confirmPayment(id);
     }
@@ -143,6 +144,13 @@ export class Buyers {
     byHand.set(order.id, Date.now());
   }
 
+  /** Once the order is cancelled, the channel takes the buyer's money all the same. */
+  private async chargedLate(visit: Visit, deadline: number): Promise<boolean> {
+    if (!(await this.noted(visit, deadline, 'cancellation'))) return false;
+    this.services.wechat.open(String(visit.order.id), { state: 'paid' });
+    return true;
+  }
+
   private async noted({ order, stop }: Visit, deadline: number, what: 'cancellation' | 'reopened'): Promise<boolean> {
     await sleepUntil(deadline);
     while (!stop.aborted) {
@@ -156,7 +164,7 @@ export class Buyers {
     const next = someTime(random);
     while (!stop.aborted) {
       const deadline = await this.shop.reopen(order, next);
-      if (deadline && order.byChannel) this.services.trades.set(order.id, 'open');
+      if (deadline && order.byChannel) this.services.wechat.open(String(order.id));
       if (deadline) return deadline;
       await sleep(2000);
     }

@@ -6,8 +6,10 @@ import { createPool, type Pool } from 'mysql2/promise';
 import { startMysql } from '../servers/mysql.ts';
 import { openProxy } from '../servers/proxy.ts';
 import { startRedis } from '../servers/redis.ts';
+import { Scratch } from '../servers/scratch.ts';
 import { WorkerProcess } from '../worker-process.ts';
 import { type Audit, audit, inFullSwing, outstanding, takeSnapshots } from './audit.ts';
+import { withBuiltInChannel } from './built-in.ts';
 import { Buyers, type ShopKind } from './buyers.ts';
 import { injectFaults, REDIS_MEMORY, SCAN_WINDOW_MS, type World } from './faults.ts';
 import { Random } from './random.ts';
@@ -21,8 +23,8 @@ export type RunOptions = { seed: number; seconds: number; entry: string };
 export type Report = Audit & { faults: number; log: string };
 type CleanUp = () => unknown;
 
-/** In every so-manyth seed, the shop's own code cancels, and its file declares how it reopens. */
-const EVERY = { via: 3, declares: 2 };
+/** In every so-manyth seed, the shop's own code cancels, its file declares how it reopens, and its channel is built in. */
+const EVERY = { via: 3, declares: 2, builtIn: 5 };
 const WORKERS = 3;
 /** Longer than anything that a healthy worker waits for: a silent connection, a lease, a claim, a breaker's probe. */
 const PATIENCE_MS = 45_000;
@@ -38,7 +40,11 @@ export async function runSeed({ seed, seconds, entry }: RunOptions): Promise<Rep
   const cleanUps: CleanUp[] = [];
   try {
     const random = new Random(String(seed));
-    const kind = { via: seed % EVERY.via === 0, declares: seed % EVERY.declares === 0 };
+    const kind = {
+      via: seed % EVERY.via === 0,
+      declares: seed % EVERY.declares === 0,
+      builtIn: seed % EVERY.builtIn === 0,
+    };
     const { db, counters, ...world } = await setUp(entry, random, kind, cleanUps);
     const timeline: string[] = [];
     const healed = new AbortController();
@@ -50,8 +56,8 @@ export async function runSeed({ seed, seconds, entry }: RunOptions): Promise<Rep
     const [snapshots] = await Promise.all([takeSnapshots(db, healed.signal), storm, world.buyers.run(healed.signal)]);
     await settle(db, world.workers, kind);
 
-    const { calls, trades, byHand } = world.services;
-    const records = { ...kind, calls, trades, byHand, counters, snapshots, deadlocks: world.buyers.shop.deadlocks };
+    const { calls, wechat, byHand } = world.services;
+    const records = { ...kind, calls, wechat, byHand, counters, snapshots, deadlocks: world.buyers.shop.deadlocks };
     const { findings, exercised } = await audit(db, records, SCAN_WINDOW_MS);
     const complaints = world.workers.flatMap((worker) => [
       ...worker.complaints,
@@ -110,7 +116,10 @@ async function setUp(
     REOPENS: kind.declares ? 'with-new-time' : '',
     SCAN_WINDOW: `${SCAN_WINDOW_MS}ms`,
   };
-  const config = fileURLToPath(new URL(kind.via ? 'cancel-via.yaml' : 'order-timeout.yaml', import.meta.url));
+  const file = fileURLToPath(new URL(kind.via ? 'cancel-via.yaml' : 'order-timeout.yaml', import.meta.url));
+  const folder = new Scratch('chaos-config');
+  cleanUps.push(() => folder.remove());
+  const config = kind.builtIn ? await withBuiltInChannel(file, services.wechat, folder.dir) : file;
   const spawn = (): WorkerProcess => new WorkerProcess(config, { entry, env });
   const workers = Array.from({ length: WORKERS }, () => new Supervisor(spawn));
   cleanUps.push(() => Promise.all(workers.map((worker) => worker.stop('SIGKILL'))));

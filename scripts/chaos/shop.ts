@@ -107,20 +107,25 @@ export class Shop {
   payLate(order: NewOrder): Promise<void> {
     return this.whileCancelled(order.id, async (db) => {
       await takeAgain(db, order);
-      await db.query("UPDATE orders SET status = 'PAID', paid_late = 'overwritten' WHERE id = ?", [order.id]);
+      await db.query("UPDATE orders SET status = 'PAID', paid_late = 'overwritten', by_channel = TRUE WHERE id = ?", [
+        order.id,
+      ]);
     });
   }
 
   /** A careful callback, which leaves a cancelled order so and records its payment. */
   payApart(id: number): Promise<void> {
-    return this.whileCancelled(id, (db) => db.query("UPDATE orders SET paid_late = 'apart' WHERE id = ?", [id]));
+    return this.whileCancelled(id, (db) =>
+      db.query("UPDATE orders SET paid_late = 'apart', by_channel = TRUE WHERE id = ?", [id]),
+    );
   }
 
   /** Staff take the money and ship after all. The order is never unpaid in between, so no worker can see that. */
   honour(order: NewOrder, deadline: Date): Promise<void> {
     return this.whileCancelled(order.id, async (db) => {
       await takeAgain(db, order);
-      const sql = "UPDATE orders SET status = 'PAID', paid_late = 'honoured', expires_at = ? WHERE id = ?";
+      const sql =
+        "UPDATE orders SET status = 'PAID', paid_late = 'honoured', by_channel = TRUE, expires_at = ? WHERE id = ?";
       await db.query(sql, [deadline, order.id]);
     });
   }
