@@ -33,7 +33,7 @@ async function checkOrders(db: Pool): Promise<Check[]> {
   const unpaid = await count("orders WHERE status = 'UNPAID'");
   const both = await count('orders WHERE paid_at IS NOT NULL AND cancelled_at IS NOT NULL');
   const early = await count('orders WHERE cancelled_at < expires_at');
-  const emailed = await count("order_timeout_journal WHERE state = 'done'");
+  const emailed = await count("order_timeout_journal WHERE kind = 'cancellation' AND state = 'done'");
   const dead = await count("order_timeout_journal WHERE state = 'dead'");
   return [
     [unpaid === 0, `${paid} orders paid, ${cancelled} cancelled, ${unpaid} forgotten`],

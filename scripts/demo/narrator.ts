@@ -5,6 +5,7 @@ import { sayStored } from '../../src/lib/words/text.ts';
 import { type Style, showEvent } from './screen.ts';
 
 const STYLES = {
+  reminded: 'blue',
   paid: 'green',
   closed: 'cyan',
   cancelled: 'cyan',
@@ -32,7 +33,14 @@ export class Narrator {
       const ends = await this.ends();
       const failures = await this.failures();
       const orders = await this.orders();
-      for (const outcome of [...(await this.closedTrades()), ...orders, ...failures, ...ends]) this.show(outcome);
+      for (const outcome of [
+        ...(await this.reminders()),
+        ...(await this.closedTrades()),
+        ...orders,
+        ...failures,
+        ...ends,
+      ])
+        this.show(outcome);
       await sleep(POLL_MS);
     }
   }
@@ -57,6 +65,18 @@ export class Narrator {
     const key = `${orderId} ${kind} ${occurrence}`;
     if (!this.shown.has(key)) showEvent(orderId, STYLES[kind], kind, detail);
     this.shown.add(key);
+  }
+
+  private async reminders(): Promise<Outcome[]> {
+    const [rows] = await this.db.query<RowDataPacket[]>(
+      `SELECT order_id, deadline_at - started_at AS ahead FROM order_timeout_attempts a
+       JOIN order_timeout_journal j ON j.id = entry_id WHERE kind = 'reminder' AND a.class IS NULL`,
+    );
+    return rows.map(({ order_id, ahead }) => ({
+      orderId: Number(order_id),
+      kind: 'reminded',
+      detail: `${duration(Number(ahead))} before its deadline`,
+    }));
   }
 
   private async closedTrades(): Promise<Outcome[]> {
@@ -100,7 +120,7 @@ export class Narrator {
 
   private async ends(): Promise<Outcome[]> {
     const [rows] = await this.db.query<RowDataPacket[]>(
-      "SELECT order_id, state, attempts FROM order_timeout_journal WHERE state IN ('done', 'dead') ORDER BY id",
+      "SELECT order_id, state, attempts FROM order_timeout_journal WHERE kind = 'cancellation' AND state IN ('done', 'dead') ORDER BY id",
     );
     return rows.map(({ order_id, state, attempts }): Outcome => {
       const orderId = Number(order_id);

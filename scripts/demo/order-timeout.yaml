@@ -24,6 +24,12 @@ steps:
     http:
       url: ${MAILER_URL}
 
+reminders:
+  - name: last-call
+    before: 10s
+    http:
+      url: ${MAILER_URL}
+
 # Closes the order's trade before cancelling, so that nobody can pay for a cancelled order.
 payment:
   channels:

@@ -32,6 +32,13 @@ const SCENES: Record<string, (cast: Cast) => Promise<void>> = {
     if (!(await shop.pay(tooLate))) showEvent(tooLate.id, 'magenta', 'refused', 'the payment came too late');
   },
 
+  'One has longer to pay, and is reminded in time': async ({ shop, narrator }) => {
+    const order = await place(shop, 1, 'lamp', 12);
+    await narrator.told(order, 'reminded');
+    await shop.pay(order);
+    await narrator.told(order, 'paid');
+  },
+
   'One keeps a WeChat Pay code open, and its trade is closed first': async ({ shop, wechat, narrator }) => {
     const order = await place(shop, 1, 'mug');
     wechat.open(String(order.id));
@@ -87,9 +94,9 @@ export async function keepTrading({ shop }: Cast): Promise<never> {
   }
 }
 
-async function place(shop: Shop, quantity: number, product: Product): Promise<Order> {
-  const order = await shop.place(quantity, product, SECONDS_TO_PAY);
-  showEvent(order.id, 'reset', 'placed', `${quantity} × ${product}, ${SECONDS_TO_PAY} s to pay`);
+async function place(shop: Shop, quantity: number, product: Product, seconds = SECONDS_TO_PAY): Promise<Order> {
+  const order = await shop.place(quantity, product, seconds);
+  showEvent(order.id, 'reset', 'placed', `${quantity} × ${product}, ${seconds} s to pay`);
   await sleep(BEAT_MS);
   return order;
 }

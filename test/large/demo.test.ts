@@ -8,16 +8,17 @@ test('without a terminal the demo tells its story, finds the books right and exi
     [...stdout.matchAll(new RegExp(`#${id}  (.+?)  `, 'g'))].map(([, what]) => what).join(', ');
 
   expect(stdout).toMatch(/products \S+ +stock 18 → 20[^]*The rehearsal passed/);
-  expect([1002, 1003, 1004, 1005, 1006, 1007, 1008, 1009].map(story)).toEqual([
+  expect([1002, 1003, 1004, 1005, 1006, 1007, 1008, 1009, 1010].map(story)).toEqual([
     'placed, paid',
     'placed, cancelled, emailed',
     'placed, paid',
     'placed, cancelled, emailed, refused',
+    'placed, reminded, paid',
     'placed, closed, cancelled, emailed, refused',
     'placed, key lost, cancelled, emailed',
     'placed, cancelled, failed, failed, emailed',
     'placed, cancelled, failed, failed, failed, failed, dead letter',
   ]);
   expect(stdout).toContain('✓ teapot: 20 at the start, 1 sold, 19 in stock');
-  expect(stdout).toContain('✓ 3 orders paid, 6 cancelled, 0 forgotten');
+  expect(stdout).toContain('✓ 4 orders paid, 6 cancelled, 0 forgotten');
 }, 180_000);
