@@ -10,7 +10,7 @@ import type { CHANNELS } from '../lib/words/en/channels.ts';
 export type Call = <Answer>(request: {
   describe: () => string;
   timeout: number;
-  send(signal: AbortSignal): Promise<Answer>;
+  send: (signal: AbortSignal) => Promise<Answer>;
 }) => Promise<Answer>;
 
 /** `said` is the maker's own word, such as `TRADE_CLOSED`. */

@@ -19,7 +19,7 @@ import { openWechat } from './wechat.ts';
 
 export type Source = { config: Config; http: HttpClient; orders: Orders; queries: Map<string, OrderSql> };
 /** What one maker answered about one trade. */
-type Answer<State> = { maker: Account['maker']; trade: string; said: string } & (
+export type Answer<State> = { maker: Account['maker']; trade: string; said: string } & (
   | { state: State }
   | { state: 'failed'; failure: Failure }
 );
@@ -147,7 +147,7 @@ function failed(maker: Account['maker'], trade: string, error: unknown): Answer<
   const failure = classifyThrown(error);
   if (!(failure instanceof Failure)) throw failure;
   const { text } = failure;
-  const said = typeof text === 'string' ? text : say(text.quote ?? '?');
+  const said = typeof text === 'string' ? text : say(text.quote ?? failure.reason);
   return { maker, trade, state: 'failed', said, failure };
 }
 

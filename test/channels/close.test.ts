@@ -191,3 +191,30 @@ test('a rehearsal names the makers and calls none, and a wrong trades query is r
     'payment.channels[0].trades returns no column named trade',
   );
 });
+
+test("doctor --ask-channels fails an account that knows none of the shop's paid orders, and changes nothing", async (t) => {
+  const shop = await startChannelShop(t);
+  const paid = [
+    await shop.order('alipay', { A1: null }),
+    await shop.order('wechat', { W1: { state: 'paid' }, W2: {} }),
+    await shop.order('wechat', { W3: null }),
+    await shop.order('unrecorded'),
+  ];
+  for (const id of paid) await shop.pay(id);
+  shop.wechat.open(paid[3], { state: 'paid' });
+  const verdicts = async (...flags: string[]) =>
+    JSON.parse((await shop.cli(['doctor', '--json', ...flags])).stdout)
+      .findings.filter(({ check }) => check === 'channels')
+      .map(({ level, message }) => `${level}: ${message}`);
+
+  expect(await verdicts()).toEqual([expect.stringMatching(/^ok: .*--ask-channels/)]);
+  expect(shop.wechat.requests).toEqual([]);
+  expect(await verdicts('--ask-channels')).toEqual([
+    'failed: Alipay (payment.channels[0]) knows none of 1 recent paid order.',
+    'ok: WeChat Pay (payment.channels[1]) knows 1 of 2 recent paid orders.',
+    'warning: payment.channels[2] has no recent paid order to ask about.',
+    'warning: Alipay (payment.channels[3]) is untried, since the 1 recent paid order went elsewhere.',
+    'ok: WeChat Pay (payment.channels[3]) knows 1 of 1 recent paid order.',
+  ]);
+  expect(shop.wechat.trades.get('W2').state).toBe('open');
+});

@@ -67,3 +67,12 @@ test('HTTPS_PROXY is asked for a tunnel, and its failure is transient', async (t
   expect(await post('https://shop.invalid/hook').catch(classifyThrown)).toMatchObject({ class: 'transient' });
   expect(asked).toEqual(['shop.invalid:443']);
 });
+
+test('requests with one key keep to its rate, and hold up no other key', async () => {
+  const [http, began, order] = [new HttpClient(), performance.now(), [] as string[]];
+
+  await Promise.all(['a', 'a', 'a', 'b'].map((key) => http.pace(key, 20).then(() => order.push(key))));
+
+  expect(order).toEqual(['a', 'b', 'a', 'a']);
+  expect(performance.now() - began).toBeGreaterThan(90);
+});

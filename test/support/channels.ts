@@ -4,7 +4,7 @@ import { Stripe } from '../../scripts/channels/stripe.ts';
 import { Wechat } from '../../scripts/channels/wechat.ts';
 import { type NewOrder, startShop } from './shop.ts';
 
-export const TRADES = 'SELECT order_id, trade FROM trades WHERE order_id IN (:ids)';
+const TRADES = 'SELECT order_id, trade FROM trades WHERE order_id IN (:ids)';
 
 export async function startMakers(t: TestContext) {
   const makers = {

@@ -15,13 +15,14 @@ export function addDoctorCommand(program: Command): void {
     .command('doctor')
     .description("check the servers and the configuration, changing nothing of the shop's")
     .option('--send-alert', 'also send each robot a test alert')
+    .option('--ask-channels', 'also ask each built-in payment channel about recent paid orders')
     .addOption(JSON_OPTION)
-    .action(async (options: { sendAlert?: boolean }, command: Command) => {
+    .action(async (options: { sendAlert?: boolean; askChannels?: boolean }, command: Command) => {
       const { doctor } = await import('../../ops/doctor/doctor.ts');
       async function run(config: Config): Promise<Diagnosis> {
         // The shards of one file have the same robots.
         const sendAlert = options.sendAlert && !tried.has(baseNameOf(config)) && !!tried.add(baseNameOf(config));
-        const diagnosis = await doctor(config, { sendAlert });
+        const diagnosis = await doctor(config, { sendAlert, askChannels: options.askChannels });
         if (!diagnosis.passed) process.exitCode = 1;
         return diagnosis;
       }

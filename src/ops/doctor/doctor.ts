@@ -6,6 +6,7 @@ import { redactor } from '../../lib/secrets.ts';
 import { check, type Finding, failed, runChecks, type Subject, type Verdict, warning } from '../checks/check.ts';
 import { MAPPING, SERVER } from '../checks/start.ts';
 import { checkChange } from './change.ts';
+import { checkChannels } from './channels.ts';
 import { checkEvents } from './events.ts';
 import { checkKeys } from './keys.ts';
 import { checkLatePayments } from './late-payments.ts';
@@ -60,8 +61,14 @@ const CHECKS = [
   check('change', ['journal', 'orders', 'latest'], checkChange, { after: ['schema', 'time zone'] }),
 ];
 
-export async function doctor(config: Config, { sendAlert = false } = {}): Promise<Diagnosis> {
-  const checks = [...CHECKS, ...(sendAlert ? [check('alerts', [], () => checkRobots(config))] : [])];
+export async function doctor(config: Config, { sendAlert = false, askChannels = false } = {}): Promise<Diagnosis> {
+  const checks = [
+    ...CHECKS,
+    check('channels', ['journal', 'shop', 'latest'], (subject) => checkChannels(subject, askChannels), {
+      after: 'sql',
+    }),
+    ...(sendAlert ? [check('alerts', [], () => checkRobots(config))] : []),
+  ];
   const subject: Subject = { config };
   const { findings, complete } = await runChecks(checks, subject, asFailure).finally(() => {
     subject.redis?.disconnect();
