@@ -61,6 +61,7 @@ test.concurrent('a mapping that is broken, and one whose server is away, hold up
 
   await shop.add(0, 1);
   await shop.gone(0, 1);
+  await until('both failures', () => worker.output.match(/cannot start/g)?.[1]);
   expect(worker.output).toMatch(/orders.s1 cannot start.*t_1/);
   expect(await (await get('/healthz')).json()).toEqual({
     status: 'failing',
@@ -91,7 +92,12 @@ test.concurrent('a mapping that is broken, and one whose server is away, hold up
 test.concurrent('an event finds its shard, and a scan that has been left out misses no order', async (t) => {
   const shop = await startSharded(t, 4, { scan: NO_SCAN });
   const worker = await shop.worker();
-  await shop.add(2, 7);
+  // A worker is ready once one shard runs, and the others have had ten seconds.
+  await until('every shard to have scanned', () =>
+    shop.value('SELECT COUNT(scanned_at) = 4 FROM order_timeout_mappings'),
+  );
+  // Too old for any scan, so only its event can name it.
+  await shop.query('INSERT INTO t_2 (id, expires_at) VALUES (7, UTC_TIMESTAMP() - INTERVAL 1 HOUR)');
   await shop.expire('7');
   await shop.gone(2, 7);
   expect(await shop.entries('done')).toMatchObject([{ name: 'orders.s2', found_by: 'event' }]);
@@ -159,6 +165,7 @@ test('commands and the page cover all mappings, find an order in any, and act on
     { ...shop.config, shards: undefined, name: 'carts', orders: ORDERS, console: undefined },
   ]);
   t.onTestFinished(() => worker.stop());
+  await until('every mapping to run', async () => (await fetch(`http://127.0.0.1:${port}/healthz`)).ok);
   await shop.add(0, 10);
   await shop.add(1, 11);
   await Promise.all([shop.gone(0, 10), shop.gone(1, 11)]);
