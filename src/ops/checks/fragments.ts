@@ -17,21 +17,15 @@ export const CONFIRM = 'CONFIRM';
 
 const DENIAL = /(SELECT|INSERT|UPDATE|DELETE)[\w, ]* command denied .* table (\S+)$/;
 
-export async function checkFragments(parts: Parts): Promise<Verdict[]> {
+/** With `readsOnly`, a fragment that writes is not sent to the server. */
+export async function checkFragments(parts: Parts, { readsOnly = false } = {}): Promise<Verdict[]> {
   const statements = statementsOf(parts.config, parts.shop);
   const faults: Verdict[] = [];
-  for (const statement of statements) faults.push(...(blankIn(parts, statement) ?? (await attempt(parts, statement))));
-  return faults.length > 0 ? faults : [ok(`The server accepts ${counted(statements.length, 'fragment')}.`)];
-}
-
-/** The same, but it sends only the fragments that read. */
-export async function checkReads(parts: Parts): Promise<Verdict[]> {
-  for (const statement of statementsOf(parts.config, parts.shop)) {
-    const reads = statement.columns !== undefined || is(tokenize(statement.sql)[0], 'SELECT');
-    const faults = blankIn(parts, statement) ?? (reads ? await attempt(parts, statement) : []);
-    if (faults.length > 0) return faults;
+  for (const statement of statements) {
+    const sent = !readsOnly || statement.columns !== undefined || is(tokenize(statement.sql)[0], 'SELECT');
+    faults.push(...(blankIn(parts, statement) ?? (sent ? await attempt(parts, statement) : [])));
   }
-  return [];
+  return faults.length > 0 ? faults : [ok(`The server accepts ${counted(statements.length, 'fragment')}.`)];
 }
 
 export async function checkLocks(parts: Parts): Promise<Verdict[]> {

@@ -4,7 +4,7 @@ import { ConfigError } from '../../config/error.ts';
 import { serverFaults } from '../../db/server.ts';
 import type { JournalContext } from '../context.ts';
 import { type Check, check, failed, runChecks, type Subject } from './check.ts';
-import { checkFragments, checkLocks, checkReads } from './fragments.ts';
+import { checkFragments, checkLocks } from './fragments.ts';
 import { checkSchema } from './schema.ts';
 
 export const SERVER = check('mysql', ['journal'], async ({ journal, config }) =>
@@ -12,7 +12,7 @@ export const SERVER = check('mysql', ['journal'], async ({ journal, config }) =>
 );
 
 export const MAPPING: Check[] = [
-  check('sql', ['journal', 'shop'], checkFragments),
+  check('sql', ['journal', 'shop'], (subject) => checkFragments(subject)),
   check('locks', ['journal', 'shop'], checkLocks),
   check('schema', ['journal', 'shop'], checkSchema, { after: 'sql' }),
 ];
@@ -27,5 +27,6 @@ export async function requirePassing(checks: Check[], subject: Subject): Promise
 
 /** For commands that need no privilege but SELECT. */
 export function verifyReads(context: JournalContext & Shop): Promise<void> {
-  return requirePassing([check('sql', ['journal', 'shop'], checkReads)], { ...context, shop: context });
+  const reads = check('sql', ['journal', 'shop'], (subject) => checkFragments(subject, { readsOnly: true }));
+  return requirePassing([reads], { ...context, shop: context });
 }

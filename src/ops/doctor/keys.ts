@@ -16,19 +16,7 @@ const USUAL_DBS = 16;
 const TELLING = /^(?=.*order).*(timeout|expir|unpaid|cancel|close|delay)/is;
 
 export async function checkKeys(parts: Parts): Promise<Verdict> {
-  const verdict = await judgeKeys(parts);
-  parts.setsKeys = verdict !== undefined;
-  return (
-    verdict ??
-    warning(
-      'Found no timeout key. Orders are cancelled without keys too, but nothing then checks their deadlines.',
-      `Have the shop run SET ${parts.config.timeoutKeyPrefix}<id> 1 EX <seconds> for each new order. Place one, and run this again.`,
-    )
-  );
-}
-
-/** `undefined` if there is no key at all. */
-async function judgeKeys(parts: Parts): Promise<Verdict | undefined> {
+  parts.setsKeys = true;
   const { config, redis, orders, journal, latest } = parts;
   const unpaid = latest.filter((order) => order.unpaid).map(({ id }) => id);
   const lefts = await timeLeft(redis, config, unpaid);
@@ -57,7 +45,12 @@ async function judgeKeys(parts: Parts): Promise<Verdict | undefined> {
       `End each key in the order's ${config.orders.id}, or set orders.id to the column that the keys hold.`,
     );
   }
-  return named[0] && ok(`The shop writes keys such as ${shown(named[0].bytes)}.`);
+  if (named[0]) return ok(`The shop writes keys such as ${shown(named[0].bytes)}.`);
+  parts.setsKeys = false;
+  return warning(
+    'Found no timeout key. Orders are cancelled without keys too, but nothing then checks their deadlines.',
+    `Have the shop run SET ${config.timeoutKeyPrefix}<id> 1 EX <seconds> for each new order. Place one, and run this again.`,
+  );
 }
 
 function settingsFor(config: Config, { format, prefix, db }: Found): string[] {
