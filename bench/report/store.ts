@@ -5,26 +5,27 @@ import { join } from 'node:path';
 import { ROOT } from '../../scripts/build-copy.ts';
 import type { Rig } from '../rig.ts';
 import { chart } from './chart.ts';
-import { peerWins, type Report, type Table, textRows } from './report.ts';
+import { type Report, type Table, textRows } from './report.ts';
 
 type Stored = Report & { date: string; machine: string; versions: Record<string, string> };
 
 const RESULTS = join(ROOT, 'bench/results.json');
 const PAGE = join(ROOT, 'docs/performance.md');
 const IMAGES = join(ROOT, 'docs/images');
+/** The page has the tables of these scenarios, and only the targets of the others. */
+const SHOWN = ['checkouts', 'lateness'];
 
 export function store(rig: Rig, scenario: string, report: Report): void {
   const results = existsSync(RESULTS) ? (JSON.parse(readFileSync(RESULTS, 'utf8')) as Record<string, Stored>) : {};
-  const stored = { ...conditions(rig), ...report };
-  results[scenario] = stored;
+  results[scenario] = { ...conditions(rig), ...report };
   writeFileSync(RESULTS, `${JSON.stringify(results, null, 2)}\n`);
 
-  const tables = Object.values(results).flatMap((result) => result.tables);
+  const all = Object.entries(results);
   mkdirSync(IMAGES, { recursive: true });
-  writeFileSync(join(IMAGES, 'benchmark.svg'), chart(tables));
-  const image = '![Lateness, burst speed and checkout time, as in the tables below](images/benchmark.svg)';
-  const page = replaceBlock(readFileSync(PAGE, 'utf8'), scenario, markdown(scenario, stored));
-  writeFileSync(PAGE, replaceBlock(page, 'chart', image));
+  writeFileSync(join(IMAGES, 'benchmark.svg'), chart(all.flatMap(([, { tables }]) => tables)));
+  let page = replaceBlock(readFileSync(PAGE, 'utf8'), 'targets', targetsOf(all));
+  if (SHOWN.includes(scenario)) page = replaceBlock(page, scenario, report.tables.map(gridOf).join('\n\n'));
+  writeFileSync(PAGE, page);
 }
 
 function conditions({ servers }: Rig): Omit<Stored, keyof Report> {
@@ -51,23 +52,19 @@ function replaceBlock(page: string, name: string, content: string): string {
   return `${page.slice(0, from)}${open}\n${content}\n${page.slice(to)}`;
 }
 
-function markdown(scenario: string, { tables, targets, date, machine, versions }: Stored): string {
-  const verdicts = targets.map(({ target, measured, held }) => [target, measured, held ? 'held' : '**missed**']);
-  const software = Object.entries(versions).map((pair) => pair.join(' '));
-  return [
-    ...tables.flatMap(section),
-    grid(['Target', 'Measured', ''], verdicts),
-    `\`npm run bench -- ${scenario}\` on ${date}: ${machine}; ${software.join(', ')}.`,
-  ].join('\n\n');
+function targetsOf(results: [string, Stored][]): string {
+  const rows = results.flatMap(([scenario, { targets }]) =>
+    targets.map(({ target, measured, held }) => [`\`${scenario}\`: ${target}`, held ? measured : `${measured}, **missed**`]),
+  );
+  const distinct = (values: string[]): string => [...new Set(values)].join(', ');
+  const runs = results.map(([, run]) => run);
+  const software = runs.flatMap(({ versions }) => Object.entries(versions).map((pair) => pair.join(' ')));
+  const where = `${distinct(runs.map(({ date }) => date))}, on ${distinct(runs.map(({ machine }) => machine))}`;
+  return `${grid(['Target', 'Measured'], rows)}\n\nMeasured on ${where}, with ${distinct(software)}.`;
 }
 
-function section(table: Table): string[] {
-  const wins = peerWins(table).map((win) => `- ${win}`);
-  return [
-    `**${table.title}**`,
-    grid(['', ...table.columns.map(({ label }) => label)], textRows(table)),
-    ...(wins.length > 0 ? ['Where a peer wins:', wins.join('\n')] : []),
-  ];
+function gridOf(table: Table): string {
+  return `**${table.title}**\n\n${grid(['', ...table.columns.map(({ label }) => label)], textRows(table))}`;
 }
 
 function grid(head: string[], rows: string[][]): string {

@@ -1,4 +1,8 @@
-/** A burst must not make the orders late that fall due while it drains. */
+/**
+ * A burst must not make the orders late that fall due while it drains.
+ *
+ * The shop is idle, so groups are large, and a fresh order waits for those that are already running.
+ */
 import { CONTENDERS, chosen, type Name } from '../contenders.ts';
 import { type Lateness, latenessOf } from '../quantiles.ts';
 import { format, type Report, target, valueOf } from '../report/report.ts';

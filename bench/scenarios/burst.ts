@@ -1,4 +1,10 @@
-/** A flash sale ends: every order is due at one instant, and nothing else is going on. */
+/**
+ * A flash sale ends: every order is due at one instant, and nothing else is going on.
+ *
+ * The rate is the orders divided by the time from their deadline to the last commit. A contender that needs over 8 s is
+ * stopped, and rated on what it did. Polling and BullMQ run once for each tuning. Bare SQL is a floor and no design: it
+ * is told the ids beforehand.
+ */
 import { CONTENDERS, chosen, type Name, tuningsOf } from '../contenders.ts';
 import type { Tuning } from '../peers/peer.ts';
 import { format, type Report, type Row, type Table, target } from '../report/report.ts';

@@ -1,4 +1,9 @@
-/** A burst whose every order has a follow-up, to a service that answers at once. */
+/**
+ * A burst whose every order has a follow-up, to a service that answers at once.
+ *
+ * An `http` step takes the place of `restore`, and its service runs in another process. The time runs from the deadline
+ * until the journal has no work left.
+ */
 import { CONTENDERS, chosen, type Name } from '../contenders.ts';
 import { format, type Report, target } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';

@@ -1,4 +1,10 @@
-/** Sale night: a burst falls due while the shop is busy. */
+/**
+ * Sale night: a burst falls due while the shop is busy.
+ *
+ * A checkout is not retried, and is timed from when it should have begun. Checkouts count until the burst has been
+ * cancelled, for 12 s at most. `mall` runs the recipe as it is shipped: each checkout locks two SKUs and one of 5,000
+ * members, and one in four locks a coupon. Its polling peer is written for that schema, and leaves the cache out.
+ */
 import type { Pool } from 'mysql2/promise';
 import { CHECKOUTS_A_SECOND, type Sales, steadily } from '../buyers.ts';
 import { CONTENDERS, chosen } from '../contenders.ts';

@@ -1,4 +1,9 @@
-/** A flash sale: a few SKUs are never free, and every order that falls due needs all of them. */
+/**
+ * A flash sale: a few SKUs are never free, and every order that falls due needs all of them.
+ *
+ * Each SKU has three buyers who check out without a pause, and two more fill carts of two. Each takes 3 ms between its
+ * statements.
+ */
 import { randomInt } from 'node:crypto';
 import type { Pool } from 'mysql2/promise';
 import { type Checkout, eagerly, type Sales } from '../buyers.ts';

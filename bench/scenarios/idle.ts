@@ -1,4 +1,8 @@
-/** What a worker costs while nothing falls due. */
+/**
+ * What a worker costs while nothing falls due.
+ *
+ * The count begins once the heartbeat has slowed down after the last order.
+ */
 import { type Report, target } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';
 import { inTurns, middle } from '../rounds.ts';

@@ -1,4 +1,9 @@
-/** A steady shop: 300 orders fall due each second and 300 arrive, with 15 minutes' worth waiting. */
+/**
+ * A steady shop: 300 orders fall due each second and 300 arrive, with 15 minutes' worth waiting.
+ *
+ * New orders arrive 30 at a time, without locking SKUs. After 3 s of warm-up, the deadlines of 30 s are measured, which
+ * include one of the worker's scans. The run ends 2 s after the last of them.
+ */
 import { CONTENDERS, chosen, type Name } from '../contenders.ts';
 import { type Lateness, latenessOf } from '../quantiles.ts';
 import { format, type Report, type Row, target, valueOf } from '../report/report.ts';

@@ -1,4 +1,10 @@
-/** A large table with no index on its time column, and no timeout keys: only the scan can find the orders. */
+/**
+ * A large table with no index on its time column, and no timeout keys: only the scan can find the orders.
+ *
+ * The orders exist before the worker starts. `scan.cron` is every second, so the scans' limit of 5% sets the pace.
+ * Their share is the growth of `order_timeout_scan_seconds_total` from the end of one scan to the end of the last,
+ * divided by that time.
+ */
 import { readConsole } from '../console.ts';
 import { latenessOf } from '../quantiles.ts';
 import { format, type Report, target } from '../report/report.ts';

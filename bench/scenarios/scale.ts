@@ -1,4 +1,8 @@
-/** Ten times the burst must cost ten times the time, and no more memory. */
+/**
+ * Ten times the burst must cost ten times the time, and no more memory.
+ *
+ * Each order has its key. Keys are counted at the last commit.
+ */
 import { format, type Report, target } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';
 import { type Drained, drain, runTrial } from '../trial.ts';

@@ -1,4 +1,9 @@
-/** Many shards in one worker: idle, with one of them flooded, all at once, and spread over three workers. */
+/**
+ * Many shards in one worker: idle, with one of them flooded, all at once, and spread over three workers.
+ *
+ * The shards of a server give back to one table of SKUs. Orders have one line and no key. The idle count leaves out
+ * each shard's hourly full scan, and lateness ends at the order's own `NOW(3)`. It is one run.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkerProcess } from '../../scripts/worker-process.ts';
 import { rowsOf } from '../database.ts';

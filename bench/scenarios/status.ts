@@ -1,4 +1,9 @@
-/** What an operator waits for when the journal is large, and what a metrics scrape costs the shop. */
+/**
+ * What an operator waits for when the journal is large, and what a metrics scrape costs the shop.
+ *
+ * Each request is made three times, far enough apart that the worker's cache has forgotten the answer. MySQL's
+ * statement digests show whether a scrape touches the shop's tables, so the scan is off meanwhile.
+ */
 import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';

@@ -1,4 +1,10 @@
-/** A large burst with deadlocks, time-outs and orders that were paid meanwhile. No fault is in the worker's code. */
+/**
+ * A large burst with deadlocks, time-outs and orders that were paid meanwhile. No fault is in the worker's code.
+ *
+ * A trigger raises the deadlock's error at the journal insert, since real lock cycles cannot be arranged at that rate.
+ * The stock service gives the stock back before it answers too late, and takes each idempotency key once, so a retry
+ * under another key would fail the audit. Bare SQL meets the same deadlocks and paid orders. Each row is one run.
+ */
 import { availableParallelism } from 'node:os';
 import type { Connection, ResultSetHeader } from 'mysql2/promise';
 import type { Entrant } from '../contenders.ts';
