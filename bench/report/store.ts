@@ -54,7 +54,10 @@ function replaceBlock(page: string, name: string, content: string): string {
 
 function targetsOf(results: [string, Stored][]): string {
   const rows = results.flatMap(([scenario, { targets }]) =>
-    targets.map(({ target, measured, held }) => [`\`${scenario}\`: ${target}`, held ? measured : `${measured}, **missed**`]),
+    targets.map(({ target, measured, held }) => [
+      `\`${scenario}\`: ${target}`,
+      held ? measured : `${measured}, **missed**`,
+    ]),
   );
   const distinct = (values: string[]): string => [...new Set(values)].join(', ');
   const runs = results.map(([, run]) => run);
