@@ -1,9 +1,9 @@
-import { CANCEL_STEP, stepAt } from '../config/config.ts';
 import { recordAction } from '../db/journal/actions.ts';
 import { exchangesOf } from '../db/journal/attempts.ts';
 import { idsOf } from '../db/journal/claims.ts';
 import {
   findEntry,
+  holdsStock,
   ignoreLetters,
   type LetterFilter,
   listLetters,
@@ -132,10 +132,10 @@ class Sample {
   private readonly orderIds: string[] = [];
 
   idsOf(letters: Entry[]): number[] {
-    for (const { step, orderId, waitsAt } of letters) {
+    for (const { step, orderId, waitsAt, reason } of letters) {
       this.steps.add(step ?? waitsAt);
       if (this.orderIds.length < NAMED_ORDERS) this.orderIds.push(orderId);
-      if (stepAt(waitsAt) === CANCEL_STEP) this.unpaid++;
+      if (holdsStock({ waitsAt, reason })) this.unpaid++;
     }
     return idsOf(letters);
   }
@@ -147,7 +147,7 @@ class Sample {
 
 function letterOf({ journal: { name }, words }: JournalContext, entry: Entry): Letter {
   const { id, orderId, step, reason, error, attempts, cancelledAt, dueAt } = entry;
-  const cancelled = cancelledAt !== null || entry.kind === 'late_payment';
+  const cancelled = cancelledAt !== null || entry.kind === 'late_payment' || reason === QUESTIONS.whose;
   return {
     id,
     orderId,

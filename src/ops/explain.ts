@@ -117,14 +117,16 @@ function advise(next: Next, choices: string[], words: Words): Explanation['next'
 function commandsFor({ kind, step, approvable }: Next, order: string): string[] {
   const resolve = RESOLUTIONS.map((as) => `late-payments resolve ${order} ${as}`);
   const decide = approvable ? [`late-payments approve ${order}`, ...resolve] : resolve;
+  const replayOrIgnore = ['replay', 'ignore'].map((action) => `dead-letters ${action} --order ${order}`);
   const resume = [step === undefined ? 'resume' : `resume ${step}`];
   const commands: Partial<Record<Next['kind'], string[]>> = {
     extend: [`extend ${order} 30m`],
     resolve: decide,
     decide,
     record: resolve,
-    answer: [`dead-letters replay --order ${order}`, `dead-letters ignore --order ${order}`],
-    replay: [`dead-letters replay --order ${order}`],
+    answer: replayOrIgnore,
+    settle: replayOrIgnore,
+    replay: replayOrIgnore.slice(0, 1),
     retry: [`retry ${step}`],
     resume,
     mend: resume,

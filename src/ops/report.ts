@@ -27,7 +27,9 @@ export function reportOn(config: Config, standing: Standing): Report {
   const obsolete = entries.filter((entry) => whyObsolete(entry, order, entries, config.orders));
   const current = entries.filter((entry) => !obsolete.includes(entry));
   const unfinished = current.filter((entry) => isWaiting(entry) || entry.state === 'dead' || entry.state === 'ignored');
-  const last = entries.findLast(({ cancelledAt, kind }) => cancelledAt !== null || kind === 'late_payment');
+  const last =
+    current.findLast((entry) => entry.kind === 'late_payment' && awaitsResolution(entry)) ??
+    entries.findLast(({ cancelledAt, kind }) => cancelledAt !== null || kind === 'late_payment');
   const fate = last && fateOfLatePayment(last.stamp, order, entries, config.orders);
 
   const found = order?.unpaid
@@ -81,7 +83,7 @@ function ofUnpaid({ orders: { time } }: Config, order: Order, standing: Standing
   }
 }
 
-/** `last` is its latest cancellation or late payment. */
+/** `last` is its open late payment, or else its latest cancellation or late payment. */
 function ofEnded({ orders, retention }: Config, { order, entries }: Standing, last?: Entry, fate?: Fate): Finding {
   const nothing: Next = { kind: 'nothing' };
   if (fate) {
@@ -118,12 +120,8 @@ function nextForPerson({ onLatePayment }: Config, entries: Entry[], fate?: Fate)
   if (fate === 'to be decided' || fate === 'not dealt with')
     return { kind: fate === 'to be decided' ? 'decide' : 'resolve', approvable: onLatePayment.length > 0 };
   const letters = entries.filter(({ state, reason }) => state === 'dead' && reason !== PAID_SINCE_REASON);
-  if (
-    letters.some(
-      ({ reason, payment, cancelledAt }) => reason === QUESTIONS.whose || (payment === 'paid' && cancelledAt === null),
-    )
-  )
-    return { kind: 'answer' };
+  if (letters.some(({ reason }) => reason === QUESTIONS.whose)) return { kind: 'answer' };
+  if (letters.some(({ payment, cancelledAt }) => payment === 'paid' && cancelledAt === null)) return { kind: 'settle' };
   if (letters.length > 0) return { kind: 'replay' };
   return fate !== 'being handled' && entries.some(awaitsResolution) ? { kind: 'record' } : undefined;
 }

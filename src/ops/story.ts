@@ -2,6 +2,7 @@
 import { type Config, stepAt } from '../config/config.ts';
 import { type Entry, isWaiting, recordOf, stepsOwed } from '../db/journal/entries.ts';
 import { extensionsIn } from '../db/journal/extensions.ts';
+import { awaitsApproval } from '../db/journal/late-payments.ts';
 import { stepOf } from '../db/journal/reminders.ts';
 import type { Words } from '../lib/words/english.ts';
 import { say, type Text, textOf } from '../lib/words/text.ts';
@@ -99,6 +100,7 @@ function stepsLeft(config: Config, entry: Entry): Unworded[] {
   if (state === 'done' || (cancelledAt === null && kind !== 'late_payment')) return [];
   const done = JSON.parse(doneSteps ?? '[]') as string[];
   const steps = stepsOwed(entry, config).filter((step) => !done.includes(step));
-  const code = state === 'dropped' || state === 'ignored' ? 'story.given-up' : 'story.to-come';
-  return steps.length > 0 ? [[null, { code, steps }]] : [];
+  if (steps.length === 0) return [];
+  if (state === 'dropped' || state === 'ignored') return [[null, { code: 'story.given-up', steps }]];
+  return [[null, { code: awaitsApproval(entry) ? 'story.unapproved' : 'story.to-come', steps }]];
 }

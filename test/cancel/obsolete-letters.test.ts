@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
+import { closeObsoleteLetters } from '../../src/cancel/obsolete-letters.ts';
+import { explain } from '../../src/ops/explain.ts';
 import { extend } from '../../src/ops/extend.ts';
 import { status } from '../../src/ops/status.ts';
 import { startService } from '../support/service.ts';
-import { startShop } from '../support/shop.ts';
+import { ORDERS, startShop } from '../support/shop.ts';
 
 test('the letter of an order that no longer waits to be cancelled closes by itself, unless money is at stake', async (t) => {
   const channel = await startService(t, ({ orderId }) => (Number(orderId) > 5 ? { body: { state: 'paid' } } : 400));
@@ -29,4 +31,28 @@ test('the letter of an order that no longer waits to be cancelled closes by itse
   const left = (await shop.entries('dead')).map(({ order_id }) => order_id);
   expect(new Set(left)).toEqual(new Set([stuck, closedButPaid]));
   expect((await status(context)).deadLetters.count).toBe(2);
+  expect((await explain(context, closedButPaid)).next.kind).toBe('settle');
+});
+
+test('the letter that asks who has cancelled an order stays, and does not call the order unpaid', async (t) => {
+  const endpoint = await startService(t, async () => {
+    await shop.query("UPDATE orders SET status = 'CANCELLED'");
+    return 500;
+  });
+  const orders = {
+    ...ORDERS,
+    cancel: undefined,
+    cancelVia: { url: endpoint.url },
+    cancelled: "status = 'CANCELLED'",
+  };
+  const shop = await startShop(t, { config: { orders, steps: [{ name: 'tell', http: { url: endpoint.url } }] } });
+  const id = await shop.addOrder();
+  await shop.worker();
+  await shop.entriesIn('dead');
+  const context = await shop.context();
+
+  await closeObsoleteLetters(context, t.signal);
+
+  expect((await status(context)).deadLetters.causes).toMatchObject([{ reason: 'cancelled by whom', cancelled: true }]);
+  expect((await explain(context, id)).next.kind).toBe('answer');
 });

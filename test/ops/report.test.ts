@@ -81,6 +81,7 @@ test('a refund that the shop takes back is listed again, and waits for a person'
 
   await shop.entriesIn('unresolved');
   expect((await explain(await shop.context(), id)).next).toMatchObject({ kind: 'decide', approvable: true });
+  expect((await told(await shop.context(), id)).at(-1)).toBe('Not run unless a person approves: refund');
   expect(refunds.calls).toHaveLength(1);
 });
 
@@ -207,6 +208,20 @@ test('the story and the history have every step, with what each release knew of 
     [second]: `skus 3 × 2,not recorded,HTTP 200,${noted}`,
     [first]: `not recorded,not recorded,HTTP 200,${noted}`,
   });
+});
+
+test('the story has the reminders, sent or not', async (t) => {
+  const buyers = await startService(t, ({ orderId }) => (orderId === '1' ? 200 : 400));
+  const reminders = [{ name: 'last-call', before: '10m', http: { url: buyers.url } }];
+  const shop = await startShop(t, { config: { reminders } });
+  const [sent, refused] = await shop.addOrders(2, { dueIn: 600_000 });
+  await shop.worker();
+  await Promise.all([shop.entriesIn('reminded'), shop.entriesIn('dropped')]);
+  const context = await shop.context();
+
+  expect(await told(context, sent)).toEqual(['HTTP 200']);
+  expect(await told(context, refused)).toContain('The reminder last-call was not sent: it could not be delivered');
+  expect(await explain(context, refused)).toMatchObject({ verdict: 'not-due', next: { kind: 'extend' } });
 });
 
 test('the story has the first deadline and each extension', async (t) => {

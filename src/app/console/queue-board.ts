@@ -26,7 +26,7 @@ const FATES: Record<Outcome['kind'], string> = {
   settled: 'Nothing to do: it was paid, closed or already in the journal',
   notDue: 'Not due yet',
   keyLive: 'Left until its key ends',
-  unproven: 'waits for a restore that has found no row yet',
+  unproven: 'Held by the brake on a restore that has found no row yet',
   busy: 'Left to a later job, since the shop held one of its rows',
   failed: 'Could not be read. The next scan tries again',
 };
@@ -38,6 +38,11 @@ export async function serveQueueBoard(app: FastifyInstance, { shared }: ConsoleC
     const prefix = boardName(config, baseNames.length).replace(/cancel$/, '');
     const queue = new BullMQAdapter(shared.shareOf(config).queue.jobs, { readOnlyMode: true, prefix });
     queue.setFormatter('name', (job: { data: { orders: Candidate[] } }) => titleOf(job.data.orders));
+    // A line for each order here would push what became of them out of sight.
+    queue.setFormatter('data', (data: { orders: Candidate[] }) => ({
+      ...data,
+      orders: data.orders.map(({ id }) => id).join(', '),
+    }));
     queue.setFormatter('returnValue', (result: JobResult | null) => (result?.ids ? fatesOf(result.ids) : result));
     return queue;
   });
@@ -72,7 +77,6 @@ export function boardName(config: Config, baseNames: number): string {
   return baseNames > 1 ? `${baseNameOf(config)}-cancel` : 'cancel';
 }
 
-/** The job's data, which has them all, is folded away until it is clicked. */
 function titleOf(orders: Candidate[]): string {
   const ids = orders.slice(0, IDS_IN_TITLE).map(({ id }) => id);
   return ids.join(', ') + (orders.length > ids.length ? ` and ${orders.length - ids.length} more` : '');

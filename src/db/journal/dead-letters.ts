@@ -64,7 +64,12 @@ export async function letterCauses(journal: Journal): Promise<Cause[]> {
     .join('order_timeout_journal as j', 'j.id', 'g.latest')
     .orderBy('g.count', 'desc')
     .select('j.step', 'j.reason', 'j.class', 'g.count', 'g.oldestAt', 'j.error', 'j.lane', { orderId: 'j.order_id' });
-  return causes.map(({ lane, ...cause }) => ({ ...cause, cancelled: stepAt(lane) !== CANCEL_STEP }));
+  return causes.map(({ lane, ...cause }) => ({ ...cause, cancelled: !holdsStock({ ...cause, waitsAt: lane }) }));
+}
+
+/** Whether a letter's order is still unpaid. One that asks who has cancelled it is not. */
+export function holdsStock({ waitsAt, reason }: Pick<Entry, 'waitsAt' | 'reason'>): boolean {
+  return stepAt(waitsAt) === CANCEL_STEP && reason !== QUESTIONS.whose;
 }
 
 export async function countLettersSince(

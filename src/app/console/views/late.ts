@@ -11,7 +11,7 @@ export function latePayments(view: View): Content {
     ({ id, orderId, foundAt, step, state, unsure, refunded, approvable, fields }) => html`<li id="late-${id}">
       <span>${words.order.title} ${orderLink(view, orderId)} ${step && tag(state === 'dead' ? 'critical' : 'plain', words.late[state === 'dead' ? 'stuckAt' : 'waitsAt'](step))}
         ${unsure && tag('warning', words.late.unsure)} ${refunded && tag('critical', words.late.refunded)}
-        <span class="quiet">· ${ago(view, foundAt)} · ${clipped(describeRow(fields), 100)}</span></span>
+        <span class="quiet">· ${ago(view, foundAt)} ${Object.keys(fields).length > 0 && `· ${clipped(describeRow(fields), 100)}`}</span></span>
       <div class="buttons">${approvable && approveButton(view, orderId)} ${resolveButtons(view, orderId)}</div>
     </li>`,
   );

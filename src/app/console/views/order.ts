@@ -85,6 +85,6 @@ function extendButtons({ words }: View, { verdict, orderId: order, extensionId: 
 function footer(view: View, { orderId, next }: Explanation, entry: EntryView): Content {
   const { kind } = entry;
   if (kind === 'extension') return undefined;
-  const advised = next.kind === 'replay' || next.kind === 'answer';
+  const advised = ['replay', 'answer', 'settle'].includes(next.kind);
   return html`${requestOf(view.words, entry.request)} ${letterFooter(view, { ...entry, kind }, orderId, advised ? undefined : [])}`;
 }

@@ -80,6 +80,8 @@ export const ORDER = {
         'Find out whether the shop has reopened or shipped it. If so it is honoured, and otherwise it may need a refund.',
       record: 'Nothing is left to refund. Only record how it ended.',
       answer: 'Its dead letter asks a question. Find the answer in the shop before you replay or ignore it.',
+      settle:
+        "A channel has the buyer's money. Record the payment in the shop, or refund it and then replay the dead letter.",
       replay: 'Mend the cause, then replay its dead letter.',
       status: "See the worker's status for the cause, and for what to do.",
       backfill: 'Close it in the shop, or cancel all such orders with the backfill command.',

@@ -65,6 +65,7 @@ export const STORY = {
   'story.ended': () => 'Closed:',
   'story.next-attempt': ({ step }: Step) => `Next attempt at ${step}`,
   'story.to-come': ({ steps }: Steps) => `Still to come: ${steps.join(', ')}`,
+  'story.unapproved': ({ steps }: Steps) => `Not run unless a person approves: ${steps.join(', ')}`,
   'story.given-up': ({ steps }: Steps) => `Given up: ${steps.join(', ')}`,
 };
 

@@ -68,5 +68,6 @@ export const STORY: typeof en.STORY = {
   'story.ended': () => '已结束：',
   'story.next-attempt': ({ step }) => `下次尝试 ${step}`,
   'story.to-come': ({ steps }) => `尚待执行：${steps.join('、')}`,
+  'story.unapproved': ({ steps }) => `批准后才会执行：${steps.join('、')}`,
   'story.given-up': ({ steps }) => `不再执行：${steps.join('、')}`,
 };
