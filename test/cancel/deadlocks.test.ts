@@ -59,17 +59,20 @@ test.for([
 
 mysqlOnly('such an index delays no order until a callback is met, and then only those that are just due', async (t) => {
   const { shop, ids, core } = await numberedShop(t, 'KEY by_sn (sn, status)');
-  // An order that is in no group, with the same NULL in that index.
-  const [other, ...justDue] = await shop.addOrders(3, { dueIn: -1 });
+  const [other, justDue] = await shop.addOrders(2, { dueIn: -1 });
   await shop.hold(`SELECT id FROM orders FORCE INDEX (by_sn) WHERE sn = 'SN3' ${forShare(core.journal.db)}`);
+  // It is in no group, and has the same NULL in that index.
   await shop.hold('SELECT * FROM orders WHERE id = ? FOR UPDATE', [other]);
 
-  expect(await core.cancel([justDue[0]])).toEqual(['cancelled']);
+  expect(await core.cancel([justDue])).toEqual(['cancelled']);
+  expect(core.grace.ms).toBe(0);
   expect(await core.cancel(ids)).toEqual(['cancelled', 'cancelled', 'busy']);
-  await core.cancel([justDue[1]]);
-  await until('the last to go', async () => (await core.cancel([justDue[1]])) && (await shop.count('CANCELLED')) === 4);
+  expect(core.grace.ms).toBe(2000);
+
+  const next = await shop.addOrder({ dueIn: -1 });
+  await until('the next to go', async () => (await core.cancel([next])).includes('cancelled'));
   const lateness = 'SELECT TIMESTAMPDIFF(MICROSECOND, expires_at, cancelled_at) / 1000 FROM orders WHERE id = ?';
-  expect(Number(await shop.value(lateness, [justDue[1]]))).toBeGreaterThanOrEqual(2000);
+  expect(Number(await shop.value(lateness, [next]))).toBeGreaterThanOrEqual(2000);
 });
 
 mysqlOnly('doctor asks for a unique key on a number that only such an index has', async (t) => {
