@@ -1,4 +1,6 @@
 import { expect, type TestContext, test } from 'vitest';
+import { addEntries } from '../../src/db/journal/entries.ts';
+import { newReminder } from '../../src/db/journal/reminders.ts';
 import { extend } from '../../src/ops/extend.ts';
 import { status } from '../../src/ops/status.ts';
 import { startShopWithConsole } from '../support/console.ts';
@@ -132,21 +134,17 @@ test.concurrent('a failed reminder is tried again under its key while the order 
 });
 
 test.concurrent('a reminder that was held back until it is late is dropped, and one that is in time still goes', async (t) => {
-  const { shop, buyers, reaches, counted } = await startReminding(t);
+  const { shop, buyers, context, reaches, counted } = await startReminding(t);
   await shop.cli(['migrate']);
   await shop.cli(['pause', 'last-call']);
   const [inTime, paying] = await shop.addOrders(2, NOW);
   const worker = await shop.worker();
   await reaches(inTime, 'open');
   await worker.stop();
-  // As if six minutes had passed for this one.
+  // As if this one had been armed too, and six minutes had passed for it.
   const late = await shop.addOrder({ dueIn: 4 * MINUTE });
-  await shop.query(
-    `INSERT INTO order_timeout_journal (name, order_id, stamp, kind, state, lane, due_at, deadline_at, created_at, found_by, record)
-     SELECT name, o.id, CONCAT(@at := TIMESTAMPDIFF(MICROSECOND, '1970-01-01', expires_at) DIV 1000, RIGHT(stamp, 13)), j.kind,
-       state, lane, 0, @at, 0, found_by, record FROM order_timeout_journal j, orders o WHERE order_id = ? AND o.id = ?`,
-    [inTime, late],
-  );
+  const { deadline } = (await context.orders.read(context.journal.db, [late])).get(late)!;
+  await addEntries(context.journal, [newReminder(late, 'last-call', deadline!, 0)], 'fail');
   await shop.query("UPDATE orders SET status = 'PAYING' WHERE id = ?", [paying]);
   await shop.cli(['resume', 'last-call']);
 
