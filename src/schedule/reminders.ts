@@ -6,14 +6,8 @@ import { extended } from '../cancel/decide.ts';
 import type { Reminder } from '../config/config.ts';
 import { idsOf } from '../db/journal/claims.ts';
 import { addEntries, type Entry, entriesOfOrders, type NewEntry } from '../db/journal/entries.ts';
-import {
-  awaitingPayment,
-  closeReminded,
-  extensionsEnding,
-  newReminder,
-  pagesOf,
-  stepOf,
-} from '../db/journal/reminders.ts';
+import { pagesBy } from '../db/journal/pages.ts';
+import { awaitingPayment, closeReminded, extensionsEnding, newReminder, stepOf } from '../db/journal/reminders.ts';
 import { readSparing } from '../db/query.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { UnpaidOrders } from '../db/shop/unpaid-orders.ts';
@@ -67,12 +61,13 @@ export class Reminders {
       await this.arm(page, until);
     }
     // The shop's own deadline of such an order may be long past.
-    for await (const page of anyExtended ? pagesOf(extensions) : [])
+    for await (const page of anyExtended ? pagesBy(extensions, 'dueAt', ['orderId']) : [])
       await this.arm(
         [...(await this.ordersOf(page)).values()].filter((order) => order.unpaid),
         until,
       );
-    for await (const page of anySent ? pagesOf(sent) : []) await this.countPayments(page);
+    for await (const page of anySent ? pagesBy(sent, 'dueAt', ['orderId', 'deadlineAt', 'record']) : [])
+      await this.countPayments(page);
     loop.by(Math.max(until - 2 * (clock.now() - from), clock.now() + SECOND));
   }
 
@@ -120,7 +115,7 @@ export class Reminders {
   }
 
   /** A sent reminder is watched until its order is paid or gone. One that stays unpaid is given up a window after its deadline. */
-  private async countPayments(sent: Entry[]): Promise<void> {
+  private async countPayments(sent: Pick<Entry, 'id' | 'orderId' | 'deadlineAt' | 'record'>[]): Promise<void> {
     const { config, journal, clock, meter } = this.context;
     const now = clock.now();
     const orders = await this.ordersOf(sent);
@@ -133,7 +128,7 @@ export class Reminders {
     await closeReminded(journal, idsOf(over), null);
   }
 
-  private async ordersOf(entries: Entry[]): Promise<Map<string, Order>> {
+  private async ordersOf(entries: Pick<Entry, 'orderId'>[]): Promise<Map<string, Order>> {
     const { journal, orders } = this.context;
     return new Map(
       await readSparing(

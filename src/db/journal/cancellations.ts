@@ -1,7 +1,8 @@
 import type { Knex } from 'knex';
 import { DAY } from '../../lib/time/units.ts';
-import { COLUMNS, type Entry, entriesBy } from './entries.ts';
+import { type Entry, entriesBy } from './entries.ts';
 import type { Journal } from './journal.ts';
+import { pagesBy } from './pages.ts';
 
 /** How long a cancellation is watched for a late payment. */
 export const WATCHED_FOR = 3 * DAY;
@@ -15,25 +16,13 @@ export function cancelledWithin(journal: Journal, spans: Span[]): Knex.QueryBuil
 }
 
 /** Oldest first, a page at a time. */
-export async function* cancelledIn<Field extends keyof Entry>(
+export function cancelledIn<Field extends keyof Entry>(
   journal: Journal,
   spans: Span[],
   fields: Field[],
-  pageSize = 1000,
+  pageSize?: number,
 ): AsyncGenerator<Pick<Entry, Field | 'id' | 'cancelledAt'>[]> {
-  const columns = Object.fromEntries(
-    [...fields, 'id' as const, 'cancelledAt' as const].map((one) => [one, COLUMNS[one]]),
-  );
-  let last: Pick<Entry, 'id' | 'cancelledAt'> | undefined = { cancelledAt: 0, id: 0 };
-  while (last) {
-    const page: Entry[] = await cancelledWithin(journal, spans)
-      .whereRaw('(cancelled_at > :at OR cancelled_at = :at AND id > :id)', { at: last.cancelledAt, id: last.id })
-      .orderBy(['cancelled_at', 'id'])
-      .limit(pageSize)
-      .select(columns);
-    yield page;
-    last = page[pageSize - 1];
-  }
+  return pagesBy(cancelledWithin(journal, spans), 'cancelledAt', fields, pageSize);
 }
 
 /** Whether one of the latest cancellations has had this `restore` find a row. */

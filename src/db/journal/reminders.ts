@@ -7,10 +7,8 @@
  */
 import { hash } from 'node:crypto';
 import type { Knex } from 'knex';
-import { COLUMNS, type Entry, entriesBy, type NewEntry, recordOf } from './entries.ts';
+import { type Entry, entriesBy, type NewEntry, recordOf } from './entries.ts';
 import { type Journal, table } from './journal.ts';
-
-const PAGE_SIZE = 1000;
 
 export function newReminder(orderId: string, step: string, deadlineAt: number, createdAt: number): NewEntry {
   const stamp = `${deadlineAt} ${hash('sha256', step).slice(0, 12)}`;
@@ -28,7 +26,7 @@ export function newReminder(orderId: string, step: string, deadlineAt: number, c
   };
 }
 
-export function stepOf(reminder: Entry): string {
+export function stepOf(reminder: Pick<Entry, 'record'>): string {
   return recordOf(reminder).steps?.[0] ?? '';
 }
 
@@ -39,21 +37,6 @@ export function extensionsEnding(journal: Journal, from: number, to: number): Kn
 
 export function awaitingPayment(journal: Journal): Knex.QueryBuilder {
   return entriesBy(journal, 'by_due').where({ state: 'reminded', lane: '' });
-}
-
-/** The entries of one of the two queries above, in the order of their index. */
-export async function* pagesOf(query: Knex.QueryBuilder): AsyncGenerator<Entry[]> {
-  let last: Pick<Entry, 'id' | 'dueAt'> | undefined = { dueAt: 0, id: 0 };
-  while (last) {
-    const page: Entry[] = await query
-      .clone()
-      .whereRaw('(due_at > :at OR due_at = :at AND id > :id)', { at: last.dueAt, id: last.id })
-      .orderBy(['due_at', 'id'])
-      .limit(PAGE_SIZE)
-      .select(COLUMNS);
-    yield page;
-    last = page[PAGE_SIZE - 1];
-  }
 }
 
 /** Returns how many had not been closed yet. */
