@@ -11,7 +11,7 @@ const OVER_MS = 4000;
 
 test('400 buyers pay within 300 ms of the deadline, the callback overwrites, and nobody pays for a cancelled order', async (t) => {
   const shop = await startChannelShop(t);
-  const ids = await shop.addOrders(BUYERS + 10, (index) => ({
+  const ids = await shop.addOrders(BUYERS + 20, (index) => ({
     kind: KINDS[index % 10],
     dueIn: 3_600_000,
     lines: [[1 + (index % 7), 2]],
@@ -29,13 +29,23 @@ test('400 buyers pay within 300 ms of the deadline, the callback overwrites, and
     utc(first),
   ]);
 
-  // On a slow machine every buyer may win, so a few more walk away.
+  const callBack = (id: string) => shop.query("UPDATE orders SET status = 'PAID', paid_at = NOW(3) WHERE id = ?", [id]);
+
+  // On a slow machine all 400 may win. So ten more pay between the query and the close, and ten just after the close.
+  for (const maker of Object.values(shop.makers)) {
+    maker.network = async ({ path, body }, serve) => {
+      const closing = /close|cancel|expire/.test(path);
+      const index = buyers.findIndex(({ number }) => closing && new RegExp(`\\b${number}\\b`).test(path + body));
+      if (index < BUYERS) return serve();
+      const afterClose = index >= BUYERS + 10 && serve();
+      if (maker.pay(buyers[index].number)) void sleep(300).then(() => callBack(buyers[index].id));
+      return afterClose || serve();
+    };
+  }
   await Promise.all(
     buyers.slice(0, BUYERS).map(async ({ id, maker, number, late }) => {
       await sleep(deadlineOf(id) + late - Date.now());
-      if (!maker.pay(number)) return;
-      await sleep(Math.abs(late));
-      await shop.query("UPDATE orders SET status = 'PAID', paid_at = NOW(3) WHERE id = ?", [id]);
+      if (maker.pay(number)) await sleep(Math.abs(late)).then(() => callBack(id));
     }),
   );
   await until('every order to be settled', async () => (await shop.count('UNPAID')) === 0, 40_000);
@@ -45,5 +55,6 @@ test('400 buyers pay within 300 ms of the deadline, the callback overwrites, and
     ({ status, cancellations }, index) => `${status} ${cancellations} ${buyers[index].trade.state}`,
   );
   expect(new Set(ends)).toEqual(new Set(['PAID 0 paid', 'CANCELLED 1 closed']));
+  expect(ends.slice(BUYERS)).toEqual([...Array(10).fill('PAID 0 paid'), ...Array(10).fill('CANCELLED 1 closed')]);
   expect(await shop.faults()).toEqual([]);
 }, 90_000);
