@@ -8,7 +8,7 @@ import { reportEach } from './several.ts';
 
 const COLOURS = { ok: 'green', warning: 'yellow', failed: 'red' } as const;
 const LEVEL_WIDTH = 9;
-const CHECK_WIDTH = 13;
+const CHECK_WIDTH = 'late payments'.length + 2;
 
 export function addDoctorCommand(program: Command): void {
   program
