@@ -40,6 +40,6 @@ export async function idle(rig: Rig): Promise<Report> {
         rows: [{ label: 'order-timeout', cells }],
       },
     ],
-    targets: target('SQL statements an hour', cells[0], 'at most', 8000),
+    targets: target('SQL statements an hour', cells[0], 'at most', 3600),
   };
 }

@@ -93,6 +93,7 @@ test('old orders that are imported beside new ones stop no other, and raise no c
 
   await shop.cancelled(await shop.addOrder({ dueIn: -8 * HOUR - 5 * MINUTE }));
   expect(await brakesOf(shop)).toEqual([]);
+  await until('the warning', () => alerts.raised('')[0]);
   expect(alerts.raised('')).toMatchObject([{ level: 'warning', title: 'New orders look 9h too old' }]);
 });
 

@@ -21,7 +21,7 @@ const PER_MERCHANT = {
 test('each merchant has its own time to pay, and editing it hides no late payment', async (t) => {
   const refunds = await startService(t);
   const shop = await smallShop(t, MERCHANTS, {
-    orders: { deadline: PER_MERCHANT, paid: 'status = 1' },
+    orders: { deadline: PER_MERCHANT, paid: 'status = 1', reopens: 'with-new-time' },
     onLatePayment: [{ name: 'refund', http: { url: refunds.url } }],
   });
   expect(await shop.told()).not.toContain('failed');
