@@ -92,7 +92,7 @@ test('checkouts that lock rows in any order never die in a deadlock with a burst
     ],
   }));
   await shop.query(`CREATE TABLE products (id INT PRIMARY KEY, sold INT NOT NULL);
-    INSERT INTO products SELECT id, ${STOCK} - stock FROM skus`);
+    CREATE TABLE carts (id SERIAL); INSERT INTO products SELECT id, ${STOCK} - stock FROM skus`);
   const connection = await shop.pool.getConnection();
   t.onTestFinished(() => connection.destroy());
 
@@ -111,6 +111,7 @@ test('checkouts that lock rows in any order never die in a deadlock with a burst
       ];
       const rotated = [...rows.slice(n % 4), ...rows.slice(0, n % 4)];
       await connection.query('START TRANSACTION');
+      await connection.query('INSERT INTO carts VALUES ()');
       for (const row of n % 8 < 4 ? rotated : rotated.toReversed())
         await connection.query(`SELECT * FROM ${row} FOR UPDATE`);
       await connection.query('COMMIT');
