@@ -12,6 +12,8 @@ import { migrate } from '../db/journal/migrate.ts';
 import { pausesOver, readPauses } from '../db/journal/pauses.ts';
 import { waitingWork } from '../db/journal/totals.ts';
 import { liveWorkers } from '../db/journal/workers.ts';
+import { badRowIn } from '../db/query.ts';
+import { latestOrders } from '../db/shop/latest-orders.ts';
 import { type Range, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { messageOf } from '../lib/errors.ts';
 import { chunksOf } from '../lib/lists.ts';
@@ -24,6 +26,7 @@ import { Dispatcher } from '../schedule/dispatcher.ts';
 import { readAdoption } from './adoption.ts';
 import { MAPPING, requirePassing, SERVER, verifyReads } from './checks/start.ts';
 import { iso, type ShopContext } from './context.ts';
+import { checkZone } from './doctor/zone.ts';
 import { parseSince } from './since.ts';
 import { holdOf } from './standing.ts';
 
@@ -38,6 +41,7 @@ export type Tally = {
   skipped: number;
   /** These three stay as they are, for another run. */
   keyLive: number;
+  /** Locked, or held back by a brake. */
   busy: number;
   unreadable: number;
 };
@@ -69,7 +73,7 @@ const TALLIED: Record<Outcome['kind'], keyof Tally> = {
   settled: 'skipped',
   notDue: 'skipped',
   busy: 'busy',
-  unproven: 'unreadable',
+  unproven: 'busy',
   failed: 'unreadable',
 };
 
@@ -110,7 +114,10 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
 
   async function run(): Promise<string | null> {
     options.onProgress?.(backlog, tally);
-    const held = await holdOf(context, await readAdoption(context));
+    const held =
+      (await holdOf(context, await readAdoption(context))) ??
+      (await obstacleTo(context, stop)) ??
+      (await wrongZone(context));
     if (held) return held;
     for await (const page of new UnpaidOrders(journal.db, orders).pages(range)) {
       for (const some of chunksOf(page, size)) {
@@ -147,6 +154,13 @@ async function rangeOf(context: ShopContext, since: string | undefined): Promise
 async function backlogIn({ journal, orders }: ShopContext, range: Range): Promise<Backlog> {
   const count = range.from > range.to ? 0 : await new UnpaidOrders(journal.db, orders).count(range);
   return { count, since: iso(range.from || null), before: iso(range.to + 1) };
+}
+
+/** In a wrong zone, orders that look old may still have time. */
+async function wrongZone(context: ShopContext): Promise<string | undefined> {
+  const latest = await latestOrders(context.journal.db, context.orders).catch((error: unknown) => void badRowIn(error));
+  const { level, message, fix } = await checkZone(context, latest ?? []);
+  return level === 'failed' ? `${message} ${fix}` : undefined;
 }
 
 /** Also waits while the workers have much of what it has handed them still to do. */

@@ -67,7 +67,9 @@ test('a pause, keys that contradict the mapping, and a Redis that is away each s
   await pause(context, 'release-stock', 'test');
   expect(await stopped()).toContain('paused');
   await resume(context, undefined, 'test');
-  expect(await stopped(await shop.context({ orders: { ...ORDERS, timezone: '+08:00' } }))).toContain('keys outlive');
+  expect(await stopped(await shop.context({ orders: { ...ORDERS, timezone: '+08:00' } }))).toContain(
+    'Set orders.timezone',
+  );
   await server.stop();
   expect(await stopped()).toContain('cannot be asked for live keys');
 

@@ -69,7 +69,7 @@ function summary(result: Backfill): (string | false)[] {
     line(handedOver, 'handed to the workers, for a payment check, cancelVia or a retry.'),
     line(skipped, 'skipped: paid or extended meanwhile, or in the journal already.'),
     line(keyLive, 'left for a live key.'),
-    line(busy, 'left because the shop held a row locked. Run it again.'),
+    line(busy, 'left because of a locked row or a brake. Run it again.'),
     line(unreadable, 'could not be read. Run `order-timeout doctor`.'),
     steps.length > 0 &&
       `Left to workers: ${steps.join(', ')}.${workers === 0 ? ' None is running: start `order-timeout worker`.' : ''}`,
