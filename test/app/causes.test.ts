@@ -14,7 +14,7 @@ type Shop = Awaited<ReturnType<typeof startShop>>;
 
 async function statusWhen(shop: Shop, wanted: (whole: Status) => unknown): Promise<Status> {
   const context = await shop.context();
-  return until('the status', () => status(context).then((whole) => Boolean(wanted(whole)) && whole), 40_000);
+  return until('the status', () => status(context).then((whole) => Boolean(wanted(whole)) && whole));
 }
 const kinds = ({ problems }: Status) => problems.map(({ trouble }) => trouble.kind).join();
 const step = (whole: Status, name: string) => whole.steps.find((one) => one.name === name);
@@ -139,7 +139,7 @@ test.concurrent('what shards share is one alert and one problem, whoever holds t
   const ailing = numbers.slice(1);
   await shop.query(ailing.map((N) => `INSERT INTO t_${N} (id, expires_at) VALUES (${N}, UTC_TIMESTAMP())`).join(';'));
 
-  const alert: Loose = await until('the alert', () => alerts.raised('dead-letters')[0], 40_000);
+  const alert: Loose = await until('the alert', () => alerts.raised('dead-letters')[0]);
   expect(alert).toMatchObject({ name: 'orders', orders: 7, shards: ailing.map((N) => `orders.s${N}`) });
   expect(alert.text).toMatch(/In 7 shards: orders.s1, [^]*Mend the cause/);
   const { stdout } = await shop.cli(['status']);

@@ -13,7 +13,7 @@ test.concurrent('nothing is lost or doubled when a worker is killed in the middl
   await worker.stop('SIGKILL');
   expect(await shop.count('UNPAID')).toBeGreaterThan(0);
   await shop.worker();
-  await shop.cancelledCount(3000, 30_000);
+  await shop.cancelledCount(3000);
 
   expect(await shop.faults()).toEqual([]);
   expect(await shop.entries('done')).toHaveLength(3000);

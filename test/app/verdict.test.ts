@@ -42,7 +42,7 @@ test.concurrent('a burst that is too large to hold is counted whole', async (t) 
   await shop.addOrders(25_000, { dueIn: 6000, lines: [] });
   await shop.worker();
 
-  const whole = await statusWhen(shop, (one) => problem(one, 'overdue'), 30_000);
+  const whole = await statusWhen(shop, (one) => problem(one, 'overdue'));
 
   expect(whole.scan.overdue).toBeGreaterThan(24_500);
   expect(whole.backlog.count).toBeGreaterThan(24_500);
@@ -126,7 +126,7 @@ test.concurrent('a killed worker is shown, and all that it cancelled is counted'
   await shop.cancelledCount(300);
   await worker.stop('SIGKILL');
   await shop.worker();
-  await shop.cancelledCount(1500, 30_000);
+  await shop.cancelledCount(1500);
 
   const whole = await statusWhen(shop, (one) => problem(one, 'lost-workers'));
 

@@ -40,9 +40,7 @@ test.for([
     });
     const buyers = [1, 1, 1, 2, 2, 2].map((sku) => () => [`skus ${sku}`]);
 
-    expect(await sellUntil(t, shop, [...buyers, () => [...cart]], shop.cancelledCount(300, 40_000))).toBeGreaterThan(
-      10,
-    );
+    expect(await sellUntil(t, shop, [...buyers, () => [...cart]], shop.cancelledCount(300))).toBeGreaterThan(10);
     expect(await shop.faults()).toEqual([]);
   },
 );
@@ -55,7 +53,7 @@ test('no checkout dies for a sql step that changes the members which checkouts l
     INSERT INTO members SELECT id, 0, 0 FROM skus WHERE id <= 5`);
   const buyer = (n: number) => [`members ${1 + (n % 5)}`, `skus ${1 + (n % 19)}`];
 
-  expect(await sellUntil(t, shop, [buyer, buyer], shop.cancelledCount(500, 40_000))).toBeGreaterThan(10);
+  expect(await sellUntil(t, shop, [buyer, buyer], shop.cancelledCount(500))).toBeGreaterThan(10);
   expect(await shop.value('SELECT GROUP_CONCAT(points) FROM members')).toBe('100,100,100,100,100');
   expect(await shop.faults()).toEqual([]);
 });
@@ -77,7 +75,7 @@ test('no cart dies that takes four hot SKUs in no fixed order, and the orders go
     t,
     shop,
     [...singles, cart],
-    until('120 carts', async () => carts >= 120, 50_000),
+    until('120 carts', async () => carts >= 120),
   );
 
   await shop.cancelledCount(400);

@@ -48,7 +48,7 @@ test('400 buyers pay within 300 ms of the deadline, the callback overwrites, and
       if (maker.pay(number)) await sleep(Math.abs(late)).then(() => callBack(id));
     }),
   );
-  await until('every order to be settled', async () => (await shop.count('UNPAID')) === 0, 40_000);
+  await until('every order to be settled', async () => (await shop.count('UNPAID')) === 0);
 
   const orders = await shop.query('SELECT id, status, cancellations FROM orders ORDER BY id');
   const ends = orders.map(
@@ -57,4 +57,4 @@ test('400 buyers pay within 300 ms of the deadline, the callback overwrites, and
   expect(new Set(ends)).toEqual(new Set(['PAID 0 paid', 'CANCELLED 1 closed']));
   expect(ends.slice(BUYERS)).toEqual([...Array(10).fill('PAID 0 paid'), ...Array(10).fill('CANCELLED 1 closed')]);
   expect(await shop.faults()).toEqual([]);
-}, 90_000);
+});

@@ -40,7 +40,7 @@ test('three workers that start together migrate once, and one of them runs the t
   const shop = await startShop(t);
   const unblock = await blockHalfway(shop);
   const workers = [await launch(t, shop), await launch(t, shop), await launch(t, shop)];
-  await until('two to wait for the third', async () => (await inState(shop, 'User lock')) === 2, 45_000);
+  await until('two to wait for the third', async () => (await inState(shop, 'User lock')) === 2);
   await until('the third to be halfway', () => isHalfway(shop));
 
   await unblock();
@@ -55,7 +55,7 @@ test('a migration that is killed halfway runs again', async (t) => {
   const shop = await startShop(t);
   const unblock = await blockHalfway(shop);
   const killed = await launch(t, shop);
-  await until('the migration to be halfway', () => isHalfway(shop), 45_000);
+  await until('the migration to be halfway', () => isHalfway(shop));
   await killed.stop('SIGKILL');
   await unblock();
   expect(await history(shop)).toEqual([]);

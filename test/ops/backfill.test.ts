@@ -99,7 +99,7 @@ test('Ctrl-C stops a slowed run between groups, and the next run finishes it', a
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk));
 
-  await until('progress', () => /^10 of 600 orders \(1%\)$/m.test(output), 40_000);
+  await until('progress', () => /^10 of 600 orders \(1%\)$/m.test(output));
   child.kill('SIGINT');
 
   expect(await once(child, 'close')).toEqual([1, null]);

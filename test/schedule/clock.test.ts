@@ -34,7 +34,7 @@ test.concurrent.for(['runs', 'has been killed'])(
     if (state !== 'runs') await shop.worker();
     const [overdue, soon, later] = await shop.addOrders(3, (index) => ({ dueIn: [-1000, 3000, 10 * MINUTE][index] }));
 
-    await until('every follow-up', () => [before, overdue, soon].every((id) => service.delivered().has(id)), 40_000);
+    await until('every follow-up', () => [before, overdue, soon].every((id) => service.delivered().has(id)));
     expect(await shop.status(later)).toBe('UNPAID');
     await shop.query("UPDATE orders SET status = 'PAID', paid_at = NOW(3) WHERE id IN (?)", [[before, overdue]]);
     const late = "SELECT COUNT(*) FROM order_timeout_journal WHERE kind = 'late_payment'";

@@ -20,7 +20,7 @@ async function startTapped(t: TestContext, config: Loose) {
     async idle() {
       await shop.scanned();
       tap.statements.length = 0;
-      await until('some scans', () => sent(/^update .*`scanned_at`/).length >= SCANS, 40_000);
+      await until('some scans', () => sent(/^update .*`scanned_at`/).length >= SCANS);
     },
     /** Runs the statements again, on a connection that counts its rows. */
     async rowsReadBy(statements: string[]) {

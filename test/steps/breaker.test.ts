@@ -29,7 +29,7 @@ test('when a service refuses 3,000 orders, none is retried, most are spared, and
     async () => !(await shop.entries('open')).some((entry) => entry.claimed_by),
   );
   await replay(await shop.context(), {}, 'test');
-  await shop.entriesIn('done', 3000, 40_000);
+  await shop.entriesIn('done', 3000);
   await until('every all-clear', () => alerts.cleared('').length === 3);
 
   expect(service.delivered().size).toBe(3000);
@@ -58,7 +58,7 @@ test('a dead endpoint gets only probes, which use no attempts, and everything ar
   );
   service.reply = () => 200;
 
-  await shop.entriesIn('done', 5000, 45_000);
+  await shop.entriesIn('done', 5000);
   expect(service.delivered().size).toBe(5000);
 });
 
