@@ -11,6 +11,7 @@ import type { HttpClient } from '../lib/http.ts';
 import { SECOND } from '../lib/time/units.ts';
 import {
   type Call,
+  forPerson,
   lines,
   type Maker,
   missingSdk,
@@ -90,7 +91,7 @@ export async function openAlipay(account: AlipayAccount, http: HttpClient): Prom
     query,
     // Never `cancel`, which sends the money back if the trade has just been paid.
     close: (call, trade) => post(call, 'close', { out_trade_no: trade }),
-    async refund(call, trade, number) {
+    async refund(call, trade, number, mayStart) {
       const { state, said, amount } = await query(call, trade);
       if (state !== 'paid' && state !== 'closed') return nothingToRefund({ state, said });
 
@@ -99,6 +100,7 @@ export async function openAlipay(account: AlipayAccount, http: HttpClient): Prom
       const earlier = await post(call, 'fastpay/refund/query', refund);
       if (earlier?.refund_status === 'REFUND_SUCCESS') return { state: 'refunded', said: 'REFUND_SUCCESS' };
       if (state === 'closed') return { state: 'unpaid', said };
+      if (!mayStart) throw forPerson('refund needs a person', said);
 
       const reply = await post(call, 'refund', { ...refund, refund_amount: amount });
       if (!reply) return { state: 'not_found', said: NO_TRADE };

@@ -22,8 +22,8 @@ export type Refund = { state: 'refunded' | 'pending' | 'unpaid' | 'not_found'; s
 export type Maker = {
   query(call: Call, trade: string): Promise<Reading>;
   close(call: Call, trade: string): Promise<unknown>;
-  /** Refunds the trade in full if it is paid, or says how the refund with this number stands. */
-  refund(call: Call, trade: string, number: string): Promise<Refund>;
+  /** Says how the refund with this number stands. If the trade is paid and has none, it starts one if it may. */
+  refund(call: Call, trade: string, number: string, mayStart: boolean): Promise<Refund>;
 };
 
 /** A state that the table does not know may be a payment. */

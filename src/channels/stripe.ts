@@ -60,10 +60,11 @@ export async function openStripe({ secretKey, url }: StripeAccount, http: HttpCl
     return ask(call, `cancel ${id}`, () => sdk.paymentIntents.cancel(id, { cancellation_reason: 'abandoned' }));
   }
 
-  async function refundPayment(call: Call, id: string, number: string): Promise<Refund> {
+  async function refundPayment(call: Call, id: string, number: string, mayStart: boolean): Promise<Refund> {
     const { data } = await ask(call, `list refunds of ${id}`, () => sdk.refunds.list({ payment_intent: id }));
     const earlier = data.find(({ metadata }) => metadata?.order_timeout === number);
     if (earlier) return refundOf(earlier);
+    if (!mayStart) throw forPerson('refund needs a person', 'succeeded');
 
     const params = { payment_intent: id, metadata: { order_timeout: number } };
     const create = (): Promise<Stripe.Refund> =>
@@ -82,15 +83,18 @@ export async function openStripe({ secretKey, url }: StripeAccount, http: HttpCl
     query,
     close: (call, id) =>
       id.startsWith('cs_') ? ask(call, `expire ${id}`, () => sdk.checkout.sessions.expire(id)) : cancel(call, id),
-    async refund(call, id, number) {
+    async refund(call, id, number, mayStart) {
       const { state, said, intent } = await query(call, id);
-      if (intent?.status === 'succeeded') return refundPayment(call, intent.id, number);
+      if (intent?.status === 'succeeded') return refundPayment(call, intent.id, number, mayStart);
       // A subscription's session is paid through an invoice.
       if (said === 'paid') throw forPerson('refund needs a person', said);
 
       // Money that was only held goes back when its intent is cancelled, perhaps by an attempt whose answer was lost.
       const released: Refund = { state: 'refunded', said: 'hold released' };
-      if (intent?.status === 'requires_capture') return cancel(call, intent.id).then(() => released);
+      if (intent?.status === 'requires_capture') {
+        if (!mayStart) throw forPerson('refund needs a person', said);
+        return cancel(call, intent.id).then(() => released);
+      }
       const charge = intent?.status === 'canceled' && intent.latest_charge;
       const held =
         typeof charge === 'string' && (await ask(call, `retrieve ${charge}`, () => sdk.charges.retrieve(charge))).paid;

@@ -63,9 +63,14 @@ export class Trades {
   }
 
   /** Safe to repeat. Throws unless all that was paid has gone back, or is on its way. */
-  async refund(channel: BuiltInChannel, orderId: string, call: Call): Promise<{ pending: boolean; said: string }> {
+  async refund(
+    channel: BuiltInChannel,
+    orderId: string,
+    call: Call,
+    mayStart: boolean,
+  ): Promise<{ pending: boolean; said: string }> {
     const answers = await this.forEach<Refund['state']>(channel, orderId, (maker, trade) =>
-      maker.refund(call, trade, refundNumber(trade)),
+      maker.refund(call, trade, refundNumber(trade), mayStart),
     );
     throwFailure(answers);
     const pending = answers.some(is('pending'));
@@ -89,7 +94,7 @@ export class Trades {
     const trades = recorded?.map(({ trade }) => trade) ?? [
       orders.mapping.number ? (await orders.numbers(this.db, [id])).get(id) : id,
     ];
-    return trades.filter(Boolean).map((trade) => String(trade).trim());
+    return trades.map((trade) => String(trade ?? '').trim()).filter(Boolean);
   }
 
   private async atEachMaker<State>(

@@ -70,21 +70,23 @@ export function openWechat(account: WechatAccount, http: HttpClient): Maker {
     }
     // On the ordinary path, a combined order reads like no trade at all.
     const combined = await request(call, `/v3/combine-transactions/out-trade-no/${encodeURIComponent(trade)}`);
-    if (combined.status === 200) throw forPerson('combined order');
     if (classifyStatus(combined.status) === 'transient') throw refusalIn(combined);
+    verifyReply(account, combined);
+    // The status is not signed, so the body tells. Any refusal will do, since few merchants may use this path.
+    if (!propertyOf(parseJson(combined.body), 'code')) throw forPerson('combined order');
     return { state: 'not_found', said: NO_TRADE };
   }
 
   return {
     query,
     close: (call, trade) => ask(call, `${pathOf(trade)}/close`, { payload: { mchid: merchantId } }),
-    async refund(call, trade, number) {
+    async refund(call, trade, number, mayStart) {
       const { state, said, amount } = await query(call, trade);
       if (state !== 'paid') return nothingToRefund({ state, said });
-      if (said === 'REFUND') {
+      if (said === 'REFUND' || !mayStart) {
         const earlier = await ask(call, `${REFUNDS}/${number}`, { absent: 'RESOURCE_NOT_EXISTS' });
         if (earlier) return refundIn(earlier);
-        // Somebody else has refunded it, perhaps only in part.
+        // With `REFUND`, somebody else has refunded it, perhaps only in part.
         throw forPerson('refund needs a person', said);
       }
       const total = propertyOf(amount, 'total');

@@ -7,7 +7,7 @@ import { Failure } from '../lib/failure.ts';
 import { HOUR, SECOND } from '../lib/time/units.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from './attempt.ts';
-import { mayBeShipped } from './late-payment.ts';
+import { mayBeShipped, provesLate } from './late-payment.ts';
 
 /** Alipay's refund query must not come sooner. */
 const FIRST_LOOK = 10 * SECOND;
@@ -20,7 +20,15 @@ export async function refund(
   const { entry, step } = attempt;
   const channel = config.payment.channels[order?.channel ?? -1];
   if (!trades || channel?.kind !== 'builtIn') throw new Failure('permanent', { code: 'no paid trade' });
-  const { pending, said } = await trades.refund(channel, entry.orderId, (request) => attempt.call(step, request));
+  // A refund is followed for days, whatever the row says. Meanwhile the shop may reopen the order and take a rightful
+  // payment, which no earlier approval covers.
+  const mayStart = !recordOf(entry).refundingSince || (!!order?.paid && provesLate(order, entry, config.orders));
+  const { pending, said } = await trades.refund(
+    channel,
+    entry.orderId,
+    (request) => attempt.call(step, request),
+    mayStart,
+  );
   attempt.succeed(attempt.clean(said));
 
   const { refundingSince = clock.now(), ...rest } = recordOf(entry);

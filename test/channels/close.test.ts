@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { KeyPair, SHOP_KEY } from '../../scripts/channels/stand-in.ts';
+import { doctor } from '../../src/ops/doctor/doctor.ts';
 import { startChannelShop } from '../support/channels.ts';
+import { resolveConfig } from '../support/config.ts';
 import { until } from '../support/until.ts';
 
 type ChannelShop = Awaited<ReturnType<typeof startChannelShop>>;
@@ -43,6 +45,7 @@ test("each of the makers' states leads where it should", async (t) => {
     ['wechat', { W12: {}, W13: { state: 'paying' } }, IN_PROGRESS],
     ['wechat', { pi_0: {} }, 'trade of another channel'],
     ['stripe', {}, 'not_found'],
+    ['stripe', { ' ': null }, 'not_found'],
     ['stripe', { pi_1: {} }, 'closed'],
     ['stripe', { pi_2: { state: 'paying' } }, IN_PROGRESS],
     ['stripe', { pi_3: { state: 'paid', word: 'requires_capture' } }, PAID],
@@ -68,19 +71,28 @@ test("each of the makers' states leads where it should", async (t) => {
 
 test("without trades, the order's id is asked for at each maker of the entry", async (t) => {
   const shop = await startChannelShop(t);
-  const [nowhere, atAlipay, atWechat, paid, combined] = await shop.addOrders(5, { kind: 'unrecorded' });
+  const [nowhere, atAlipay, atWechat, paid, combined, forged, altered] = await shop.addOrders(7, {
+    kind: 'unrecorded',
+  });
   shop.alipay.open(atAlipay);
   shop.wechat.open(atWechat);
   shop.alipay.open(paid);
   shop.wechat.open(paid, { state: 'paid' });
-  shop.wechat.combined.add(combined);
+  for (const id of [combined, forged, altered]) shop.wechat.combined.add(id);
+  shop.wechat.network = ({ path }, serve) => {
+    const asked = /combine-transactions.*\/(\d+)$/.exec(path)?.[1];
+    if (asked === forged) return { status: 404, headers: {}, body: '{"code":"ORDER_NOT_EXIST"}' };
+    return asked === altered ? { ...serve(), status: 404 } : serve();
+  };
 
-  expect(await outcomes(shop, { nowhere, atAlipay, atWechat, paid, combined })).toEqual({
+  expect(await outcomes(shop, { nowhere, atAlipay, atWechat, paid, combined, forged, altered })).toEqual({
     nowhere: 'not_found',
     atAlipay: 'closed',
     atWechat: 'closed',
     paid: PAID,
     combined: 'combined order',
+    forged: 'reply is not signed',
+    altered: 'combined order',
   });
 });
 
@@ -202,14 +214,16 @@ test("doctor --ask-channels fails an account that knows none of the shop's paid 
   ];
   for (const id of paid) await shop.pay(id);
   shop.wechat.open(paid[3], { state: 'paid' });
-  const verdicts = async (...flags: string[]) =>
-    JSON.parse((await shop.cli(['doctor', '--json', ...flags])).stdout)
-      .findings.filter(({ check }) => check === 'channels')
+  // In this process, since a command that loads both SDKs can outlast its time limit on a busy machine.
+  const config = await resolveConfig(shop.config);
+  const verdicts = async (askChannels: boolean) =>
+    (await doctor(config, { askChannels })).findings
+      .filter(({ check }) => check === 'channels')
       .map(({ level, message }) => `${level}: ${message}`);
 
-  expect(await verdicts()).toEqual([expect.stringMatching(/^ok: .*--ask-channels/)]);
+  expect(await verdicts(false)).toEqual([expect.stringMatching(/^ok: .*--ask-channels/)]);
   expect(shop.wechat.requests).toEqual([]);
-  expect(await verdicts('--ask-channels')).toEqual([
+  expect(await verdicts(true)).toEqual([
     'failed: Alipay (payment.channels[0]) knows none of 1 recent paid order.',
     'ok: WeChat Pay (payment.channels[1]) knows 1 of 2 recent paid orders.',
     'warning: payment.channels[2] has no recent paid order to ask about.',
@@ -217,4 +231,6 @@ test("doctor --ask-channels fails an account that knows none of the shop's paid 
     'ok: WeChat Pay (payment.channels[3]) knows 1 of 1 recent paid order.',
   ]);
   expect(shop.wechat.trades.get('W2').state).toBe('open');
+  const { stdout } = await shop.cli(['doctor', '--ask-channels'], { payment: { channels: [shop.channels[1]] } });
+  expect(stdout).toContain('knows 1 of 2 recent paid orders');
 });

@@ -142,6 +142,28 @@ test('a refund that was only accepted is followed to its end, also once the shop
   expect(Object.values(shop.refunds()).map(({ length }) => length)).toEqual([1, 1, 1, 1, 1]);
 });
 
+test('while a refund is followed, a payment for the reopened order is not refunded with it', async (t) => {
+  const kinds = ['alipay', 'wechat', 'stripe', 'stripe', 'wechat'];
+  const shop = await startWithCancelled(t, kinds);
+  for (const maker of Object.values(shop.makers)) maker.refundStatus = 'pending';
+  await shop.payLate([{ A1: {} }, { W1: {} }, { pi_1: {} }, { pi_2: {} }, { W2: {} }]);
+  await until('five accepted refunds', async () => Object.keys(await shop.answers('refund')).length === 5);
+  await shop.first.stop();
+
+  await shop.payLate([{ A9: {} }, { W9: {} }, { pi_9: {} }, { pi_held: { word: 'requires_capture' } }], 'PAID');
+  await shop.query(`UPDATE order_timeout_journal SET record = JSON_SET(record, '$.approved', TRUE)
+    WHERE kind = 'late_payment' AND order_id = 2`);
+  for (const maker of Object.values(shop.makers)) {
+    maker.refundStatus = 'done';
+    for (const { refunds } of maker.trades.values()) for (const refund of refunds.values()) refund.status = 'done';
+  }
+  await shop.worker();
+
+  expect(await shop.outcomes()).toEqual([...Array(4).fill('refund needs a person'), 'refunded, do not ship']);
+  expect(Object.keys(shop.refunds()).toSorted()).toEqual(['W1', 'W2', 'pi_1', 'pi_2']);
+  expect(shop.stripe.trades.get('pi_held').state).toBe('paid');
+});
+
 test('an order that says paid is refunded only on approval, and must not be shipped until its row changes', async (t) => {
   const alerts = await startAlertSink(t);
   const orders = { ...ORDERS, paid: "status = 'PAID'" };

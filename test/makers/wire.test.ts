@@ -49,8 +49,8 @@ test("WeChat's Java SDK sends the same requests, signed in the same way, and tak
   await wechat.query(call, 'open');
   await wechat.close(call, 'open');
   await wechat.query(call, 'open');
-  await wechat.refund(call, 'paid', 'refund1');
-  await wechat.refund(call, 'paid', 'refund1');
+  await wechat.refund(call, 'paid', 'refund1', true);
+  await wechat.refund(call, 'paid', 'refund1', true);
 
   expect(stdout.trim().split('\n')).toEqual(['NOTPAY', 'CLOSED', 'SUCCESS', 'REFUND', 'SUCCESS']);
   const sent = ({ requests }: StandIn) =>
@@ -86,7 +86,7 @@ test("stripe-mock, which knows Stripe's specification, takes every request", asy
     await stripe.close(call, trade);
   }
   for (intent of [{ status: 'succeeded' }, { status: 'canceled', latest_charge: 'ch_1' }])
-    expect(await stripe.refund(call, 'pi_1', 'refund1')).toMatchObject({ state: 'refunded' });
+    expect(await stripe.refund(call, 'pi_1', 'refund1', true)).toMatchObject({ state: 'refunded' });
 
   expect([...seen]).toEqual([
     '200 GET /v1/payment_intents/pi_1',
