@@ -41,6 +41,13 @@ export class Sequence {
     return this.writes.length === 0 || (!throughView && this.showsAll(query) && this.contested(query).length === 0);
   }
 
+  /** Whether the last check answers the same, whichever other orders have been cancelled before. */
+  decidesAlike(lastCheck: Footprint): boolean {
+    const [order] = lastCheck.reads;
+    // Rows of another table that hold the order's id, such as its history, are its own.
+    return this.contested(lastCheck).every(({ table, ownedBy }) => table !== order?.table && ownedBy.size > 0);
+  }
+
   /** Those of its reads that these writes can change when they run for another order. */
   contested({ reads }: Footprint, writes = this.writes): Read[] {
     const alterations = writes.flatMap((write) => this.alterationsBy(write));

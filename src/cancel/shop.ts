@@ -41,7 +41,10 @@ export type Shop = {
   /** The triggers and routines that the writes run, as far as this user can see. */
   programs: Reached[];
   code: StoredCode;
-  /** Whether each order needs a transaction of its own: a `from` may read what another's cancellation changes, or a procedure might commit. */
+  /**
+   * Whether each order needs a transaction of its own: a procedure might commit, or the last check or a `from` may read
+   * what another order's cancellation changes.
+   */
   oneAtATime: boolean;
   /** The name under which groups take turns. Mappings of one database share it if their first `restore` has the same table. */
   turn: string;
@@ -88,7 +91,10 @@ export async function openShop(db: Knex, config: Config): Promise<Shop> {
       readLocks: contested.length > 0 ? shareLocks(db, contested) : undefined,
     };
   });
-  const oneAtATime = writes.some(callsProcedure) || !froms.every((from) => sequence.readsAlike(from));
+  const oneAtATime =
+    writes.some(callsProcedure) ||
+    !sequence.decidesAlike(orders.lastCheck) ||
+    !froms.every((from) => sequence.readsAlike(from));
   return { orders, sqlSteps, queries, writes, programs, code, oneAtATime, turn: turnOf(config) };
 }
 

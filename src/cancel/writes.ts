@@ -51,6 +51,7 @@ export async function writeShop(
       return step.apply(trx, sure ? some.filter((id) => needs.get(step)?.get(id)?.length) : some, locks, readLocks);
     }
     const lines = some.flatMap((id) => needs.get(step)?.get(id) ?? []) as Line[];
+    if (!foreseen) await locks.retakeMissing(lines);
     return step.apply(
       trx,
       lines.filter((line) => locks.stateOf(line) === 'held'),

@@ -12,7 +12,7 @@ import { createConnection, escapeId, type Connection as PromisedConnection } fro
 import type { DatabaseAddress } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
 import { messageOf, propertyOf } from '../lib/errors.ts';
-import { isDemoted } from '../lib/failure.ts';
+import { Failure, isDemoted } from '../lib/failure.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { formatOffset, zoneNamed } from '../lib/time/zones.ts';
 
@@ -202,6 +202,17 @@ async function setUp(connection: PooledConnection, version: string): Promise<voi
   await connection.promise().query('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
   const [[limit]] = await connection.promise().query<RowDataPacket[]>('SELECT @@max_allowed_packet AS bytes');
   connection.maxStatement = Number(limit?.bytes) - PACKET_HEADER;
+  refuseLongStatements(connection);
+}
+
+/** The server would drop the connection, which looks like an outage. The driver formats every statement that it sends. */
+function refuseLongStatements(connection: PooledConnection): void {
+  const format = connection.format.bind(connection);
+  connection.format = (...query: Parameters<typeof format>) => {
+    const sql = format(...query);
+    if (Buffer.byteLength(sql) > connection.maxStatement) throw new Failure('permanent', { code: 'packet too large' });
+    return sql;
+  };
 }
 
 /** Finds out whether the server offers TLS, and names it if it cannot be reached. */

@@ -35,8 +35,6 @@ async function send<Result>(
   const usual = connection.stream.timeout ?? 0;
   if (silenceMs && silenceMs > usual) connection.stream.setTimeout(silenceMs);
   try {
-    // The server would drop the connection, which looks like an outage.
-    if (Buffer.byteLength(sql) > connection.maxStatement) throw new Failure('permanent', { code: 'packet too large' });
     return await new Promise((resolve, reject) => {
       let excess: Failure | undefined;
       const typeCast = maxBytes === undefined ? undefined : withinBytes(maxBytes, () => (excess ??= tooLarge()));

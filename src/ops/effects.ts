@@ -13,7 +13,7 @@ import {
 } from '../config/config.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { showKey, TargetTable } from '../db/shop/targets.ts';
-import { type Change, changesTo } from '../db/shop/trial.ts';
+import { type ColumnChange, changesTo } from '../db/shop/trial.ts';
 import { asStep, Failure } from '../lib/failure.ts';
 import { formatAmount } from '../steps/amounts.ts';
 import { redisCommands } from '../steps/redis.ts';
@@ -21,7 +21,7 @@ import type { Restore } from '../steps/restore.ts';
 import type { ShopContext } from './context.ts';
 
 export type Effect = { step: string } & (
-  | { kind: 'row'; table: string; key: string; set: string; amount?: string; changes: Change[] | null }
+  | { kind: 'row'; table: string; key: string; set: string; amount?: string; changes: ColumnChange[] | null }
   | { kind: 'statement'; sql: string }
   | { kind: 'call'; call: string }
   | { kind: 'nothing' }

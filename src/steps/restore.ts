@@ -11,12 +11,14 @@ import { KEYS_A_STATEMENT, showKey, type Target, TargetTable } from '../db/shop/
 import { columnNamed } from '../db/tables.ts';
 import { Failure } from '../lib/failure.ts';
 import { chunksOf, groupBy } from '../lib/lists.ts';
-import { isAdditive } from '../lib/sql/assignments.ts';
-import { type Edit, textOf } from '../lib/sql/tokens.ts';
+import { incrementOf, isAdditive } from '../lib/sql/assignments.ts';
+import { type Edit, type Token, textOf } from '../lib/sql/tokens.ts';
 import { type Amount, formatAmount, isWhole, parseAmount, sumByKey } from './amounts.ts';
 
 /** What one order gives to one target, over all its rows of `from`. */
 export type Line = Target & { amount: Amount };
+/** What one UPDATE gives to one target, for one order or for several `orders`. */
+type Sum = Omit<Line, 'table'> & { orders?: number };
 
 export class Restore {
   readonly kind = 'restore';
@@ -26,6 +28,8 @@ export class Restore {
   readonly footprint: Footprint;
   /** Whether a row may get the sum of several orders at once. */
   private readonly sums: boolean;
+  /** What each order adds whatever its amount, such as the 1 of `version = version + 1`. */
+  private readonly counters: Token[];
 
   private constructor(
     readonly step: RestoreStep,
@@ -37,6 +41,9 @@ export class Restore {
     this.footprint = assigning(table.table, step.set);
     const { statement, written } = this.footprint;
     this.sums = isAdditive(statement.assignments, written[0]?.columns ?? []);
+    this.counters = statement.assignments
+      .flatMap((one) => incrementOf(one) ?? [])
+      .filter(({ kind }) => kind === 'number');
   }
 
   static async open(db: Knex, step: RestoreStep, source: string, idType: KeyType): Promise<Restore> {
@@ -83,7 +90,8 @@ export class Restore {
    */
   async apply(trx: Knex, lines: Line[], alone = false): Promise<number> {
     // A column may round a fraction, and so make less or more of a sum than of its parts.
-    const rounds = this.sums && lines.every(({ amount }) => isWhole(amount)) ? [sumByKey(lines)] : inRounds(lines);
+    const rounds: Sum[][] =
+      this.sums && lines.every(({ amount }) => isWhole(amount)) ? [summed(lines)] : inRounds(lines);
     let total = 0;
     for (const some of rounds.flatMap((round) => [...chunksOf(round, KEYS_A_STATEMENT)])) {
       const matched = await execute(trx, withoutWaiting(trx, this.updateStatement(some))).catch((error: unknown) =>
@@ -97,7 +105,7 @@ export class Restore {
   }
 
   /** The server names a column at best, so the lines are tried one by one. The transaction is lost anyway. */
-  private async blame(trx: Knex, lines: Line[], failure: Failure): Promise<never> {
+  private async blame(trx: Knex, lines: Sum[], failure: Failure): Promise<never> {
     for (const line of lines) {
       const own = await execute(trx, this.updateStatement([line])).catch(badRowIn);
       if (!(own instanceof Failure)) continue;
@@ -111,19 +119,35 @@ export class Restore {
     throw failure;
   }
 
-  updateStatement(lines: Omit<Line, 'table'>[]): string {
-    const among = (some: typeof lines): string => this.table.among(some.map(({ key }) => key));
-    // One branch per amount, not per target: the server tries the branches one by one for every row.
-    const branches = [...groupBy(lines, ({ amount }) => amount)].map(
-      ([amount, alike]) => `WHEN ${among(alike)} THEN ${formatAmount(amount)}`,
+  updateStatement(sums: Sum[]): string {
+    const among = (some: Sum[]): string => this.table.among(some.map(({ key }) => key));
+    // One branch per value, not per target: the server tries the branches one by one for every row.
+    function perRow(valueOf: (sum: Sum) => Amount): string {
+      const branches = [...groupBy(sums, valueOf)].map(
+        ([value, alike]) => `WHEN ${among(alike)} THEN ${formatAmount(value)}`,
+      );
+      return `(CASE ${branches.join(' ')} END)`;
+    }
+    const counts = this.counters.length > 0 && sums.some(({ orders = 1 }) => orders > 1);
+    const set = this.set(
+      perRow(({ amount }) => amount),
+      counts ? perRow(({ orders = 1 }) => orders) : undefined,
     );
-    return `UPDATE ${this.table.from} SET ${this.set(`(CASE ${branches.join(' ')} END)`)} WHERE ${among(lines)}`;
+    return `UPDATE ${this.table.from} SET ${set} WHERE ${among(sums)}`;
   }
 
-  /** The SET clause, with this SQL for `:amount`. */
-  set(amount: string): string {
-    return textOf(this.footprint.statement.set, (token, text) => (token.kind === 'placeholder' ? amount : text)).trim();
+  /** The SET clause, with this SQL for `:amount`, and for the number of `orders` that it stands for. */
+  set(amount: string, orders?: string): string {
+    return textOf(this.footprint.statement.set, (token, text) => {
+      if (token.kind === 'placeholder') return amount;
+      return orders && this.counters.includes(token) ? `${text} * ${orders}` : text;
+    }).trim();
   }
+}
+
+function summed(lines: Line[]): Sum[] {
+  const byKey = groupBy(lines, ({ key }) => key);
+  return sumByKey(lines).map(({ key, amount }) => ({ key, amount, orders: byKey.get(key)?.length }));
 }
 
 /** Each target's first line is in the first round, its second in the next, and so on. */

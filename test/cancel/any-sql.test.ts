@@ -42,6 +42,7 @@ const toMember = (amount: string, and = '') =>
 /** Each of these runs once for a group, if it is the only step. */
 const SAFE = [
   toStock(LINES),
+  toStock(LINES, 'qty = qty + :amount, flag = flag - 2'),
   toStock(
     'SELECT order_id, sku AS target, SUM(qty) AS amount FROM line WHERE order_id IN (:ids) GROUP BY order_id, sku',
   ),

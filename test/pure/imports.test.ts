@@ -43,3 +43,16 @@ test('a mapping runs without doctor, init, the rehearsal, the shadow and the pag
   expect(reached).toContain(join('cancel', 'transaction.ts'));
   expect(reached.filter((file) => /^(ops.(doctor|init|rehearsal|shadow)|app.console)/.test(file))).toEqual([]);
 });
+
+test('no pattern looks for a word of SQL or a placeholder, since the tokenizer reads those', () => {
+  const patterns = files.flatMap((file) => {
+    const code = readFileSync(join('src', file), 'utf8').replace(/\/\*\*.*?\*\//gs, '');
+    return code.match(/(?<=[(=!&|?:,] ?)\/(?![/* ])(?:\\.|[^/\n])+\/[a-z]*|(?<=RegExp\().*/g) ?? [];
+  });
+  const WORD_OF_SQL = /(?<!\.)\b(select|from|where|join|limit|group by|call)\b|:ids?\b|:amount/i;
+  // These are for the names of keys in the file, and for a server's refusal.
+  const OTHER_TEXT = /\|when\|sql\||command denied/;
+
+  expect(patterns.length).toBeGreaterThan(100);
+  expect(patterns.filter((one) => WORD_OF_SQL.test(one.replaceAll('\\b', ' ')) && !OTHER_TEXT.test(one))).toEqual([]);
+});

@@ -44,7 +44,8 @@ test.for([
 
 test.for([
   ['stock = stock + :amount, `sold` = s.`sold` - :amount, at = NOW()', true],
-  ['stock = stock + :amount, version = version + 1', false],
+  ['stock = stock + :amount, version = version + 1', true],
+  ['stock = stock + :amount, score = score + 0.4', false],
   ['stock = stock + :amount, sold_out = stock = 0', false],
   ['stock = LEAST(stock + :amount, 9)', false],
   ['stock = other + :amount', false],

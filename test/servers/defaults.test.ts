@@ -48,3 +48,24 @@ test('its character set, its chained transactions and its small packet change no
   expect(hook.callsFor('4')[0]?.body.data.fields.remark).toMatch(/^😀字字/);
   expect(await shop.faults()).toEqual([]);
 });
+
+test('a record that is too large for the packet is no outage, when the query builder writes it', async (t) => {
+  const server = await ownMysql(t, { args: ['--max-allowed-packet=1M'] });
+  const hook = await startService(t, async ({ orderId }) => {
+    await shop.query("UPDATE orders SET status = 'CANCELLED' WHERE id = ?", [orderId]);
+    return 200;
+  });
+  const { cancel: _, ...mapping } = ORDERS;
+  const orders = { ...mapping, cancelled: "status = 'CANCELLED'", cancelVia: { url: hook.url }, fields: ['remark'] };
+  const shop = await startShop(t, { mysql: server.url(), config: { orders, steps: [] } });
+  await shop.addOrders(3);
+  // Escaping doubles it once in JSON, and again in SQL.
+  await shop.query(
+    `ALTER TABLE orders ADD remark LONGTEXT; UPDATE orders SET remark = REPEAT('"', 500000) WHERE id = 1`,
+  );
+
+  await shop.worker();
+
+  await shop.entriesIn('done', 2);
+  expect(await shop.entriesIn('dead')).toMatchObject([{ order_id: '1', reason: 'packet too large' }]);
+});

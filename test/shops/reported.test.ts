@@ -106,3 +106,22 @@ test('a routine that is named like a table counts only where it is called', asyn
   expect(await (await openCore(shop)).cancel([1])).toEqual(['cancelled']);
   expect(await shop.value('SELECT qty FROM stock')).toBe(2);
 });
+
+test('a restore gives to the row that the step before it has added', async (t) => {
+  const shop = await smallShop(
+    t,
+    `${ORDERS}; CREATE TABLE stock (sku INT PRIMARY KEY, qty INT); INSERT INTO stock VALUES (1, 0);
+     INSERT INTO orders VALUES (1, 0, ${PAST}), (2, 0, ${PAST}), (3, 0, ${PAST})`,
+    {
+      steps: [
+        { name: 'row', sql: 'INSERT IGNORE INTO stock VALUES (LEAST(:id, 2), 0)' },
+        restoring('SELECT id AS order_id, LEAST(id, 2) AS target, 5 AS amount FROM orders WHERE id IN (:ids)'),
+      ],
+    },
+  );
+
+  await (await openCore(shop)).cancel([1, 2, 3]);
+
+  expect(await shop.value('SELECT GROUP_CONCAT(qty ORDER BY sku) FROM stock')).toBe('5,10');
+  expect(await shop.value("SELECT COUNT(*) FROM order_timeout_journal WHERE record LIKE '%missed%'")).toBe(0);
+});

@@ -77,3 +77,33 @@ test("the last check locks the order's own time in another table, and not a sett
   await commit();
   expect(await core.cancel([1])).toEqual(['notDue']);
 });
+
+test.for([
+  [
+    'unpaid',
+    { unpaid: 'status = 0 AND NOT EXISTS (SELECT 1 FROM orders s WHERE s.parent = orders.parent AND s.status = 9)' },
+  ],
+  [
+    'the deadline',
+    { deadline: { sql: 'due + INTERVAL (SELECT SUM(s.status) FROM orders s WHERE s.parent = orders.parent) HOUR' } },
+  ],
+] as const)(
+  "where %s reads a sibling, one order's cancellation spares the other in its group",
+  async ([, orders], t) => {
+    const shop = await smallShop(t, siblings(2), { orders });
+
+    await (await openCore(shop)).cancel([1, 2, 3, 4]);
+
+    expect(await shop.value('SELECT GROUP_CONCAT(status ORDER BY id) FROM orders')).toBe('9,0,9,0');
+  },
+);
+
+test('orders whose unpaid reads only their own history, or a setting, still go in groups', async (t) => {
+  const orders = {
+    unpaid: 'NOT EXISTS (SELECT 1 FROM history h WHERE h.order_id = orders.id) AND EXISTS (SELECT 1 FROM rate)',
+    cancel: { sql: 'INSERT INTO history SELECT id FROM orders WHERE id IN (:ids)' },
+  };
+  const shop = await smallShop(t, `${siblings(1)}; CREATE TABLE history (order_id INT PRIMARY KEY)`, { orders });
+
+  expect((await shop.context()).oneAtATime).toBe(false);
+});

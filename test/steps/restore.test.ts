@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { openCore } from '../support/core.ts';
 import { RELEASE_STOCK, STOCK, startShop } from '../support/shop.ts';
+import { startWiretap } from '../support/wiretap.ts';
 
 const restoring = (changes) => ({ steps: [{ name: 'release', restore: { ...RELEASE_STOCK.restore, ...changes } }] });
 
@@ -78,4 +80,20 @@ test('a query that names the wrong column as order_id is a dead letter, not lost
 
   expect(await shop.entriesIn('dead')).toMatchObject([{ step: 'release', reason: 'row of another order' }]);
   expect(await shop.status('500')).toBe('UNPAID');
+});
+
+test("one UPDATE raises a SKU's version once for each order of a group", async (t) => {
+  const set = `${RELEASE_STOCK.restore.set}, version = version + 1`;
+  const shop = await startShop(t, {
+    config: { steps: [{ name: 'stock', restore: { ...RELEASE_STOCK.restore, set } }] },
+  });
+  const ids = await shop.addOrders(9, (index) => ({ lines: [[index < 7 ? 1 : 2, 3]] }));
+  await shop.query('ALTER TABLE skus ADD version INT DEFAULT 0');
+  const tap = await startWiretap(t, shop.url);
+
+  await (await openCore(shop, { database: tap.url })).cancel(ids);
+
+  expect(await shop.value('SELECT GROUP_CONCAT(version ORDER BY id) FROM skus WHERE id <= 3')).toBe('7,2,0');
+  expect(tap.statements.filter((sql) => sql.includes('UPDATE `skus`'))).toHaveLength(1);
+  expect(await shop.faults()).toEqual([]);
 });

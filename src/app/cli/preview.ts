@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Change } from '../../db/shop/trial.ts';
+import type { ColumnChange } from '../../db/shop/trial.ts';
 import { counted } from '../../lib/wording.ts';
 import type { Effect } from '../../ops/effects.ts';
 import type { OrderPreview, Preview, Share } from '../../ops/preview.ts';
@@ -73,7 +73,7 @@ function describe(effect: Effect): string {
   }
 }
 
-export function change({ column, before, after }: Change): string {
+export function change({ column, before, after }: ColumnChange): string {
   return `${column} ${shown(before)} → ${after === undefined ? '(known only when written)' : shown(after)}`;
 }
 

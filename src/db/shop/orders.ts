@@ -68,7 +68,9 @@ export class Orders {
   readonly sharing: Sharing;
   private readonly channels: Channel[];
   private readonly columns: string;
-  /** The same, locking what they read in other rows, if they read any. */
+  /** What they read. The first of its reads is the order's row. */
+  readonly lastCheck: Footprint;
+  /** The columns, locking what they read in other rows, if they read any. */
   readonly lockingColumns?: string;
 
   constructor(
@@ -85,6 +87,7 @@ export class Orders {
     this.sharing = sharingOf(keyed.table, keyed.name, this.mapping);
     this.channels = config.payment.channels;
     this.columns = this.selectList();
+    this.lastCheck = this.selecting(this.columns);
     this.lockingColumns = this.lockingList(db);
   }
 
@@ -216,7 +219,7 @@ export class Orders {
    * id are, since the others are settings that many orders share.
    */
   private lockingList(db: Knex): string | undefined {
-    const { statement, reads } = this.selecting(this.columns);
+    const { statement, reads } = this.lastCheck;
     const [list = []] = statement.rows;
     const deciding = new Set(
       list.filter((item) => ['unpaid', 'paid'].includes(String(item.at(-1)?.name))).flatMap((item) => flatten(item)),

@@ -138,6 +138,13 @@ export class Locks {
     }
   }
 
+  /** For targets that a write of this transaction may have added since. Throws if one is busy. */
+  async retakeMissing(targets: Target[]): Promise<void> {
+    for (const target of targets)
+      if (this.stateOf(target) === 'missing') this.known.get(target.table)?.delete(target.key);
+    await this.takeAll(targets);
+  }
+
   /** Throws if one is busy. */
   async takeAll(targets: Target[]): Promise<void> {
     await this.take(targets);

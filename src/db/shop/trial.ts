@@ -9,7 +9,7 @@ import type { Orders } from './orders.ts';
 import type { Target } from './targets.ts';
 
 /** `after` is left out where only the UPDATE itself could tell. */
-export type Change = { column: string; before?: unknown; after?: unknown };
+export type ColumnChange = { column: string; before?: unknown; after?: unknown };
 
 /** `undefined` if the table has no such row. */
 export async function changesTo(
@@ -17,7 +17,7 @@ export async function changesTo(
   { table, key }: Target,
   set: string,
   scope = '',
-): Promise<Change[] | undefined> {
+): Promise<ColumnChange[] | undefined> {
   const assignments = assignmentsIn(set);
   const columns = assignments.flatMap(({ column, value }, index) => {
     // The driver hands a BIT over as bytes.

@@ -31,14 +31,17 @@ export function namesIn(sql: string | Token[]): string[] {
   return flatten(typeof sql === 'string' ? tokenize(sql) : sql).flatMap(({ name }) => name || []);
 }
 
+/** The `x` of `column = column + x` or `column = column - x`, if that is `:amount` or a whole number. */
+export function incrementOf({ column, tokens: [operand, sign, by, more] }: Assignment): Token | undefined {
+  const exact = by?.text === ':amount' || (by?.kind === 'number' && String(Number.parseInt(by.text, 10)) === by.text);
+  return operand?.name === column && is(sign, '+', '-') && exact && !more ? by : undefined;
+}
+
 /**
- * Whether assigning once with a sum leaves what assigning for each amount would: every column either has `:amount`
- * added to it or taken from it, or gets a value that depends on none of the `changed` columns.
+ * Whether assigning once with sums leaves what assigning for each amount would: every column either has an increment,
+ * or gets a value that depends on none of the `changed` columns.
  */
 export function isAdditive(assignments: Assignment[], changed: string[]): boolean {
-  return assignments.every(({ column, tokens }) => {
-    const [operand, sign, amount, more] = tokens;
-    if (operand?.name === column && is(sign, '+', '-') && amount?.text === ':amount' && !more) return true;
-    return !flatten(tokens).some(({ name, kind }) => kind === 'placeholder' || changed.includes(name));
-  });
+  const varies = ({ name, kind }: Token): boolean => kind === 'placeholder' || changed.includes(name);
+  return assignments.every((assignment) => incrementOf(assignment) || !flatten(assignment.tokens).some(varies));
 }

@@ -8,12 +8,17 @@ import type { Shop } from '../../cancel/shop.ts';
 import { keyTypeOf } from '../../db/key-type.ts';
 import { jsonRow, type Row, select } from '../../db/query.ts';
 import type { Target } from '../../db/shop/targets.ts';
-import type { Change } from '../../db/shop/trial.ts';
+import type { ColumnChange } from '../../db/shop/trial.ts';
 import { bareName, describeTable, indexStartingWith, primaryKeyOf, type Table } from '../../db/tables.ts';
 import { groupBy } from '../../lib/lists.ts';
 import { identifier, textLiteral } from '../../lib/sql/literals.ts';
 
-export type RowChange = { table: string; key: string; kind: 'updated' | 'inserted' | 'deleted'; changes: Change[] };
+export type RowChange = {
+  table: string;
+  key: string;
+  kind: 'updated' | 'inserted' | 'deleted';
+  changes: ColumnChange[];
+};
 /** Without `conditions`, the whole table. */
 export type Area = { table: Table; conditions?: string[] };
 export type Snapshot = Map<string, { table: string; key: string; row: Row }>;
