@@ -6,8 +6,8 @@ import { hostname } from 'node:os';
 import { digestOf } from '../config/config.ts';
 import type { Gate } from '../db/journal/gate.ts';
 import { LEASE_MS, missingState, releaseLease, takeLease } from '../db/journal/mapping-state.ts';
-import type { Pulse } from '../db/journal/pulse.ts';
 import { rewind } from '../db/journal/rewind.ts';
+import type { MappingSummary } from '../db/journal/summary.ts';
 import { removeWorker, reportWorker, type WorkerReport } from '../db/journal/workers.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { VERSION } from '../lib/version.ts';
@@ -19,15 +19,15 @@ import type { Runner } from '../steps/runner.ts';
 import type { Leases } from './leases.ts';
 
 const SOURCE = 'heartbeat';
-/** A lease that no worker with room has taken in this time goes to any. */
+/** If no worker with room takes a free lease in this time, any worker may. */
 const UNWANTED = 5 * SECOND;
-/** A clock that goes back by less delays nothing for long. */
+/** A clock that goes back by less than this is ignored. */
 const CLOCK_STEP = 2 * SECOND;
 /** Each write is a commit in the shop's binary log, so not every beat writes. An idle lease holder beats no faster. */
 export const SLOW_BEAT = 3 * SECOND;
 
-/** `back` is whether MySQL was away until now, and `rewound` whether its clock has just been put back. */
-type Beat = Pulse & { back: boolean; rewound: boolean };
+/** `reconnected` is whether MySQL was away until now, and `rewound` whether its clock has just been put back. */
+type Beat = MappingSummary & { reconnected: boolean; rewound: boolean };
 
 export class Heartbeat {
   /** While MySQL is away nobody can take the lease, so its last holder carries on. */
@@ -37,7 +37,7 @@ export class Heartbeat {
   private reported?: { tick: number; troubles: string };
   private beatAt = performance.now();
   private away = false;
-  /** The workers of whom none took the lease. This one keeps it until they are others. */
+  /** The workers that were alive when none of them took the lease. This one keeps it until that set changes. */
   private unwantedBy?: string;
   /** By how much the stored times have yet to be put back, at each of the next beats. */
   private rewinds: number[] = [];
@@ -60,12 +60,12 @@ export class Heartbeat {
   async beat(): Promise<Beat | undefined> {
     const { outages, review } = this.runtime;
     try {
-      const pulse = await this.exchange();
+      const summary = await this.exchange();
       outages.clear(SOURCE);
       this.beatAt = performance.now();
       this.away = false;
-      review.heard(this.alerts, { leading: this.leading, pulse });
-      return pulse;
+      review.heard(this.alerts, { leading: this.leading, summary });
+      return summary;
     } catch (error) {
       outages.report(SOURCE, error);
       this.runtime.leases.forget(this.runtime.journal.name);
@@ -89,25 +89,17 @@ export class Heartbeat {
     const tick = Math.floor(Math.round(performance.now() / SECOND) / (SLOW_BEAT / SECOND));
     const steps = [...this.runners.keys()];
     const before = clock.now();
-    const pulse = await clock.sync(
-      async () => (await gate.pulses.ask({ name: journal.name, steps })) ?? Promise.reject(missingState(journal)),
+    const summary = await clock.sync(
+      async () => (await gate.summaries.ask({ name: journal.name, steps })) ?? Promise.reject(missingState(journal)),
     );
     if (this.away) outages.clearServer('mysql', SOURCE);
-    // The lease shows a step that this worker was not there to see.
-    const rewound = await this.followClock(Math.max(before, pulse.leaseEndsAt - LEASE_MS) - clock.now());
+    // A lease that ends too far ahead shows that the clock went back before this worker started.
+    const rewound = await this.followClock(Math.max(before, summary.leaseEndsAt - LEASE_MS) - clock.now());
     const report = this.report(steps);
-    const { hanging = [], refusing = [], locked } = report;
-    const troubles = String(
-      [
-        report.outages.map(({ source }) => source),
-        hanging.map(({ step }) => step),
-        refusing.map(({ robot }) => robot),
-        locked?.rows ?? [],
-      ].flat(),
-    );
+    const troubles = troublesIn(report);
     const writeDue = tick !== this.reported?.tick;
     const changed = troubles !== this.reported?.troubles;
-    this.leading = await this.settleLease(pulse);
+    this.leading = await this.settleLease(summary);
 
     // The usual beat has nothing new to say, and renews in one statement with the other mappings.
     const renewals = gate.renewals[this.leading ? 'leading' : 'following'];
@@ -115,7 +107,7 @@ export class Heartbeat {
     if (!renewed && writeDue && this.leading) this.leading = await takeLease(journal, workerId, LEASE_MS);
     if (!renewed && (writeDue || changed)) await reportWorker(journal, workerId, report);
     this.reported = { tick, troubles };
-    return { ...pulse, back: this.away, rewound };
+    return { ...summary, reconnected: this.away, rewound };
   }
 
   /** Rewinds twice, since work that was under way may still store a time by the old clock. Returns whether it did. */
@@ -132,13 +124,12 @@ export class Heartbeat {
   }
 
   /** Takes a free lease, or gives up one too many. Returns whether this worker holds it. */
-  private async settleLease({ now, leaseHolder, leaseEndsAt, workerIds }: Pulse): Promise<boolean> {
+  private async settleLease({ now, leaseHolder, leaseEndsAt, workerIds }: MappingSummary): Promise<boolean> {
     const { journal, workerId, leases } = this.runtime;
     const all = [...new Set([...workerIds, workerId])].toSorted();
-    if (leaseHolder !== workerId)
-      this.unwantedBy = leaseEndsAt > 0 && leaseEndsAt < now - UNWANTED ? all.join() : undefined;
-    const wanted = leases.wants(journal.name, all) || this.unwantedBy === all.join();
     const mine = leaseHolder === workerId;
+    if (!mine) this.unwantedBy = leaseEndsAt > 0 && leaseEndsAt < now - UNWANTED ? all.join() : undefined;
+    const wanted = leases.wants(journal.name, all) || this.unwantedBy === all.join();
     const taking = !mine && leaseEndsAt < now && wanted;
     leases.note(journal.name, taking || (mine && wanted));
     if (mine && !wanted) await releaseLease(journal, workerId);
@@ -165,4 +156,14 @@ export class Heartbeat {
       ...(locked && { locked }),
     };
   }
+}
+
+/** Empty if the worker has nothing to complain of. When it changes, the report is written at once. */
+function troublesIn({ outages, hanging = [], refusing = [], locked }: WorkerReport): string {
+  const names = [
+    outages.map(({ source }) => source),
+    hanging.map(({ step }) => step),
+    refusing.map(({ robot }) => robot),
+  ];
+  return [...names.flat(), ...(locked?.rows ?? [])].join();
 }

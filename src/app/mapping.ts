@@ -52,7 +52,7 @@ export async function openMapping(shared: Shared, config: Config, mayMigrate: bo
     return opened;
   });
   const trades = await openTrades(db, { ...shop, config, http: shared.common.http });
-  // Not among those, since it may wait for minutes.
+  // Outside the low-priority turns, since a migration may wait for minutes.
   await shared.prepareTables(config, db, mayMigrate);
   const servers = { config, journal, redis: shared.redis(config.redis) };
   const runtime = await shared.atLowPriority(config, async () => {
@@ -69,13 +69,12 @@ export async function openMapping(shared: Shared, config: Config, mayMigrate: bo
 export async function startMapping(shared: Shared, opened: Opened): Promise<RunningMapping> {
   const { config, journal, log, outages, meter, orders } = opened;
   const alerts = new Alerts(opened, (robot) => shared.spacingOf(robot));
-  const [cron, listener, shardEvents] = [shared.cron(config), shared.listener(config), shared.shardEvents(config)];
   const context = {
     ...opened,
     alerts,
-    cron,
-    listener,
-    shardEvents,
+    cron: shared.cron(config),
+    listener: shared.listener(config),
+    shardEvents: shared.shardEvents(config),
     leases: shared.leases,
     review: shared.alertReview(config),
   };
@@ -101,16 +100,16 @@ export async function startMapping(shared: Shared, opened: Opened): Promise<Runn
   let activeAt = performance.now();
 
   async function beat(): Promise<void> {
-    const pulse = await heartbeat.beat();
-    for (const step of pulse?.due ?? []) runners.get(step)?.wake();
-    if (pulse?.back) lease?.triggers.afterGap();
-    if (pulse && outages.current().some(({ server }) => server === 'mysql'))
+    const summary = await heartbeat.beat();
+    for (const step of summary?.due ?? []) runners.get(step)?.wake();
+    if (summary?.reconnected) lease?.triggers.afterGap();
+    if (summary && outages.current().some(({ server }) => server === 'mysql'))
       await lookUpIndexes(journal.db, opened).catch(() => {});
-    if (!pulse || !heartbeat.leading || pulse.pending || pulse.due[0] || outages.current()[0])
+    if (!summary || !heartbeat.leading || summary.pending || summary.due[0] || outages.current()[0])
       activeAt = performance.now();
     const changed = heartbeat.leading !== (lease !== undefined);
-    // All that the triggers and the upkeep remember is in the old clock's time, so they start afresh then too.
-    if (stop.aborted || !(changed || pulse?.rewound)) return;
+    // After the clock is put back they restart too, since the times that they remember are by the old clock.
+    if (stop.aborted || !(changed || summary?.rewound)) return;
     if (changed) log.info(heartbeat.leading ? 'this worker runs the triggers' : 'another worker runs the triggers now');
     lease?.lost.abort();
     lease = undefined;

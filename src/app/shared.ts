@@ -39,7 +39,7 @@ export class Shared {
     readonly log: Log,
   ) {}
 
-  /** Beside others, a mapping whose statements hang can tie up half of the pool, and a file's shards three quarters. */
+  /** So that statements which hang starve no neighbour, a mapping gets half of a shared pool, and a file three quarters. */
   async database(config: Config): Promise<Knex> {
     const neighbours = this.onServer(config);
     const part = (share: number): Semaphore => new Semaphore(Math.ceil(config.limits.connections * share));
@@ -84,10 +84,10 @@ export class Shared {
   }
 
   pings({ redis }: Config): Batch<void, void> {
-    const moment = this.configs.length > 1 ? 10 : 0;
+    const gatherMs = this.configs.length > 1 ? 10 : 0;
     return this.once(
       ['pings', redis],
-      () => new Batch<void, void>(moment, () => ping(this.redis(redis)).then(() => [])),
+      () => new Batch<void, void>(gatherMs, () => ping(this.redis(redis)).then(() => [])),
     );
   }
 
@@ -107,8 +107,8 @@ export class Shared {
   }
 
   alertReview(config: Config): AlertReview {
-    const shards = (): Config[] => this.configs.filter((other) => baseNameOf(other) === baseNameOf(config));
-    return this.once(['alerts', baseNameOf(config)], () => new AlertReview(shards().map(({ name }) => name)));
+    const names = this.shardsOf(config).map(({ name }) => name);
+    return this.once(['alerts', baseNameOf(config)], () => new AlertReview(names));
   }
 
   spacingOf({ url }: Robot): { nextAt: number } {
@@ -125,7 +125,7 @@ export class Shared {
     const turns = Math.max(GROUPS_AT_ONCE, Math.floor(config.limits.connections / 2));
     return {
       queue,
-      jobs: GROUPS_AT_ONCE * this.configs.filter((other) => baseNameOf(other) === baseName).length,
+      jobs: GROUPS_AT_ONCE * this.shardsOf(config).length,
       capacity: Math.ceil(CAPACITY * Math.min(1, FULL_SIZED / this.configs.length)),
       burstTurns: this.once(['bursts', serverOf(config)], () => new Semaphore(turns)),
     };
@@ -142,13 +142,17 @@ export class Shared {
 
   private pool(config: Config): Promise<Knex> {
     return this.onceItWorks(['pool', serverOf(config)], async () => {
-      // With several, a login names none, or a database that is gone would lock the others out.
+      // With several databases the login names none, or one that is gone would lock the others out.
       const databases = new Set(this.onServer(config).map(({ database }) => database.database));
       const address = { ...config.database, database: databases.size > 1 ? '' : config.database.database };
       const pool = await connectServer(address, { ...useOf(config), abandon: this.sockets.signal });
       this.pools.push(pool);
       return pool;
     });
+  }
+
+  private shardsOf(config: Config): Config[] {
+    return this.configs.filter((other) => baseNameOf(other) === baseNameOf(config));
   }
 
   private onServer(config: Config): Config[] {
@@ -162,6 +166,7 @@ export class Shared {
     return this.made.get(text) as Thing;
   }
 
+  /** Like `once`, but a failure is not kept, so the next caller tries again. */
   private onceItWorks<Thing>(key: unknown[], make: () => Promise<Thing>): Promise<Thing> {
     return this.once(key, () =>
       make().catch((error: unknown) => {

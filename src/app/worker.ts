@@ -9,7 +9,7 @@ import type { Slot } from './console/context.ts';
 import { startConsole } from './console/server.ts';
 import { CLEAN_UP, openMapping, PATIENCE, type RunningMapping, startMapping } from './mapping.ts';
 import { Shared } from './shared.ts';
-import { reportStrays } from './strays.ts';
+import { reportUncaughtErrors } from './uncaught-errors.ts';
 import type { Worker } from './worker-type.ts';
 
 const BETWEEN_STARTS = 5 * SECOND;
@@ -17,8 +17,8 @@ const LONGEST_WAIT = 5 * MINUTE;
 /** Once one mapping runs, the worker is ready after this long, however many are still starting. */
 const FOR_THE_OTHERS = 10 * SECOND;
 
-/** Only the command passes `strays`. In a shop's own process, they are the shop's to handle. */
-type Options = { migrate: boolean; strays?: AsyncIterable<unknown[]> };
+/** Only the command passes `uncaughtErrors`. In a shop's own process, they are the shop's to handle. */
+type Options = { migrate: boolean; uncaughtErrors?: AsyncIterable<unknown[]> };
 
 /** `ready` rejects, with all closed again, if no mapping can start. It may be stopped before that is known. */
 export async function launchWorker(configs: Config[], options: Options): Promise<Worker & { ready: Promise<void> }> {
@@ -30,17 +30,43 @@ export async function launchWorker(configs: Config[], options: Options): Promise
   // First, since a start can wait for minutes on a migration, and a liveness probe must not end it.
   const server = await startConsole({ shared, slots });
 
+  async function start(slot: Slot): Promise<RunningMapping> {
+    const opened = await openMapping(shared, slot.config, options.migrate);
+    stopping.signal.throwIfAborted();
+    const running = await startMapping(shared, opened);
+    slot.running = running;
+    await (stopping.signal.aborted ? running.stop() : running.begun);
+    return running;
+  }
+
+  async function keepStarting(slot: Slot, error: unknown): Promise<void> {
+    const { name } = slot.config;
+    let [last, wait] = [error, BETWEEN_STARTS / 2];
+    while (!stopping.signal.aborted && !slot.running) {
+      const failure = common.redact(messageOf(last));
+      if (failure !== slot.failure)
+        log.error({ mapping: name }, `${name} cannot start, and will be tried again. ${failure}`);
+      slot.failure = failure;
+      // Checking a configuration may rehearse on real orders, which must not be done every few seconds.
+      wait = last instanceof ConfigError ? Math.min(2 * wait, LONGEST_WAIT) : BETWEEN_STARTS;
+      await nextTick(wait, stopping.signal);
+      if (!stopping.signal.aborted) await start(slot).catch((next: unknown) => (last = next));
+    }
+  }
+
   async function startAll(): Promise<void> {
-    const starts = slots.map((slot) => start(slot, shared, options, stopping.signal));
-    for (const [index, slot] of slots.length > 1 ? slots.entries() : [])
-      void starts[index]?.catch((error: unknown) => keepStarting(slot, error, shared, options, stopping.signal));
+    const starts = slots.map((slot) => {
+      const started = start(slot);
+      if (slots.length > 1) void started.catch((error: unknown) => keepStarting(slot, error));
+      return started;
+    });
     const first = await Promise.any(starts).catch(async ({ errors }: AggregateError) => {
       const restarted = slots.find(({ running }) => running)?.running;
       if (!restarted) await (stopped ??= shutDown());
       return restarted ?? Promise.reject(errors[0]);
     });
     await settlesWithin(FOR_THE_OTHERS, Promise.allSettled(starts));
-    if (options.strays) void reportStrays(first, first.alerts, options.strays);
+    if (options.uncaughtErrors) void reportUncaughtErrors(first, first.alerts, options.uncaughtErrors);
     log.info({ console: server?.url }, 'worker ready');
   }
 
@@ -70,45 +96,14 @@ export async function launchWorker(configs: Config[], options: Options): Promise
         ({ config }) => name === undefined || [config.name, baseNameOf(config)].includes(name),
       );
       if (chosen.length === 0) throw new Error(`There is no mapping named "${name}".`);
-      await Promise.all(
-        chosen.map(
-          ({ config, running }) =>
-            running?.check(texts) ?? Promise.reject(new Error(`${config.name} has not started.`)),
-        ),
-      );
+      const checks = chosen.map(async ({ config, running }) => {
+        if (!running) throw new Error(`${config.name} has not started.`);
+        await running.check(texts);
+      });
+      await Promise.all(checks);
     },
     stop: () => (stopped ??= stop()),
   };
-}
-
-async function start(slot: Slot, shared: Shared, options: Options, stop: AbortSignal): Promise<RunningMapping> {
-  const opened = await openMapping(shared, slot.config, options.migrate);
-  stop.throwIfAborted();
-  const running = await startMapping(shared, opened);
-  slot.running = running;
-  await (stop.aborted ? running.stop() : running.begun);
-  return running;
-}
-
-async function keepStarting(
-  slot: Slot,
-  error: unknown,
-  shared: Shared,
-  options: Options,
-  stop: AbortSignal,
-): Promise<void> {
-  let [last, wait] = [error, BETWEEN_STARTS / 2];
-  while (!stop.aborted && !slot.running) {
-    const { name } = slot.config;
-    const failure = shared.common.redact(messageOf(last));
-    if (failure !== slot.failure)
-      shared.log.error({ mapping: name }, `${name} cannot start, and will be tried again. ${failure}`);
-    slot.failure = failure;
-    // Checking a configuration may rehearse on real orders, which must not be done every few seconds.
-    wait = last instanceof ConfigError ? Math.min(2 * wait, LONGEST_WAIT) : BETWEEN_STARTS;
-    await nextTick(wait, stop);
-    if (!stop.aborted) await start(slot, shared, options, stop).catch((next: unknown) => (last = next));
-  }
 }
 
 function idText(id: string | number | bigint): string {

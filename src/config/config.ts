@@ -10,8 +10,8 @@ export type Config = KeyNaming & {
   name: string;
   /** For one of `shards`: the name that they share, and the first one's database. */
   shardOf?: { name: string; database: string };
-  /** Of the settings that mappings share, those that this one does not leave to the default. */
-  states: { console: boolean; connections: boolean; keyPrefix: boolean };
+  /** Which of the settings that mappings share this one sets itself. */
+  explicit: { console: boolean; connections: boolean; keyPrefix: boolean };
   database: DatabaseAddress;
   redis: RedisAddress;
   orders: Mapping;

@@ -6,7 +6,7 @@ import { isIPv4 } from 'node:net';
 import { MAKERS } from './config.ts';
 import type { Path, Problem } from './problems.ts';
 
-type Section = Record<string, unknown>;
+export type Section = Record<string, unknown>;
 type Item = { path: Path; keys: Section };
 
 const SQL_KINDS = ['restore', 'sql'];

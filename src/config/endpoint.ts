@@ -67,17 +67,17 @@ function parseHttpUrl(written: string): URL {
   return parsed;
 }
 
-type Target = { url: URL; secret?: string; headers?: Record<string, string> };
+type CallKeys = { url: URL; secret?: string; headers?: Record<string, string> };
 
 /** Moves `user:password@` out of the URL and into a header. */
-function toTarget({ url: given, secret, headers: others = {} }: Target): Omit<Endpoint, 'timeout'> {
-  const target = { url: given.origin + given.pathname + given.search, secret, headers: others };
-  if (!given.username && !given.password) return target;
+function toDestination({ url: given, secret, headers: others = {} }: CallKeys): Omit<Endpoint, 'timeout'> {
+  const destination = { url: given.origin + given.pathname + given.search, secret, headers: others };
+  if (!given.username && !given.password) return destination;
   if (Object.keys(others).some((name) => name.toLowerCase() === 'authorization')) {
     throw new ConfigError('has both a login in its URL and an Authorization header. Remove one.');
   }
   const login = Buffer.from(percentDecode(`${given.username}:${given.password}`)).toString('base64');
-  return { ...target, headers: { ...others, Authorization: `Basic ${login}` } };
+  return { ...destination, headers: { ...others, Authorization: `Basic ${login}` } };
 }
 
 export const endpointKeys = z.strictObject({
@@ -88,16 +88,16 @@ export const endpointKeys = z.strictObject({
 });
 
 export function toEndpoint(given: z.output<typeof endpointKeys>): Endpoint {
-  return { ...toTarget(given), timeout: given.timeout };
+  return { ...toDestination(given), timeout: given.timeout };
 }
 
 export const endpoint = endpointKeys.transform(reading(toEndpoint));
 
-type RobotKeys = Target & Pick<Robot, 'language'>;
+type RobotKeys = CallKeys & Pick<Robot, 'language'>;
 
 function robot<Keys extends z.ZodType<RobotKeys>>(kind: Robot['kind'], keys: Keys, description: string) {
   const on = keys.transform(
-    reading((given: RobotKeys): Robot => ({ kind, language: given.language, ...toTarget(given) })),
+    reading((given: RobotKeys): Robot => ({ kind, language: given.language, ...toDestination(given) })),
   );
   return absentIf((given) => propertyOf(given, 'url') === '', on.optional()).describe(
     `${description} An empty url turns it off.`,

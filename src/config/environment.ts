@@ -1,13 +1,14 @@
 /** `.env` files, and the variables in a configuration's values. */
 import { resolve } from 'node:path';
 import { parse } from 'dotenv';
-import { isSection } from './conflicts.ts';
+import { propertyOf } from '../lib/errors.ts';
+import { isSection, type Section } from './conflicts.ts';
 import { ConfigError } from './error.ts';
 import type { Path, Problem } from './problems.ts';
 import { isGarbled, readTextFile } from './text-file.ts';
 
 const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^{}]*))?\}|\$\{/g;
-/** Where an empty variable means off. One that is not set at all is more likely forgotten. */
+/** The keys that an empty variable turns off. A variable that is not set at all is still an error, since it may be forgotten. */
 const MAY_BE_EMPTY = /^alerts\.\d+\.\w+\.url$|^limits\.\w+$|\.secret\.\d+$/;
 const HASH_STAND_IN = '\ue000';
 
@@ -44,35 +45,42 @@ async function readEnvFile(file: string): Promise<[name: string, Variable][]> {
   ]);
 }
 
-/** Fills `${VAR}` and `${VAR:-default}` in every value. `$${` stands for `${`. `used` has each variable with a key that takes it. */
-export function fillVariables(input: unknown): {
-  filled: unknown;
-  problems: Problem[];
-  used: [name: string, key: unknown][];
-} {
-  const used: [string, unknown][] = [];
-  const problems: Problem[] = [];
+/** `used` has each variable with the key that takes it. */
+export type Filled = { given: Section; problems: Problem[]; used: [name: string, key: unknown][] };
 
-  const fill = (value: unknown, path: Path): unknown => {
-    if (Array.isArray(value)) return value.map((item, index) => fill(item, [...path, index]));
-    if (isSection(value)) {
-      const known = problems.length;
-      const keys = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fill(item, [...path, key])]));
-      // A robot that is off needs none of its other variables.
-      if (path[0] === 'alerts' && keys.url === '') problems.length = known;
-      return keys;
-    }
-    if (typeof value !== 'string') return value;
-    return value.replace(REFERENCE, (reference, name?: string, fallback?: string) => {
-      if (reference === '$${') return '${';
-      if (name && process.env[name] === '' && MAY_BE_EMPTY.test(path.join('.'))) return fallback ?? '';
-      const message = faultOf(name, fallback);
-      if (name) used.push([name, path.at(-1)]);
-      if (message) problems.push({ path, message });
-      return process.env[name ?? ''] || (fallback ?? reference);
-    });
-  };
-  return { filled: fill(input, []), problems, used };
+/** Fills `${VAR}` and `${VAR:-default}` in every value from the environment. `$${` stands for `${`. */
+export function fillVariables(keys: Section): Filled {
+  const used: Filled['used'] = [];
+  const problems: Problem[] = [];
+  const given = replaceReferences(keys, [], (path, reference, name, fallback) => {
+    if (reference === '$${') return '${';
+    if (name && process.env[name] === '' && MAY_BE_EMPTY.test(path.join('.'))) return fallback ?? '';
+    const message = faultOf(name, fallback);
+    if (name) used.push([name, path.at(-1)]);
+    if (message) problems.push({ path, message });
+    return process.env[name ?? ''] || (fallback ?? reference);
+  }) as Section;
+  // A robot that is off needs none of its other variables.
+  const robotAt = (path: Path): unknown => path.slice(0, 3).map(String).reduce<unknown>(propertyOf, given);
+  const isOff = (path: Path): boolean => path[0] === 'alerts' && propertyOf(robotAt(path), 'url') === '';
+  return { given, used, problems: problems.filter(({ path }) => !isOff(path)) };
+}
+
+/** The keys as they are for one shard. Other variables stay, also those in the shard's own values. */
+export function inShard(keys: Section, own: Record<string, string | number>): Section {
+  const filled = replaceReferences(keys, [], (_, reference, name = '', fallback = '') =>
+    Object.hasOwn(own, name) ? String(own[name]) || fallback : reference,
+  ) as Section;
+  return { database: own.DATABASE_URL, redis: own.REDIS_URL, ...filled };
+}
+
+type Replace = (path: Path, reference: string, name?: string, fallback?: string) => string;
+
+function replaceReferences(value: unknown, path: Path, replace: Replace): unknown {
+  const inner = (item: unknown, key: PropertyKey): unknown => replaceReferences(item, [...path, key], replace);
+  if (Array.isArray(value)) return value.map(inner);
+  if (isSection(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inner(item, key)]));
+  return typeof value === 'string' ? value.replace(REFERENCE, replace.bind(null, path)) : value;
 }
 
 function faultOf(name: string | undefined, fallback: string | undefined): string | undefined {

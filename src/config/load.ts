@@ -14,25 +14,25 @@ import { parseYaml } from './yaml.ts';
 export async function loadConfigs(paths = ['order-timeout.yaml'], { redis = true } = {}): Promise<Config[]> {
   const named = (await Promise.all(paths.map(filesAt))).flat();
   const files = [...new Map(named.map((file) => [resolve(file), file])).values()];
-  const inEnv = await loadEnvFiles(files.map((file) => dirname(resolve(file))));
+  const envNames = await loadEnvFiles(files.map((file) => dirname(resolve(file))));
   const texts = await Promise.all(files.map((file) => readTextFile(file)));
-  // What any mapping uses is no secret of a `run` module's, to be hidden in the others' messages.
-  const inFiles = inEnv.filter((name) => !texts.some((text) => text?.includes(`\${${name}}`)));
+  // The variables that no file names may be the secrets of a `run` module, and are hidden in messages.
+  const inEnvFile = envNames.filter((name) => !texts.some((text) => text?.includes(`\${${name}}`)));
   const configs: Config[] = [];
   for (const [index, file] of files.entries()) {
     const text = texts[index];
     if (text === undefined) {
       throw new ConfigError(`${file}: no such file. Write one with \`order-timeout init\`, or name it with --config.`);
     }
-    const { value, lineOf } = parseYaml(file, text);
+    const { value, ...place } = parseYaml(file, text);
     const keys = redis || !isSection(value) ? value : { ...value, redis: 'redis://unused' };
-    configs.push(...(await mappingsIn(keys, { source: file, directory: dirname(resolve(file)), lineOf, inFiles })));
+    configs.push(...(await mappingsIn(keys, { ...place, directory: dirname(resolve(file)), inEnvFile })));
   }
   return inOneProcess(configs);
 }
 
 async function filesAt(path: string): Promise<string[]> {
-  // What is no folder is read as a file, which names the cause if that fails too.
+  // Any other path is read as a file, and that error names the cause.
   const names = await readdir(path).catch(() => undefined);
   if (!names) return [path];
   const files = names.filter((name) => /^[^.].*\.ya?ml$/i.test(name)).toSorted();

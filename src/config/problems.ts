@@ -1,4 +1,4 @@
-/** Turns what is wrong into one error: a line a problem, each with its place and its fix. */
+/** Turns all that is wrong into one error, with one line for each problem: its place and its fix. */
 import { distance } from 'fastest-levenshtein';
 import type { z } from 'zod';
 import { ConfigError } from './error.ts';
@@ -15,8 +15,13 @@ const TYPES: Record<string, string> = {
   record: 'must hold keys, each as "key: value" with a space after the colon.',
 };
 
-export function errorOf(source: string, problems: Problem[]): ConfigError {
-  const sorted = problems.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0));
+/** `source` is the file's name, and `lineOf` finds a key in it. */
+export type Place = { source: string; lineOf?: (path: Path) => number | undefined };
+
+export function errorOf({ source, lineOf }: Place, problems: Problem[]): ConfigError {
+  const sorted = problems
+    .map((problem) => ({ line: lineOf?.(problem.path), ...problem }))
+    .toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0));
   const lines = sorted.map(({ path, message, line }) =>
     [line ? `${source}:${line}` : source, keyOf(path), message].filter(Boolean).join(': '),
   );

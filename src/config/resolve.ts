@@ -3,15 +3,14 @@ import { propertyOf } from '../lib/errors.ts';
 import { proxies } from '../lib/http.ts';
 import { formatDuration } from '../lib/wording.ts';
 import { type Config, calleesOf, type FollowUp, type Reminder, type Retry, type SqlStep } from './config.ts';
-import { conflictsIn, isSection } from './conflicts.ts';
+import { conflictsIn, isSection, type Section } from './conflicts.ts';
 import { parseDuration } from './duration.ts';
-import { fillVariables } from './environment.ts';
+import { type Filled, fillVariables, inShard } from './environment.ts';
 import { ConfigError } from './error.ts';
 import { toMapping } from './orders.ts';
-import { defaultMessage, errorOf, type Path, type Problem, problemsOf } from './problems.ts';
+import { defaultMessage, errorOf, type Place, type Problem, problemsOf } from './problems.ts';
 import { type ConfigInput, configSchema } from './schema.ts';
 import { secretsOf } from './secrets.ts';
-import { inShard } from './shards.ts';
 import { toChannel, toRetry, toStep } from './steps.ts';
 import { inOneProcess } from './together.ts';
 
@@ -25,13 +24,11 @@ const SERVERS = [
 ];
 
 type Schema = ReturnType<typeof configSchema>;
-type Origin = {
-  source: string;
+type Origin = Place & {
   /** Where relative paths start. */
   directory: string;
-  lineOf?: (path: Path) => number | undefined;
   /** For a file: the names that `.env` sets. Only a file's values may hold the environment's variables. */
-  inFiles?: string[];
+  inEnvFile?: string[];
 };
 
 /** Checks a program's configurations. Throws a ConfigError that lists every problem of the first that has any. */
@@ -44,26 +41,21 @@ export async function resolveConfigs(inputs: readonly ConfigInput[]): Promise<Co
   return inOneProcess(configs);
 }
 
-/** One, or one for each shard. */
+/** One mapping, or one for each shard. */
 export async function mappingsIn(given: unknown, origin: Origin): Promise<Config[]> {
-  const { source, lineOf } = origin;
-  if (!isSection(given)) throw errorOf(source, [{ path: [], message: 'must hold keys, starting with orders.' }]);
+  if (!isSection(given)) throw errorOf(origin, [{ path: [], message: 'must hold keys, starting with orders.' }]);
   const schema = configSchema(origin.directory);
   const { shards, ...keys } = given;
   if (shards === undefined) return [await checkConfig(keys, schema, origin)];
 
   const { data, error } = await schema.pick({ shards: true }).safeParseAsync({ shards }, { reportInput: true });
-  if (error)
-    throw errorOf(
-      source,
-      problemsOf(error.issues).map((problem) => ({ ...problem, line: lineOf?.(problem.path) })),
-    );
+  if (error) throw errorOf(origin, problemsOf(error.issues));
+  const { source } = origin;
   const configs: Config[] = [];
   for (const [key, values] of Object.entries(data.shards ?? {})) {
     const config = await checkConfig(inShard(keys, values), schema, origin).catch((cause: unknown) => {
-      throw cause instanceof ConfigError
-        ? new ConfigError(`${cause.message}\nThat is with the values of shards.${key}.`)
-        : cause;
+      if (cause instanceof ConfigError) cause.message += `\nThat is with the values of shards.${key}.`;
+      throw cause;
     });
     const name = `${config.name}.${key}`;
     if (name.length > 64)
@@ -76,45 +68,36 @@ export async function mappingsIn(given: unknown, origin: Origin): Promise<Config
   return configs;
 }
 
-async function checkConfig(
-  keys: Record<string, unknown>,
-  schema: Schema,
-  { source, lineOf, inFiles }: Origin,
-): Promise<Config> {
-  const {
-    filled,
-    problems: known,
-    used,
-  } = inFiles ? fillVariables(keys) : { filled: keys, problems: [] as Problem[], used: [] };
-  const given = filled as Record<string, unknown>;
+async function checkConfig(keys: Section, schema: Schema, origin: Origin): Promise<Config> {
+  const { source, inEnvFile } = origin;
+  const { given, problems, used }: Filled = inEnvFile ? fillVariables(keys) : { given: keys, problems: [], used: [] };
   const input = { ...given };
   const defaulted = SERVERS.filter(({ key }) => given[key] === undefined);
   for (const { key, variable, example } of defaulted) {
     input[key] = process.env[variable];
-    if (!input[key]) known.push({ path: [key], message: `is missing. Set it, or ${variable}, to ${example}.` });
+    if (!input[key]) problems.push({ path: [key], message: `is missing. Set it, or ${variable}, to ${example}.` });
   }
 
   const parsed = await schema.safeParseAsync(input, { error: defaultMessage, reportInput: true });
-  const found = [...problemsOf(parsed.error?.issues ?? []), ...conflictsIn(input)]
-    .filter(({ path }) => !known.some((other) => other.path.join() === path.join()))
-    .map((problem) => {
-      const variable = defaulted.find(({ key }) => key === problem.path[0])?.variable;
-      return variable ? { ...problem, message: `${problem.message} It comes from ${variable}.` } : problem;
-    });
-  const problems = [...known, ...found].map((problem) => ({ ...problem, line: lineOf?.(problem.path) }));
-  if (!parsed.success || problems.length > 0) throw errorOf(source, problems);
+  const reported = new Set(problems.map(({ path }) => path.join()));
+  for (const { path, message } of [...problemsOf(parsed.error?.issues ?? []), ...conflictsIn(input)]) {
+    if (reported.has(path.join())) continue;
+    const variable = defaulted.find(({ key }) => key === path[0])?.variable;
+    problems.push({ path, message: variable ? `${message} It comes from ${variable}.` : message });
+  }
+  if (!parsed.success || problems.length > 0) throw errorOf(origin, problems);
 
-  const states = {
+  const explicit = {
     console: given.console !== undefined,
     keyPrefix: given.timeoutKeyPrefix !== undefined,
     connections: Boolean(propertyOf(given.limits, 'connections')),
   };
-  const config = { ...assemble(source, parsed.data), states };
-  const early = earlyReminders(config).map((problem) => ({ ...problem, line: lineOf?.(problem.path) }));
-  if (early.length > 0) throw errorOf(source, early);
+  const config = { ...assemble(parsed.data), source, explicit };
+  const early = earlyReminders(config);
+  if (early.length > 0) throw errorOf(origin, early);
   if (config.alerts.length > 0 || calleesOf(config).some(({ kind }) => kind === 'http' || kind === 'builtIn'))
     requireUsableProxies();
-  return { ...config, secrets: secretsOf(config, { inFiles: inFiles ?? [], used }) };
+  return { ...config, secrets: secretsOf(config, inEnvFile ?? [], used) };
 }
 
 /** Those that would be due before any order is placed. Only fixed timeouts can tell. */
@@ -138,7 +121,7 @@ function requireUsableProxies(): void {
   }
 }
 
-function assemble(source: string, parsed: z.output<Schema>): Omit<Config, 'secrets' | 'states'> {
+function assemble(parsed: z.output<Schema>): Omit<Config, 'source' | 'explicit' | 'secrets'> {
   const { database, redis, orders, steps, onLatePayment, reminders, payment, alerts, retry, ...plain } = parsed;
   const defaults = { retry: toRetry(retry, DEFAULT_RETRY), redis: redis! };
   const onCancel = steps.map((step, index) => toStep(step, `steps[${index}]`, defaults));
@@ -147,7 +130,6 @@ function assemble(source: string, parsed: z.output<Schema>): Omit<Config, 'secre
   return {
     ...plain,
     ...defaults,
-    source,
     database: database!,
     orders: toMapping(orders),
     sqlSteps: onCancel.filter((step): step is SqlStep => !isFollowUp(step)),

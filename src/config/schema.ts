@@ -26,7 +26,7 @@ const limits = z.strictObject({
   ordersPerSecond: limit(integer(1, 1e6).optional()).describe('Slows a burst to this many cancellations a second.'),
 });
 
-const listener = z.strictObject({
+const consoleKeys = z.strictObject({
   host: z
     .string()
     .regex(/^([\w.-]+|[\da-fA-F.]*(:[\da-fA-F.]*){2,})$/, 'must be a name or an address alone, such as 127.0.0.1.')
@@ -78,7 +78,7 @@ export function configSchema(directory: string) {
     overdueAlert: positiveDuration.prefault('5m').describe('Alert when an unpaid order is overdue by this much.'),
     limits: limits.prefault({}).describe("Bounds the worker's load on the shop."),
     console: z
-      .union([listener, boolean(z.literal(false))], { error: 'must be { host, port, password }, or false.' })
+      .union([consoleKeys, boolean(z.literal(false))], { error: 'must be { host, port, password }, or false.' })
       .prefault({})
       .describe('The operator page, health check and metrics, or false for none.'),
     alerts: list(alert).describe('Where to send alerts.'),

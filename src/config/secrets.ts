@@ -1,15 +1,14 @@
 import { proxies } from '../lib/http.ts';
 import type { RedisAddress } from '../lib/redis/connect.ts';
 import { type Account, type Config, calleesOf, type Endpoint, type Robot } from './config.ts';
+import type { Filled } from './environment.ts';
 
 type Secret = string | undefined;
-/** The names that `.env` sets, and those that the configuration uses, each with its key. */
-type Variables = { inFiles: string[]; used: [name: string, key: unknown][] };
 
 const SECRET_NAME = /KEY|SECRET|TOKEN|PASS|_PWD|CREDENTIAL|PRIVATE/i;
 
-/** Everything that must never be shown, in every form. */
-export function secretsOf(config: Omit<Config, 'secrets'>, variables: Variables): string[] {
+/** Everything that must never be shown, in every form. `inEnvFile` are the names that `.env` sets. */
+export function secretsOf(config: Omit<Config, 'secrets'>, inEnvFile: string[], used: Filled['used']): string[] {
   const { database } = config;
   const callers = calleesOf(config);
   const found: Secret[] = [
@@ -21,14 +20,14 @@ export function secretsOf(config: Omit<Config, 'secrets'>, variables: Variables)
     ...callers.flatMap((caller) => (caller.kind === 'redis' ? ofRedis(caller.address) : [])),
     ...callers.flatMap((caller) => (caller.kind === 'builtIn' ? caller.accounts.flatMap(ofAccount) : [])),
     ...config.alerts.flatMap(ofRobot),
-    ...ofVariables(variables),
+    ...ofVariables(inEnvFile, used),
     ...Object.values(proxies()).map((url) => /\/\/[^:]*:(.+)@/.exec(url)?.[1]),
   ];
   return [...new Set(found.flatMap((secret) => (secret ? formsOf(secret) : [])))];
 }
 
 /** A `run` module sees every variable, and may quote one in an error. A variable in a URL may be a token, however short. */
-function ofVariables({ inFiles, used }: Variables): Secret[] {
+function ofVariables(inEnvFile: string[], used: Filled['used']): Secret[] {
   return Object.entries(process.env).flatMap(([name, value = '']) => {
     const keys = used.flatMap(([other, key]) => (other === name ? [key] : []));
     if (keys.includes('url')) {
@@ -37,9 +36,8 @@ function ofVariables({ inFiles, used }: Variables): Secret[] {
     }
     if (keys.length > 0 || /^(\d{1,5}|true|false)$/i.test(value)) return [];
     // Of the others in `.env`, only a plain word such as `production` is taken to be harmless.
-    return SECRET_NAME.test(name) || (inFiles.includes(name) && value.length >= 8 && !/^[a-z]+$/.test(value))
-      ? [value]
-      : [];
+    const unusual = inEnvFile.includes(name) && value.length >= 8 && !/^[a-z]+$/.test(value);
+    return SECRET_NAME.test(name) || unusual ? [value] : [];
   });
 }
 

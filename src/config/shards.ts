@@ -2,14 +2,11 @@
 import { z } from 'zod';
 
 const MOST_SHARDS = 1024;
-const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^{}]*))?\}/g;
 
 const variables = z.record(
   z.string().regex(/^[A-Za-z_]\w*$/),
   z.union([z.string(), z.int()], { error: 'must be text or a whole number.' }),
-  {
-    error: 'must hold variables, each named with letters, digits and _, such as { N: 0 }.',
-  },
+  { error: 'must hold variables, each named with letters, digits and _, such as { N: 0 }.' },
 );
 
 export const shards = z
@@ -18,18 +15,3 @@ export const shards = z
   })
   .refine((all) => Object.keys(all).length > 0, 'is empty. Add a shard, or remove the key.')
   .refine((all) => Object.keys(all).length <= MOST_SHARDS, `holds more than ${MOST_SHARDS}, which is the limit.`);
-
-/** The keys as they are for one shard. Other variables stay, also those in the shard's own values. */
-export function inShard(keys: Record<string, unknown>, own: Record<string, string | number>): Record<string, unknown> {
-  const values = new Map(Object.entries(own));
-  function fill(value: unknown): unknown {
-    if (Array.isArray(value)) return value.map(fill);
-    if (typeof value === 'object' && value !== null)
-      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fill(item)]));
-    if (typeof value !== 'string') return value;
-    return value.replace(REFERENCE, (reference, name = '', fallback = '') =>
-      values.has(name) ? String(values.get(name)) || fallback : reference,
-    );
-  }
-  return { database: values.get('DATABASE_URL'), redis: values.get('REDIS_URL'), ...(fill(keys) as object) };
-}

@@ -39,8 +39,8 @@ function checkSymbols(all: Token[]): void {
 function checkPlaceholders(tokens: Token[], allowed: string[], example = ''): void {
   const names = allowed.join(' or ');
   const used = new Set(flatten(tokens).flatMap(({ kind, text }) => (kind === 'placeholder' ? text : [])));
-  const stray = [...used].find((name) => !allowed.includes(name));
-  if (stray) refuse(`${stray} has no value here. ${names ? `Use ${names}.` : 'This key takes no placeholder.'}`);
+  const unknown = [...used].find((name) => !allowed.includes(name));
+  if (unknown) refuse(`${unknown} has no value here. ${names ? `Use ${names}.` : 'This key takes no placeholder.'}`);
   if (used.size > 1) refuse(`use ${names}, not both.`);
   if (names && used.size === 0) refuse(`needs ${names}, outside quotes, such as ${example}.`);
 }

@@ -3,24 +3,16 @@ import { groupBy } from '../lib/lists.ts';
 import { baseNameOf, type Config, serverOf } from './config.ts';
 import { ConfigError } from './error.ts';
 
-/** Gives them their one console, and one limit for each server. A mapping that states neither takes the others'. */
+/** Gives them their one console, and one limit for each server. A mapping that sets neither takes those of the others. */
 export function inOneProcess(configs: Config[]): Config[] {
   if (configs.length === 0) throw new ConfigError('There is no configuration in the list.');
-  const named = (name: string): string =>
+  const nameTaken = (_: Config, name: string): string =>
     `both have the name "${name}". Give one a name of its own, with the key \`name\`.`;
-  refuseTwins(
-    configs,
-    ({ name }) => name,
-    ({ name }) => named(name),
-  );
-  refuseTwins(firstOfEachFile(configs), baseNameOf, (config) => named(baseNameOf(config)));
-  refuseTwins(
-    configs,
-    ({ database: { host, port, socketPath, database }, orders: { table, unpaid } }) =>
-      JSON.stringify([host, port, socketPath, database, table, unpaid]),
-    ({ orders }) =>
-      `both map the same orders of ${orders.table}. Have them differ in database, orders.table or orders.unpaid.`,
-  );
+  const sameOrders = ({ orders }: Config): string =>
+    `both map the same orders of ${orders.table}. Have them differ in database, orders.table or orders.unpaid.`;
+  refuseDuplicates(configs, ({ name }) => name, nameTaken);
+  refuseDuplicates(firstOfEachFile(configs), baseNameOf, nameTaken);
+  refuseDuplicates(configs, ordersKey, sameOrders);
   const { console } = agreed(configs, 'console', (config) => config.console, 'One process has one console');
   const limits = new Map(
     [...groupBy(configs, serverOf)].map(([server, own]) => [
@@ -36,14 +28,14 @@ export function inOneProcess(configs: Config[]): Config[] {
   }));
 }
 
-/** A key holds back the order with its id, whichever table it was set for. A prefix that both files name is their own word. */
+/** A key holds back the order with its id, whichever table it was set for. Two files may share a prefix only if both name it. */
 function refuseSharedKeys(configs: Config[]): void {
   const groups = groupBy(firstOfEachFile(configs), ({ redis, timeoutKeyPrefix }) =>
     JSON.stringify([redis, timeoutKeyPrefix]),
   );
   for (const [one, ...others] of groups.values()) {
     const other = others.find(
-      ({ orders, states }) => orders.table !== one.orders.table && !(states.keyPrefix && one.states.keyPrefix),
+      ({ orders, explicit }) => orders.table !== one.orders.table && !(explicit.keyPrefix && one.explicit.keyPrefix),
     );
     if (!other) continue;
     throw new ConfigError(
@@ -57,9 +49,17 @@ function firstOfEachFile(configs: Config[]): Config[] {
   return [...groupBy(configs, (config) => config.shardOf ?? config).values()].map(([first]) => first);
 }
 
-function refuseTwins(configs: Config[], keyOf: (config: Config) => string, why: (config: Config) => string): void {
-  for (const [one, twin] of groupBy(configs, keyOf).values())
-    if (twin) throw new ConfigError(`${one.source} and ${twin.source} ${why(one)}`);
+function ordersKey({ database: { host, port, socketPath, database }, orders }: Config): string {
+  return JSON.stringify([host, port, socketPath, database, orders.table, orders.unpaid]);
+}
+
+function refuseDuplicates(
+  configs: Config[],
+  keyOf: (one: Config) => string,
+  why: (one: Config, key: string) => string,
+): void {
+  for (const [key, [one, other]] of groupBy(configs, keyOf))
+    if (other) throw new ConfigError(`${one.source} and ${other.source} ${why(one, key)}`);
 }
 
 /** The mapping whose setting holds for all. */
@@ -69,7 +69,7 @@ function agreed(
   read: (config: Config) => unknown,
   why: string,
 ): Config {
-  const [first = configs[0]!, ...others] = configs.filter(({ states }) => states[setting]);
+  const [first = configs[0]!, ...others] = configs.filter(({ explicit }) => explicit[setting]);
   const rival = others.find((other) => JSON.stringify(read(other)) !== JSON.stringify(read(first)));
   if (!rival) return first;
   const key = setting === 'console' ? setting : 'limits.connections';

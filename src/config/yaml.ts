@@ -5,7 +5,7 @@
 import type { Document, Node, Pair, Scalar, YAMLError } from 'yaml';
 import { isCollection, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { tokenize } from '../lib/sql/tokens.ts';
-import { errorOf, type Path, type Problem } from './problems.ts';
+import { errorOf, type Path, type Place, type Problem } from './problems.ts';
 import { isGarbled } from './text-file.ts';
 
 const MOST_ALIASES = 100;
@@ -13,12 +13,12 @@ const MOST_LEVELS = 32;
 const SQL_KEY = /^(unpaid|paid|cancel|cancelled|when|sql|from|set|items)$/;
 const SECRET_KEY = /^(password|sentinelPassword|secret|url|database|redis|authorization)$/i;
 const TOO_DEEP = `is nested over the limit of ${MOST_LEVELS} levels. Check that it is the right file.`;
+const FENCE = 'is the fence of a Markdown code block. Remove it, and the one at the end.';
 const QUOTE = 'Put the whole value in quotes.';
 const RESERVED = `the value starts with a character that YAML reserves. ${QUOTE}`;
 
 /** Likely causes of a syntax error, by the look of its line. */
 const CAUSES: [RegExp, string][] = [
-  [/^```/, 'is the fence of a Markdown code block. Remove it, and the one at the end.'],
   [/^ *\t/, 'a tab indents this line. YAML needs spaces.'],
   [/^[ -]*[\u00a0\u3000]|^[ -]*\w+:[\u00a0\u3000]/, 'holds a full-width or no-break space. Type plain spaces.'],
   [/^[ -]*\w+ *：|[{,] *\w+ *：/, 'holds a full-width colon (：). Type ": ", a plain colon and a space.'],
@@ -32,10 +32,7 @@ const SYNTAX: Partial<Record<YAMLError['code'], string>> = {
   RESOURCE_EXHAUSTION: TOO_DEEP,
 };
 
-export function parseYaml(
-  source: string,
-  text: string,
-): { value: unknown; lineOf: (path: Path) => number | undefined } {
+export function parseYaml(source: string, text: string): Place & { value: unknown } {
   const lineCounter = new LineCounter();
   const document = parseDocument(text, {
     schema: 'failsafe',
@@ -54,25 +51,28 @@ export function parseYaml(
 
   // A value that starts with a backtick is not valid YAML, but it is natural SQL and has one reading.
   const error = document.errors.find(({ code, pos }) => code !== 'BAD_SCALAR_START' || text[pos[0]] !== '`');
-  if (text.includes('\0')) throw errorOf(source, [{ path: [], message: 'is not UTF-8 text. Save it as UTF-8.' }]);
+  if (text.includes('\0')) throw errorOf({ source }, [{ path: [], message: 'is not UTF-8 text. Save it as UTF-8.' }]);
+  // The parser would blame a later line.
+  const fence = text.search(/^```/m);
+  if (fence >= 0) throw errorOf({ source }, [at(fence, FENCE)]);
   // Only the first, since the later ones mostly follow from it.
-  if (error) throw errorOf(source, [at(error.pos[0], syntaxMessage(error, lines[lineAt(error.pos[0]) - 1] ?? ''))]);
+  if (error) throw errorOf({ source }, [at(error.pos[0], syntaxMessage(error, lines[lineAt(error.pos[0]) - 1] ?? ''))]);
 
   const slips = slipsIn(document, text).map(({ node, message }) => at(node.range?.[0], message));
-  if (slips.length > 0) throw errorOf(source, slips);
+  if (slips.length > 0) throw errorOf({ source }, slips);
 
   let value: unknown;
   try {
     value = document.toJS({ maxAliasCount: MOST_ALIASES });
   } catch {
     const message = `its aliases expand over the limit of ${MOST_ALIASES}, or merge what is no map. Write the values out.`;
-    throw errorOf(source, [{ path: [], message }]);
+    throw errorOf({ source }, [{ path: [], message }]);
   }
   const lineOf = (path: Path) => {
     const offset = offsetOf(document.contents, path);
     return offset === undefined ? undefined : lineAt(offset);
   };
-  return { value, lineOf };
+  return { source, lineOf, value };
 }
 
 function syntaxMessage({ code }: YAMLError, line: string): string {

@@ -61,7 +61,7 @@ export class HttpClient {
   }
 }
 
-/** The usual variables. A proxy may lack its scheme, as for curl, and is never asked for this machine. */
+/** The usual variables. As with curl, a proxy's URL may lack its scheme. Calls to this machine never use a proxy. */
 export function proxies(): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> {
   const variable = (name: string): string => (process.env[name] || process.env[name.toUpperCase()] || '').trim();
   const url = (name: string): string => variable(name).replace(/^(?!$|\w+:\/\/)/, 'http://');
@@ -70,7 +70,7 @@ export function proxies(): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string
   return { httpProxy: url('http_proxy'), httpsProxy: url('https_proxy'), noProxy };
 }
 
-/** The headers of Standard Webhooks, with a signature for each of the secrets, which spaces part. */
+/** The headers of Standard Webhooks, with a signature for each secret. Spaces separate the secrets. */
 export function webhookHeaders(id: string, body: string, secrets?: string): Record<string, string> {
   const now = new Date();
   const headers = { 'webhook-id': id, 'webhook-timestamp': String(Math.floor(now.getTime() / SECOND)) };

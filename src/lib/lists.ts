@@ -14,6 +14,16 @@ export function* chunksOf<Item>(items: Item[], size: number): Generator<Item[]> 
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }
 
+/** Reads page after page, until one is not full. `read` is given the last row of the page before. */
+export async function* paged<Row>(size: number, read: (last?: Row) => Promise<Row[]>): AsyncGenerator<Row[]> {
+  let last: Row | undefined;
+  do {
+    const page = await read(last);
+    if (page.length > 0) yield page;
+    last = page[size - 1];
+  } while (last);
+}
+
 export function sum(counts: { count: number }[]): number {
   return counts.reduce((total, { count }) => total + count, 0);
 }

@@ -15,6 +15,7 @@ import type { Journal } from '../db/journal/journal.ts';
 import { NAMED_ORDERS, readState } from '../db/journal/mapping-state.ts';
 import { moveProbe } from '../db/journal/pauses.ts';
 import type { FailureClass } from '../lib/failure.ts';
+import { paged } from '../lib/lists.ts';
 import { sayStored, type Text } from '../lib/words/text.ts';
 import { iso, type JournalContext, UsageError } from './context.ts';
 
@@ -116,13 +117,8 @@ export async function ignore(
   return { ignored, ...(sample.unpaid > 0 && { stillUnpaid: sample.unpaid }) };
 }
 
-async function* pagesOf(journal: Journal, filter: LetterFilter): AsyncGenerator<Entry[]> {
-  let after: number | undefined = 0;
-  while (after !== undefined) {
-    const letters: Entry[] = await listLetters(journal, filter, after, MAX_PAGE);
-    if (letters.length > 0) yield letters;
-    after = letters[MAX_PAGE - 1]?.id;
-  }
+function pagesOf(journal: Journal, filter: LetterFilter): AsyncGenerator<Entry[]> {
+  return paged<Entry>(MAX_PAGE, (last) => listLetters(journal, filter, last?.id ?? 0, MAX_PAGE));
 }
 
 /** What the record of an action says about its letters. */

@@ -33,8 +33,11 @@ export type StepStatus = {
   successesByAttempt: Record<string, number>;
 };
 
-export type WorkerStatus = Pick<SeenWorker, 'id' | 'host' | 'pid'> &
-  Record<'version' | 'mapping', string | null> & { startedAt: string; seenAt: string; runsTriggers: boolean };
+export type WorkerStatus = Pick<SeenWorker, 'id' | 'host' | 'pid' | 'version' | 'mapping'> & {
+  startedAt: string;
+  seenAt: string;
+  runsTriggers: boolean;
+};
 
 export type Status = {
   name: string;
@@ -86,8 +89,8 @@ export async function status({ config, journal, words }: JournalContext, own: Ou
     id,
     host,
     pid,
-    version: version ?? null,
-    mapping: mapping ?? null,
+    version,
+    mapping,
     startedAt: iso(startedAt),
     seenAt: iso(seenAt),
     runsTriggers: id === state?.leaseHolder && state.leaseEndsAt > now,

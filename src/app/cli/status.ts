@@ -67,7 +67,7 @@ function figures({ now, mapping, workers, lostWorkers, scan, lastHour, reminders
     workers.length === 0 && ['Workers', 'none'],
     ...workers.map((one) => [
       'Worker',
-      `${one.host}:${one.pid}, version ${one.version ?? '0.1.0'}, mapping ${one.mapping ?? 'unknown'}` +
+      `${one.host}:${one.pid}, version ${one.version}, mapping ${one.mapping}` +
         `${one.mapping === mapping ? '' : ' (not this file)'}${one.runsTriggers ? ', runs the triggers' : ''}`,
     ]),
     ...lostWorkers.map(({ host, pid, seenAt }) => ['Lost worker', `${host}:${pid}, last heard ${ago(seenAt, now)}`]),

@@ -24,14 +24,14 @@ export function addWorkerCommand(program: Command): void {
       });
       for (const flag of V8_FLAGS) setFlagsFromString(flag);
       const { launchWorker } = await import('../worker.ts');
-      const { runsModules } = await import('../strays.ts');
+      const { runsModules } = await import('../uncaught-errors.ts');
       // From before the modules are loaded. Node raises an unhandled rejection as this event too.
-      const strays = on(process, 'uncaughtException');
+      const uncaughtErrors = on(process, 'uncaughtException');
       const starting = configsOf(command).then(async (configs) => {
-        if (options.shadow || !configs.some(runsModules)) await strays.return?.();
+        if (options.shadow || !configs.some(runsModules)) await uncaughtErrors.return?.();
         if (options.shadow)
           return { ready: undefined, ...(await (await import('../shadow.ts')).runShadow(configs, options)) };
-        return launchWorker(configs, { ...options, strays });
+        return launchWorker(configs, { ...options, uncaughtErrors });
       });
       // A start that hangs on a server must not outlast the signal.
       const worker = await Promise.race([starting, signalled]);

@@ -21,7 +21,7 @@ export type Alert = {
   /** The shards that have it, for a file with `shards`. */
   shards?: string[];
 };
-export type Message = { id: number | string; at: number; alert: Alert };
+export type OutboxMessage = { id: number | string; at: number; alert: Alert };
 
 /** After this, a message that its robot would not take lets newer ones go first. */
 const STALE_AFTER = HOUR;
@@ -50,7 +50,7 @@ export async function addMessages(journal: Journal, robots: string[], alert: Ale
   await table(journal, 'outbox').insert(robots.map((robot) => ({ ...message, robot })));
 }
 
-export async function messagesFor(journal: Journal, robot: string): Promise<Message[]> {
+export async function messagesFor(journal: Journal, robot: string): Promise<OutboxMessage[]> {
   const rows: { id: number; at: number; alert: string; stale: number }[] = await rowsOf(journal, 'outbox')
     .where({ robot })
     .orderBy(['stale', 'id'])
@@ -61,11 +61,7 @@ export async function messagesFor(journal: Journal, robot: string): Promise<Mess
     .map(({ id, at, alert }) => ({ id, at, alert: JSON.parse(alert) as Alert }));
 }
 
-export async function removeMessages(journal: Journal, messages: Message[]): Promise<void> {
-  await table(journal, 'outbox')
-    .whereIn(
-      'id',
-      messages.map(({ id }) => id),
-    )
-    .delete();
+export async function removeMessages(journal: Journal, messages: OutboxMessage[]): Promise<void> {
+  const ids = messages.map(({ id }) => id);
+  await table(journal, 'outbox').whereIn('id', ids).delete();
 }

@@ -25,7 +25,7 @@ export function cancelledIn<Field extends keyof Entry>(
   return pagesBy(cancelledWithin(journal, spans), 'cancelledAt', fields, pageSize);
 }
 
-/** Whether one of the latest cancellations has had this `restore` find a row. */
+/** Whether this `restore` has found a target in one of the latest cancellations. */
 export async function hasGiven(journal: Journal, step: string): Promise<boolean> {
   const records: { gave: string | null }[] = await entriesBy(journal, 'by_cancelled')
     .whereNotNull('cancelled_at')

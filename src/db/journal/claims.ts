@@ -6,7 +6,7 @@ import type { Knex } from 'knex';
 import { chunksOf } from '../../lib/lists.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { COLUMNS, type Entry, entriesBy, WAITING_STATES, type WaitingState } from './entries.ts';
-import { type Journal, table } from './journal.ts';
+import { type Journal, table, toColumns } from './journal.ts';
 
 /** One worker's runner of one step. */
 export type Holder = { workerId: string; step: string };
@@ -47,12 +47,12 @@ export async function changeClaimed(journal: Journal, holder: Holder, ids: numbe
   return table(journal, 'journal')
     .whereRaw(among(ids))
     .where({ claimed_by: holder.workerId, lane: holder.step })
-    .update(columnsOf(change));
+    .update(toColumns(COLUMNS, change));
 }
 
 /** For an entry that this transaction has locked. */
 export async function changeLocked(trx: Journal, { id }: Entry, change: Change): Promise<void> {
-  await table(trx, 'journal').where({ id }).update(columnsOf(change));
+  await table(trx, 'journal').where({ id }).update(toColumns(COLUMNS, change));
 }
 
 /** Makes the entries that wait to try this step again due one after another, `spacing` apart. Returns how many. */
@@ -80,10 +80,6 @@ export async function bringForward(
 /** Whether a worker is at it right now. A dead worker's claim runs out. */
 export function isClaimed({ claimedBy, dueAt }: Entry, now: number): boolean {
   return claimedBy !== '' && dueAt > now;
-}
-
-function columnsOf(change: Change): Record<string, unknown> {
-  return Object.fromEntries(Object.entries(change).map(([field, value]) => [COLUMNS[field as keyof Change], value]));
 }
 
 export function idsOf(entries: { id: number }[]): number[] {

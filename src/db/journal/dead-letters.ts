@@ -4,7 +4,8 @@ import { CANCEL_STEP, stepAt } from '../../config/config.ts';
 import type { Failure, FailureClass } from '../../lib/failure.ts';
 import { stored } from '../../lib/words/text.ts';
 import { COLUMNS, type Entry, entriesBy, WAITING_STATES } from './entries.ts';
-import { countOf, type Journal, now, rowsOf, table } from './journal.ts';
+import { type Journal, now, rowsOf, table } from './journal.ts';
+import { pageAfter } from './pages.ts';
 
 /** Every part that is given must match. An empty filter matches all. */
 export type LetterFilter = { ids?: number[]; orderId?: string; step?: string; reason?: string; class?: FailureClass };
@@ -38,14 +39,8 @@ function letters(
   return query.where(Object.fromEntries(equal));
 }
 
-/** Oldest first. */
-export async function listLetters(
-  journal: Journal,
-  filter: LetterFilter,
-  after: number,
-  limit: number,
-): Promise<Entry[]> {
-  return letters(journal, filter).where('id', '>', after).orderBy('id').limit(limit).select(COLUMNS);
+export function listLetters(journal: Journal, filter: LetterFilter, after: number, limit: number): Promise<Entry[]> {
+  return pageAfter(letters(journal, filter), after, limit);
 }
 
 export async function findEntry(journal: Journal, id: number): Promise<Entry | undefined> {
@@ -78,7 +73,9 @@ export async function countLettersSince(
   step: string,
   since: number,
 ): Promise<number> {
-  return countOf(letters(journal, { step }).where({ lane: waitsAt }).where('due_at', '>', since));
+  const recent = letters(journal, { step }).where({ lane: waitsAt }).where('due_at', '>', since);
+  const rows: { count: number }[] = await recent.count({ count: '*' });
+  return rows[0]?.count ?? 0;
 }
 
 /** When the letter at this place died, counting from the newest. */

@@ -25,6 +25,7 @@ export type WaitingState = (typeof WAITING_STATES)[number];
 export type Entry = {
   id: number;
   orderId: string;
+  /** Tells one order's entries of a kind apart. For a cancellation it is the order's time, as the shop stored it. */
   stamp: string;
   /**
    * `reopened` is the dead letter of an order that came back unpaid with the time of an earlier cancellation.
@@ -35,7 +36,7 @@ export type Entry = {
   state: WaitingState | 'dead' | 'done' | 'dropped' | 'ignored' | 'unresolved' | 'extended' | 'reminded';
   /** Its lane: one of `cancel` until the order is cancelled, then a follow-up's name, and empty at the end. */
   waitsAt: string;
-  /** While it waits, when it is to be taken up next. Once it rests, since when. */
+  /** For a waiting entry, when it is to be tried next. For any other, when it came to its state. */
   dueAt: number;
   deadlineAt: number;
   createdAt: number;

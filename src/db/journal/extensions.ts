@@ -3,7 +3,7 @@
  * finds it. It holds the order until its `deadlineAt`. Write it under the order's lock.
  */
 import { changeLocked } from './claims.ts';
-import { addEntries, type Entry } from './entries.ts';
+import { addEntries, type Entry, type NewEntry } from './entries.ts';
 import type { Journal } from './journal.ts';
 
 /** `from` is the deadline that the order had before, which release 0.2 did not keep. */
@@ -27,26 +27,21 @@ export function extensionInForce(entries: Entry[], now: number): Extension | und
 }
 
 export async function addExtension(trx: Journal, orderId: string, now: number, given: Given): Promise<void> {
-  await addEntries(
-    trx,
-    [
-      {
-        orderId,
-        // It tells one order's extensions apart, and is no time that an order could have.
-        stamp: `+${now}`,
-        kind: 'extension',
-        state: 'extended',
-        waitsAt: '',
-        createdAt: now,
-        // Retention counts from here.
-        dueAt: given.until,
-        deadlineAt: given.until,
-        foundBy: 'check',
-        record: JSON.stringify(given),
-      },
-    ],
-    'fail',
-  );
+  const entry: NewEntry = {
+    orderId,
+    // It tells one order's extensions apart, and is no time that an order could have.
+    stamp: `+${now}`,
+    kind: 'extension',
+    state: 'extended',
+    waitsAt: '',
+    createdAt: now,
+    // Retention counts from here.
+    dueAt: given.until,
+    deadlineAt: given.until,
+    foundBy: 'check',
+    record: JSON.stringify(given),
+  };
+  await addEntries(trx, [entry], 'fail');
 }
 
 /** It ends now, and not in the past, or the order would seem to have been overdue all the while. */

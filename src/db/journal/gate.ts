@@ -8,18 +8,18 @@ import { SECOND } from '../../lib/time/units.ts';
 import { settlesWithin } from '../../lib/time/wait.ts';
 import { select } from '../query.ts';
 import { LEASE_MS, noteScans } from './mapping-state.ts';
-import { type Pulse, readPulses } from './pulse.ts';
+import { type MappingSummary, readSummaries } from './summary.ts';
 import { renewWorker } from './workers.ts';
 
-const MOMENT_MS = 15;
+const GATHER_MS = 15;
 const PATIENCE = SECOND / 2;
 
 export class Gate {
-  readonly pulses: Batch<{ name: string; steps: string[] }, Pulse | undefined>;
+  readonly summaries: Batch<{ name: string; steps: string[] }, MappingSummary | undefined>;
   /** These answer whether it worked for all. If not, each mapping goes on with statements of its own. */
   readonly renewals: Record<'leading' | 'following', Batch<string, boolean>>;
   readonly scans: Batch<string, boolean>;
-  /** Whether a cheap query has a row. One that fails takes those with it that were asked in the same moment. */
+  /** Whether a cheap query has a row. If one fails, so do all that were sent with it. */
   readonly finds: Batch<string, boolean>;
 
   /** `shared` is whether the database has several mappings in this process. */
@@ -28,19 +28,19 @@ export class Gate {
     workerId: string,
     readonly shared: boolean,
   ) {
-    const moment = shared ? MOMENT_MS : 0;
+    const gatherMs = shared ? GATHER_MS : 0;
     const forAll = (run: (names: string[]) => Promise<unknown>): Batch<string, boolean> =>
-      new Batch(moment, async (names) => {
+      new Batch(gatherMs, async (names) => {
         const worked = await run(names).catch((error: unknown) => (shared ? false : Promise.reject(error)));
         return names.map(() => worked !== false);
       });
-    this.pulses = new Batch(moment, (asked) => readPulses(db, asked));
+    this.summaries = new Batch(gatherMs, (asked) => readSummaries(db, asked));
     this.renewals = {
       leading: forAll((names) => renewWorker(db, names, workerId, LEASE_MS)),
       following: forAll((names) => renewWorker(db, names, workerId)),
     };
     this.scans = forAll((names) => noteScans(db, names));
-    this.finds = new Batch(MOMENT_MS, async (queries) => {
+    this.finds = new Batch(GATHER_MS, async (queries) => {
       const [row = {}] = await select(db, `SELECT ${queries.map((sql, at) => `EXISTS (${sql}) AS v${at}`).join()}`);
       return Object.values(row).map((value) => Number(value) === 1);
     });

@@ -37,7 +37,7 @@ export function inTransaction<Result>(journal: Journal, work: (journal: Journal)
   return journal.db.transaction((db) => work({ ...journal, db }));
 }
 
-export async function countOf(query: Knex.QueryBuilder): Promise<number> {
-  const rows: { count: number }[] = await query.count({ count: '*' });
-  return rows[0]?.count ?? 0;
+/** The same values under their columns' names. */
+export function toColumns<Row extends object>(columns: Record<keyof Row, string>, values: Row): object {
+  return Object.fromEntries(Object.entries(values).map(([field, value]) => [columns[field as keyof Row], value]));
 }

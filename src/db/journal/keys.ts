@@ -1,4 +1,4 @@
-/** When the keys end that have held an order back. That still counts while Redis is away. */
+/** The expiry times of the Redis keys that have held an order back, so that they go on holding it while Redis is away. */
 import { type Journal, now, rowsOf, table } from './journal.ts';
 
 export async function saveKeyEnds(journal: Journal, keys: { id: string; left: number }[]): Promise<void> {

@@ -3,9 +3,10 @@ import type { Knex } from 'knex';
 import type { Config } from '../../config/config.ts';
 import { sum } from '../../lib/lists.ts';
 import { QUESTIONS } from './dead-letters.ts';
-import { COLUMNS, type Entry, entriesBy, WAITING_STATES } from './entries.ts';
+import { type Entry, entriesBy, WAITING_STATES } from './entries.ts';
 import { type Journal, rowsOf } from './journal.ts';
 import { NAMED_ORDERS, type SomeOrders } from './mapping-state.ts';
+import { pageAfter } from './pages.ts';
 
 export const OPEN_STATES: Entry['state'][] = [...WAITING_STATES, 'dead', 'unresolved'];
 
@@ -24,14 +25,8 @@ function open(journal: Journal, { onLatePayment }: Config): Knex.QueryBuilder {
     .where({ kind: 'late_payment' });
 }
 
-/** Oldest first. */
-export async function openLatePayments(
-  journal: Journal,
-  config: Config,
-  after: number,
-  limit: number,
-): Promise<Entry[]> {
-  return open(journal, config).where('id', '>', after).orderBy('id').limit(limit).select(COLUMNS);
+export function openLatePayments(journal: Journal, config: Config, after: number, limit: number): Promise<Entry[]> {
+  return pageAfter(open(journal, config), after, limit);
 }
 
 /** Of some it may be `unsure` whether the shop has reopened them instead. `stuck` ones wait for a person. */

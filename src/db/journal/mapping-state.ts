@@ -6,7 +6,7 @@ import { NOW_MS } from '../../lib/time/clock.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import type { DOUBTS } from '../../lib/words/en/brakes.ts';
 import type { Trouble } from '../../lib/words/text.ts';
-import { type Journal, now, rowsOf, table } from './journal.ts';
+import { type Journal, now, rowsOf, table, toColumns } from './journal.ts';
 
 export type MappingState = {
   adoptedAt: number;
@@ -107,8 +107,7 @@ export function missingState({ name }: Journal): Error {
 }
 
 export async function saveState(journal: Journal, change: Partial<MappingState>): Promise<void> {
-  const values = Object.entries(change).map(([field, value]) => [COLUMNS[field as keyof MappingState], value]);
-  await rowsOf(journal, 'mappings').update(Object.fromEntries(values));
+  await rowsOf(journal, 'mappings').update(toColumns(COLUMNS, change));
 }
 
 export async function lockState(trx: Journal): Promise<void> {

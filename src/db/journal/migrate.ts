@@ -99,7 +99,7 @@ export async function migrate(address: DatabaseAddress): Promise<string[]> {
 
 /** `false` if the server has no named locks, as Percona XtraDB Cluster in strict mode. */
 async function takeLock(db: Knex, { database }: DatabaseAddress): Promise<boolean> {
-  // The name that older workers take too. It is hashed here, since MySQL 9.6 has no MD5().
+  // A lock's name is short, so the database's is hashed. That is done here, since MySQL 9.6 has no MD5().
   const sql = `SELECT GET_LOCK('order_timeout:${hash('md5', database)}', 600) AS won`;
   const [lock] = await select(db, sql).catch((error: unknown) => {
     if (!propertyOf(error, 'sqlState') || isPassing(error)) throw error;

@@ -1,5 +1,6 @@
 /** What a shadow has seen of each order. A real worker never reads it. */
-import { type Journal, rowsOf, table } from './journal.ts';
+import { paged } from '../../lib/lists.ts';
+import { type Journal, rowsOf, table, toColumns } from './journal.ts';
 
 export type Observation = {
   orderId: string;
@@ -30,29 +31,21 @@ export async function observationsOf(journal: Journal, ids: string[]): Promise<M
 }
 
 /** All of them, or only those that have not ended. */
-export async function* observations(journal: Journal, which: 'all' | 'open'): AsyncGenerator<Observation[]> {
-  let after: string | undefined = '';
-  while (after !== undefined) {
-    const page: Observation[] = await rowsOf(journal, 'shadow')
+export function observations(journal: Journal, which: 'all' | 'open'): AsyncGenerator<Observation[]> {
+  return paged<Observation>(PAGE_SIZE, async (last) =>
+    rowsOf(journal, 'shadow')
       .where(which === 'open' ? { ended_at: null } : {})
-      .where('order_id', '>', after)
+      .where('order_id', '>', last?.orderId ?? '')
       .orderBy('order_id')
       .limit(PAGE_SIZE)
-      .select(COLUMNS);
-    yield page;
-    after = page[PAGE_SIZE - 1]?.orderId;
-  }
+      .select(COLUMNS),
+  );
 }
 
 export async function saveObservations(journal: Journal, mapping: string, changed: Observation[]): Promise<void> {
   if (changed.length === 0) return;
-  const rows = changed.map((one) =>
-    Object.entries(COLUMNS).map(([field, column]) => [column, one[field as keyof Observation]]),
-  );
-  await table(journal, 'shadow')
-    .insert(rows.map((row) => ({ name: journal.name, mapping, ...Object.fromEntries(row) })))
-    .onConflict()
-    .merge();
+  const rows = changed.map((one) => ({ name: journal.name, mapping, ...toColumns(COLUMNS, one) }));
+  await table(journal, 'shadow').insert(rows).onConflict().merge();
 }
 
 /** What another mapping would have done says nothing about this one. Returns how many orders it forgot. */

@@ -48,11 +48,8 @@ export async function failingWork(journal: Journal, waiting: Waiting[]): Promise
   );
   const found: Failing[] = [];
   for (const { lane, state, count } of waiting) {
-    const last: { orderId: string; step: string; reason: string; lasting: unknown }[] = await entriesBy(
-      journal,
-      'by_due',
-    )
-      .where({ state, lane })
+    const inLane = entriesBy(journal, 'by_due').where({ state, lane });
+    const last: { orderId: string; step: string; reason: string; lasting: unknown }[] = await inLane
       .orderBy('due_at', 'desc')
       .limit(LOOKED_AT)
       .select('step', 'reason', { orderId: 'order_id', lasting });
@@ -66,7 +63,7 @@ export async function failingWork(journal: Journal, waiting: Waiting[]): Promise
   return found;
 }
 
-/** One lane for each payment channel shares the steps up to the cancellation. */
+/** The payment channels share their steps, so their counts are told apart by the channel's number in the lane. */
 const channelIn = (lane: string): string => lane.split('#')[1] ?? '';
 
 export function countAttempt(counts: Counts, lane: string, { step, class: failed, startedAt }: Exchange): void {

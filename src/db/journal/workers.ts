@@ -1,4 +1,4 @@
-/** Each worker says that it is alive and what ails it, so that any of them can speak for all. */
+/** Each worker stores that it is alive, and its own problems, so that any worker can report on all. */
 import type { Knex } from 'knex';
 import { textLiteral } from '../../lib/sql/literals.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
@@ -20,9 +20,9 @@ export type WorkerReport = {
   host: string;
   pid: number;
   startedAt: number;
-  /** A worker of the first release reports neither. */
-  version?: string;
-  mapping?: string;
+  version: string;
+  /** The digest of its configuration. */
+  mapping: string;
   steps: string[];
   outages: OutageReport[];
   /** Each is left out while there are none. */
@@ -37,7 +37,7 @@ export type Refusing = { robot: string; reason: string };
 export type SeenWorker = WorkerReport & { id: string; seenAt: number };
 
 export const ALIVE_FOR = 10 * SECOND;
-/** A worker that stops in good order removes its row. One that has not is missed for this long. */
+/** A worker that stops in good order removes its row. One that has not counts as lost for this long. */
 export const MISSED_FOR = 5 * MINUTE;
 
 export async function reportWorker(journal: Journal, id: string, report: WorkerReport): Promise<void> {

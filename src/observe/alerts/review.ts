@@ -8,7 +8,7 @@
 import { serverOf } from '../../config/config.ts';
 import { type Alert, standingAlerts } from '../../db/journal/alerts.ts';
 import { buryOrphans } from '../../db/journal/dead-letters.ts';
-import type { Pulse } from '../../db/journal/pulse.ts';
+import type { MappingSummary } from '../../db/journal/summary.ts';
 import { ALIVE_FOR, type OutageReport } from '../../db/journal/workers.ts';
 import { groupBy } from '../../lib/lists.ts';
 import { SECOND } from '../../lib/time/units.ts';
@@ -19,8 +19,8 @@ import { outageProblem } from '../problems/workers.ts';
 import { acrossShards, definitionsIn } from '../problems.ts';
 import type { Alerts } from './alerts.ts';
 
-/** What a heartbeat has found. While MySQL is away there is no `pulse`, and once that has lasted, an `outage`. */
-type Beat = { leading: boolean; pulse?: Pulse; outage?: OutageReport };
+/** What a heartbeat has found. While MySQL is away there is no `summary`, and once that has lasted, an `outage`. */
+type Beat = { leading: boolean; summary?: MappingSummary; outage?: OutageReport };
 type Shard = Beat & {
   alerts: Alerts;
   /** When MySQL was last out of reach, by `performance.now()`. */
@@ -46,12 +46,20 @@ export class AlertReview {
   constructor(private readonly names: string[]) {}
 
   /** Call it after each heartbeat of each shard. */
-  heard(alerts: Alerts, { leading, pulse, outage }: Beat): void {
+  heard(alerts: Alerts, { leading, summary, outage }: Beat): void {
     const { config } = alerts.runtime;
     const { awayAt = Number.NEGATIVE_INFINITY, read } = this.shards.get(config.name) ?? {};
-    const shard = { alerts, leading, pulse, outage, read, suspect: false, awayAt: pulse ? awayAt : performance.now() };
+    const shard = {
+      alerts,
+      leading,
+      summary,
+      outage,
+      read,
+      suspect: false,
+      awayAt: summary ? awayAt : performance.now(),
+    };
     this.shards.set(config.name, { ...shard, suspect: isSuspect(shard) });
-    alerts.sendsStored = leading && !!pulse?.pending;
+    alerts.sendsStored = leading && !!summary?.pending;
     if (outage || this.outages.size > 0) this.reviewServer(serverOf(config));
   }
 
@@ -63,9 +71,9 @@ export class AlertReview {
     const unknown = new Set<string>();
     for (const name of this.names) {
       const shard = this.shards.get(name);
-      if (shard?.pulse && !shard.suspect) continue;
+      if (shard?.summary && !shard.suspect) continue;
       const read = async (): Promise<unknown> => shard && readings.push(await this.read(name, shard));
-      if (stop.aborted || !shard?.pulse || !(await shard.alerts.runtime.outages.guard('alerting', read)))
+      if (stop.aborted || !shard?.summary || !(await shard.alerts.runtime.outages.guard('alerting', read)))
         unknown.add(name);
     }
     const cost = performance.now() - began;
@@ -77,18 +85,18 @@ export class AlertReview {
 
   private speaker(): Shard | undefined {
     const name =
-      this.names.find((one) => this.shards.get(one)?.pulse) ?? this.names.find((one) => this.shards.has(one));
+      this.names.find((one) => this.shards.get(one)?.summary) ?? this.names.find((one) => this.shards.has(one));
     const shard = this.shards.get(name ?? '');
     return shard?.leading ? shard : undefined;
   }
 
-  private async read(name: string, { alerts, pulse, awayAt }: Shard): Promise<Reading> {
+  private async read(name: string, { alerts, summary, awayAt }: Shard): Promise<Reading> {
     const { journal, config } = alerts.runtime;
     // The alerts first, or one that is raised in between would be cleared at once.
     const standing = await standingAlerts(journal);
     const facts = await readFacts(journal, config);
     // A heartbeat may have come meanwhile.
-    const shard = Object.assign(this.shards.get(name)!, { read: { digest: pulse!.digest, facts } });
+    const shard = Object.assign(this.shards.get(name)!, { read: { digest: summary!.digest, facts } });
     shard.suspect = standing.length > 0 || isSuspect(shard);
     // During a rolling deploy, a step that only the new workers know is not gone.
     const steps = facts.workers.flatMap((worker) => worker.steps);
@@ -139,7 +147,7 @@ export class AlertReview {
 
   private reviewServer(server: string): void {
     const away = [...this.shards].filter(
-      ([, { pulse, alerts }]) => !pulse && serverOf(alerts.runtime.config) === server,
+      ([, { summary, alerts }]) => !summary && serverOf(alerts.runtime.config) === server,
     );
     const [standing, outage] = [this.outages.get(server), away.find(([, shard]) => shard.outage)?.[1].outage];
     const alerts = this.speaker()?.alerts;
@@ -155,11 +163,11 @@ export class AlertReview {
   }
 }
 
-/** The facts that were last read still hold while the pulse is the same, though time alone may make a problem of them. */
+/** The facts that were last read still hold while the summary is the same, though time alone may make a problem of them. */
 function isSuspect(shard: Shard): boolean {
-  const { pulse, read } = shard;
-  if (!pulse || !read?.facts.state || pulse.pending || pulse.digest !== read.digest) return true;
-  return alertable({ ...read.facts, state: { ...read.facts.state, now: pulse.now } }, shard).length > 0;
+  const { summary, read } = shard;
+  if (!summary || !read?.facts.state || summary.pending || summary.digest !== read.digest) return true;
+  return alertable({ ...read.facts, state: { ...read.facts.state, now: summary.now } }, shard).length > 0;
 }
 
 /** A backlog is alerted once it is `overdue`. A worker that asks is running, whatever the table says. */

@@ -1,7 +1,7 @@
 /** Carries alerts to one robot, within its rate limit. A robot that fails is tried again later and stops nothing. */
 import { createHash, randomUUID } from 'node:crypto';
 import { baseNameOf, type Config, type Robot } from '../../config/config.ts';
-import { type Alert, type Message, messagesFor, removeMessages } from '../../db/journal/alerts.ts';
+import { type Alert, messagesFor, type OutboxMessage, removeMessages } from '../../db/journal/alerts.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { type Answer, type HttpClient, type Post, webhookHeaders } from '../../lib/http.ts';
 import { MINUTE, SECOND } from '../../lib/time/units.ts';
@@ -22,9 +22,9 @@ export class Sender {
   /** Why it takes no alert, once it has failed twice. */
   refusal?: string;
   /** Messages that MySQL could not take, which are those about MySQL. */
-  private unstored: Message[] = [];
+  private unstored: OutboxMessage[] = [];
   /** Sent, and not yet deleted. While MySQL refuses that, they must not go again. */
-  private delivered: Message[] = [];
+  private delivered: OutboxMessage[] = [];
   private nextAt = 0;
   private failures = 0;
   /** After a refusal the oldest message goes alone, and if its words are to blame, without them. */
@@ -72,7 +72,7 @@ export class Sender {
     }
   }
 
-  private async stored(): Promise<Message[]> {
+  private async stored(): Promise<OutboxMessage[]> {
     await this.forgetDelivered();
     return messagesFor(this.runtime.journal, this.id);
   }
@@ -83,7 +83,7 @@ export class Sender {
   }
 
   /** Returns those of the messages that went. */
-  private async send(messages: Message[]): Promise<Message[]> {
+  private async send(messages: OutboxMessage[]): Promise<OutboxMessage[]> {
     const chosen = messages.slice(0, this.form === 'merged' ? undefined : 1);
     const { request, count } = await compose(
       this.runtime.config,
@@ -122,7 +122,11 @@ function bareAlert({ key, level, orders }: Alert): Alert {
   return { ...problemOf({ key, level, command: STATUS, trouble: { kind: 'refused' } }), orders };
 }
 
-async function compose(config: Config, robot: Robot, messages: Message[]): Promise<{ request: Post; count: number }> {
+async function compose(
+  config: Config,
+  robot: Robot,
+  messages: OutboxMessage[],
+): Promise<{ request: Post; count: number }> {
   const { kind, url, secret, headers } = robot;
   const words = robot.language === 'zh' ? (await import('../../lib/words/chinese.ts')).CHINESE : ENGLISH;
   const alerts = messages.map(({ alert }) => ({
@@ -135,7 +139,7 @@ async function compose(config: Config, robot: Robot, messages: Message[]): Promi
     const { text, count } = mergeTexts(kind, texts);
     return { request: { ...chatRequest(kind, robot, text, Date.now()), headers }, count };
   }
-  const [{ id, at }] = messages as [Message];
+  const [{ id, at }] = messages as [OutboxMessage];
   const body = JSON.stringify({
     type: 'alert',
     timestamp: new Date(at).toISOString(),

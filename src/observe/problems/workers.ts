@@ -26,7 +26,7 @@ export function outageProblem({ server, message }: OutageReport): Definition {
 }
 
 export function ofWorkers({ state, workers, lost, outages }: Facts): Found {
-  const kinds = [...new Set(workers.map(({ version = '0.1.0', mapping = '?' }) => `${version} / ${mapping}`))];
+  const kinds = [...new Set(workers.map(({ version, mapping }) => `${version} / ${mapping}`))];
   const deploying = workers.some(({ startedAt }) => startedAt >= (state?.now ?? 0) - ROLLING_DEPLOY);
   const refusing = workers.flatMap((worker) => worker.refusing ?? []);
   return [

@@ -34,6 +34,7 @@ test.each([
   ['a full-width indent', MINIMAL.replace('  id', '\u3000id'), /:3: .*full-width or no-break space/],
   ['no space after a colon', MINIMAL.replace('id: ', 'id:'), /:3: a colon needs a space/],
   ['a Markdown fence', `\`\`\`yaml\n${MINIMAL}\`\`\`\n`, /:1: is the fence/],
+  ['a Markdown fence before a comment', `\`\`\`yaml\n# Our shop\n${MINIMAL}\`\`\`\n`, /:1: is the fence/],
   ['a key given twice', `${MINIMAL}  id: other`, /:7: this key is given twice/],
   ['two documents', `${MINIMAL}---\n${MINIMAL}`, /:7: a second document/],
   ['15M', withTimeout('15M'), /:7: orders.timeout: M could mean minutes or months/],

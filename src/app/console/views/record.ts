@@ -9,7 +9,7 @@ export function workers(view: View): Html {
   const { status, words } = view;
   const row = (worker: WorkerStatus, mark: Content, when: Html): Html => html`<li>
     <span><span class="id">${worker.host}:${worker.pid}</span> ${mark}</span>
-    <span class="quiet">${words.workers.runs(worker.version ?? '0.1.0', worker.mapping ?? '?')} · ${when}</span>
+    <span class="quiet">${words.workers.runs(worker.version, worker.mapping)} · ${when}</span>
   </li>`;
   return list('workers', words.workers, [
     ...status.workers.map((one) =>

@@ -1,4 +1,4 @@
-/** A `run` module's stray error would end the process, and do so again after every restart. */
+/** An error that a `run` module leaves uncaught would end the process, and do so again after every restart. */
 import { type Config, calleesOf } from '../config/config.ts';
 import { classifyThrown, Failure } from '../lib/failure.ts';
 import { MINUTE } from '../lib/time/units.ts';
@@ -10,14 +10,14 @@ export function runsModules(config: Config): boolean {
   return calleesOf(config).some(({ kind }) => kind === 'run');
 }
 
-/** `strays` are the arguments of the process's `uncaughtException` events. */
-export async function reportStrays(
+/** `uncaughtErrors` are the arguments of the process's `uncaughtException` events. */
+export async function reportUncaughtErrors(
   { log, redact }: Runtime,
   alerts: Alerts,
-  strays: AsyncIterable<unknown[]>,
+  uncaughtErrors: AsyncIterable<unknown[]>,
 ): Promise<void> {
   let alertAt = 0;
-  for await (const [error] of strays) {
+  for await (const [error] of uncaughtErrors) {
     const failure = classifyThrown(error);
     const reason = redact(failure instanceof Failure ? failure.reason : failure.name);
     // Its message may quote anything.

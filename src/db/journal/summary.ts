@@ -1,4 +1,4 @@
-/** All that an idle worker needs to know, in one statement. It knows of no problem, only whether there is anything to read. */
+/** What each heartbeat reads, in one statement. It does not look for problems, but says whether there is more to read. */
 import type { Knex } from 'knex';
 import { textLiteral } from '../../lib/sql/literals.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
@@ -7,7 +7,7 @@ import { OPEN_STATES } from './late-payments.ts';
 import { FINDING_COLUMNS } from './mapping-state.ts';
 import { ALIVE_FOR, MISSED_FOR } from './workers.ts';
 
-export type Pulse = {
+export type MappingSummary = {
   now: number;
   leaseHolder: string | null;
   leaseEndsAt: number;
@@ -22,10 +22,13 @@ export type Pulse = {
 };
 
 /** `undefined` for a mapping whose row is gone. `steps` are those that this worker can run. */
-export async function readPulses(db: Knex, asked: { name: string; steps: string[] }[]): Promise<(Pulse | undefined)[]> {
+export async function readSummaries(
+  db: Knex,
+  asked: { name: string; steps: string[] }[],
+): Promise<(MappingSummary | undefined)[]> {
   const rows = await select(
     db,
-    asked.map(({ name, steps }) => pulseStatement(textLiteral(name), steps)).join(' UNION ALL '),
+    asked.map(({ name, steps }) => summaryStatement(textLiteral(name), steps)).join(' UNION ALL '),
   );
   return asked.map(({ name, steps }) => {
     const row = rows.find((one) => one.name === name);
@@ -43,7 +46,7 @@ export async function readPulses(db: Knex, asked: { name: string; steps: string[
   });
 }
 
-function pulseStatement(name: string, steps: string[]): string {
+function summaryStatement(name: string, steps: string[]): string {
   const any = (table: string, where = 'TRUE'): string =>
     `EXISTS (SELECT 1 FROM order_timeout_${table} WHERE name = ${name} AND ${where})`;
   const entry = (where: string): string => any('journal FORCE INDEX (by_due)', where);
