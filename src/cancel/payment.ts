@@ -47,13 +47,13 @@ export async function closeTrades(
   const paid = paidIn(entries);
   const { paidVia } = paid ? recordOf(paid) : {};
   // An entry of release 0.1 does not say which channel it was.
-  const witnesses = paid ? channels.filter(({ when = '' }) => (paidVia ?? when) === when) : [];
+  const saidPaid = paid ? channels.filter(({ when = '' }) => (paidVia ?? when) === when) : [];
   const notePaid = (via: string | undefined): Promise<number> =>
     changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], {
       payment: 'paid',
       record: JSON.stringify({ paidVia: via }),
     });
-  if (paid && witnesses.length === 0) return { kind: 'held', failure: CHANNEL_GONE };
+  if (paid && saidPaid.length === 0) return { kind: 'held', failure: CHANNEL_GONE };
   // A replay clears the time of the first question, and leaves the letter's reason.
   if (paid && (entry.askedAt !== null || entry.reason === null)) {
     if (paid.id !== entry.id) await notePaid(paidVia);
@@ -62,7 +62,7 @@ export async function closeTrades(
   }
 
   let released: Released['payment'] = null;
-  for (const asked of new Set([...witnesses, ...channels.filter((_, index) => index === channel)])) {
+  for (const asked of new Set([...saidPaid, ...channels.filter((_, index) => index === channel)])) {
     const answer = await ask(context, asked, attempt, event).catch((error: unknown) =>
       error instanceof Failure ? error : Promise.reject(error),
     );

@@ -23,7 +23,7 @@ import {
 } from './maker.ts';
 
 type Reply = Record<string, unknown>;
-type Raw = { status: number; headers: Record<string, unknown>; chunks: Buffer[] };
+type RawReply = { status: number; headers: Record<string, unknown>; chunks: Buffer[] };
 
 const PER_SECOND = 100;
 const BETWEEN_REFUNDS = 3 * SECOND;
@@ -35,7 +35,7 @@ const STATES = {
   TRADE_FINISHED: 'paid',
 } as const;
 /** The last two may mean that an earlier refund went through, which the next attempt finds out. */
-const PASSING =
+const RETRYABLE =
   /^ACQ\.(SYSTEM_ERROR|SELLER_BALANCE_NOT_ENOUGH|REFUND_CHARGE_ERROR|TRADE_(SETTLE_ERROR|HAS_CLOSE|STATUS_ERROR))$/;
 
 const destroySocket: unknown = Reflect.get(Socket.prototype, 'destroy');
@@ -62,7 +62,7 @@ export async function openAlipay(account: AlipayAccount, http: HttpClient): Prom
   async function post(call: Call, action: string, body: Reply): Promise<Reply | undefined> {
     const path = `/v3/alipay/trade/${action}`;
     async function send(): Promise<Reply | undefined> {
-      const raw: Raw = { status: 0, headers: {}, chunks: [] };
+      const raw: RawReply = { status: 0, headers: {}, chunks: [] };
       // Any dispatcher will do, whatever the SDK's type says.
       const agent: unknown = (await http.dispatcher()).compose(copyingTo(raw));
       try {
@@ -115,12 +115,12 @@ function failureOf(error: unknown, status: number, retryAfter: number): Failure 
   if (!status) return new Failure('transient', { code: 'no reply', quote: message }, { retryAfter });
   if (status < 400) return new Failure('unknown', { code: 'reply is not signed' });
   const reason = typeof code === 'string' ? code : `HTTP ${status}`;
-  const failureClass = PASSING.test(reason) ? 'transient' : classifyStatus(status);
+  const failureClass = RETRYABLE.test(reason) ? 'transient' : classifyStatus(status);
   return new Failure(failureClass, `${reason} ${message}`, { reason, retryAfter });
 }
 
 /** The SDK does not hand over the bytes of a refusal, which its signature covers. */
-function copyingTo(raw: Raw): Dispatcher.DispatcherComposeInterceptor {
+function copyingTo(raw: RawReply): Dispatcher.DispatcherComposeInterceptor {
   return (dispatch) => (options, handler) =>
     dispatch(options, {
       onRequestStart: (...event) => handler.onRequestStart?.(...event),

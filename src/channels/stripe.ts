@@ -28,13 +28,18 @@ const INTENT_STATES = {
 } as const;
 /** A session stays complete and unpaid when its delayed payment fails, so only its intent tells. */
 const DELAYED_STATES = { ...INTENT_STATES, requires_payment_method: 'closed' } as const;
-const PASSING = ['balance_insufficient', 'lock_timeout', 'idempotency_key_in_use'];
+const RETRYABLE = ['balance_insufficient', 'lock_timeout', 'idempotency_key_in_use'];
 
 type Trade = Reading & { intent?: Stripe.PaymentIntent };
 
 export async function openStripe({ secretKey, url }: StripeAccount, http: HttpClient): Promise<Maker> {
   const { default: Sdk } = await import('stripe').catch(missingSdk('stripe', 23));
-  const sdk = new Sdk(secretKey, { httpClient: through(http, url), maxNetworkRetries: 0, telemetry: false, timeout });
+  const sdk = new Sdk(secretKey, {
+    httpClient: httpClientOf(http, url),
+    maxNetworkRetries: 0,
+    telemetry: false,
+    timeout,
+  });
 
   async function ask<Reply>(call: Call, what: string, request: () => Promise<Reply>): Promise<Reply> {
     await http.pace(`stripe ${secretKey}`, PER_SECOND);
@@ -123,12 +128,12 @@ function failureOf(error: unknown): Failure {
   if (!status)
     return new Failure('transient', { code: 'no reply', quote: messageOf(propertyOf(error, 'detail') ?? error) });
   const reason = typeof code === 'string' ? code : `HTTP ${status}`;
-  const failureClass = PASSING.includes(reason) ? 'transient' : classifyStatus(status);
+  const failureClass = RETRYABLE.includes(reason) ? 'transient' : classifyStatus(status);
   return new Failure(failureClass, `${reason} ${messageOf(error)}`, { reason });
 }
 
 /** Sends the SDK's requests as the worker sends its own, and so through the same proxy. */
-function through(http: HttpClient, origin: string): Stripe.StripeConfig['httpClient'] {
+function httpClientOf(http: HttpClient, origin: string): Stripe.StripeConfig['httpClient'] {
   return {
     getClientName: () => 'order-timeout',
     async makeRequest(_host, _port, path, method, given, body) {

@@ -59,7 +59,7 @@ export class Trades {
     const answers = await this.forEach(channel, orderId, (maker, trade) => closeTrade(maker, call, trade));
     const state = (['paid', 'processing', 'closed'] as const).find((one) => answers.some(is(one))) ?? 'not_found';
     if (state !== 'paid') throwFailure(answers);
-    return { state, said: told(answers) };
+    return { state, said: quoteAll(answers) };
   }
 
   /** Safe to repeat. Throws unless all that was paid has gone back, or is on its way. */
@@ -74,8 +74,8 @@ export class Trades {
     );
     throwFailure(answers);
     const pending = answers.some(is('pending'));
-    if (pending || answers.some(is('refunded'))) return { pending, said: told(answers) };
-    throw forPerson('no paid trade', told(answers));
+    if (pending || answers.some(is('refunded'))) return { pending, said: quoteAll(answers) };
+    throw forPerson('no paid trade', quoteAll(answers));
   }
 
   /** Reads the trades again at the end, since the buyer may have opened another in the meantime. */
@@ -102,11 +102,11 @@ export class Trades {
     trade: string,
     action: Action<State>,
   ): Promise<Answer<State>[]> {
-    const able = accounts.filter(({ maker }) => (maker === 'stripe') === STRIPE_ID.test(trade));
-    if (able.length === 0)
+    const eligible = accounts.filter(({ maker }) => (maker === 'stripe') === STRIPE_ID.test(trade));
+    if (eligible.length === 0)
       return accounts.map(({ maker }) => failed(maker, trade, forPerson('trade of another channel')));
     const answers: Answer<State>[] = [];
-    for (const account of able) {
+    for (const account of eligible) {
       const { maker } = account;
       answers.push(
         await action(this.makers.get(account)!, trade).then(
@@ -116,7 +116,7 @@ export class Trades {
       );
     }
     // Only at Alipay can a trade that the shop has made be unknown, until the buyer scans its code.
-    const mustExist = able.every(({ maker }) => maker === 'stripe' || (maker === 'wechat' && trades));
+    const mustExist = eligible.every(({ maker }) => maker === 'stripe' || (maker === 'wechat' && trades));
     if (!mustExist || !answers.every(is('not_found'))) return answers;
     return answers.map(({ maker, said }) => failed(maker, trade, forPerson('unknown trade', said)));
   }
@@ -160,15 +160,15 @@ function is(state: string): (answer: { state: unknown }) => boolean {
   return (answer) => answer.state === state;
 }
 
-/** One that may pass goes first, so that a trade which needs a person does not stop the retries of the others. */
+/** Prefers a failure that is retried, so that a trade which needs a person does not stop the retries of the others. */
 function throwFailure(answers: Answer<string>[]): void {
   const failures = answers.flatMap((answer) => ('failure' in answer ? answer.failure : []));
   const failure = failures.find((one) => one.class !== 'permanent') ?? failures[0];
   if (!failure) return;
-  const [{ text }, quote] = [failure, told(answers)];
+  const [{ text }, quote] = [failure, quoteAll(answers)];
   throw new Failure(failure.class, typeof text === 'string' ? quote : { ...text, quote }, failure);
 }
 
-function told(answers: Answer<string>[]): string {
+function quoteAll(answers: Answer<string>[]): string {
   return answers.map(({ maker, trade, said }) => `${MAKERS[maker]} ${trade}: ${said}`).join('; ') || 'no trade';
 }
