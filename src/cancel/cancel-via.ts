@@ -8,7 +8,7 @@ import type { PaymentState } from '../config/functions.ts';
 import { beginCall, endCall } from '../db/journal/calls.ts';
 import { type Change, changeClaimed } from '../db/journal/claims.ts';
 import { QUESTIONS } from '../db/journal/dead-letters.ts';
-import { stepsOwed } from '../db/journal/entries.ts';
+import { recordOf, stepsOwed } from '../db/journal/entries.ts';
 import type { Journal } from '../db/journal/journal.ts';
 import { tableOf } from '../db/journal/mapping-state.ts';
 import { pausesOver } from '../db/journal/pauses.ts';
@@ -53,7 +53,7 @@ export class CancelVia {
   }
 
   /** The result, if an earlier attempt's call may have settled the matter. */
-  afterEarlierCall(attempt: Attempt, { order, entries }: Subject): Result | undefined {
+  afterEarlierCall(attempt: Attempt, { order, entries }: Subject): Result | Promise<Result> | undefined {
     const { entry } = attempt;
     if (entry.intentAt === null) return undefined;
     // Once a later entry has asked the shop, the cancellation and its follow-ups are that one's.
@@ -122,11 +122,7 @@ export class CancelVia {
     const refused = error instanceof Failure && (error.class === 'permanent' || REFUSED.test(error.reason));
     if (refused) await note({ intentAt: entry.intentAt });
     const after = await reread();
-    if (after.order?.cancelled && error === NOT_CANCELLED) {
-      if ((await recordAfterWrites(journal.db, context, ids, records)).size > 0)
-        await note({ record: JSON.stringify(records.get(entry.orderId)) });
-      return this.cancelled(attempt);
-    }
+    if (after.order?.cancelled && error === NOT_CANCELLED) return this.cancelled(attempt);
     if (after.order?.cancelled && !refused) return this.cancelledByWhom(attempt);
     return (
       this.afterEarlierCall(attempt, after) ?? obstacleIn(decide({ ...after, own: entry })) ?? Promise.reject(error)
@@ -134,14 +130,25 @@ export class CancelVia {
   }
 
   /** Without a clear answer, it may have been the buyer. That only matters if there are follow-ups. */
-  private cancelledByWhom(attempt: Attempt): Result {
+  private async cancelledByWhom(attempt: Attempt): Promise<Result> {
     const owed = stepsOwed(attempt.entry, this.context.config);
     return owed.length === 0 ? this.cancelled(attempt) : { kind: 'held', failure: WHOSE };
   }
 
-  private cancelled(attempt: Attempt): Result {
+  private async cancelled(attempt: Attempt): Promise<Result> {
+    const { journal, workerId, meter } = this.context;
+    const { entry } = attempt;
+    const record = recordOf(entry);
+    const changed = await recordAfterWrites(
+      journal.db,
+      this.context,
+      [entry.orderId],
+      new Map([[entry.orderId, record]]),
+    );
+    if (changed.size > 0)
+      await changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], { record: JSON.stringify(record) });
     attempt.succeed('cancelled by the shop');
-    this.context.meter.cancelled(attempt.entry.foundBy, attempt.entry.deadlineAt);
+    meter.cancelled(entry.foundBy, entry.deadlineAt);
     return { kind: 'done' };
   }
 }

@@ -44,10 +44,14 @@ export async function recordAfterWrites(
   const changed = new Set<string>();
   for (const step of followUps) {
     if (step.kind !== 'redis' || orders.cancel.kind === 'statement') continue;
-    for (const [id, rows] of await rowsOf(db, context, step, ids)) {
-      const record = records.get(id);
-      if (rows.length === 0 || isDeepStrictEqual(rows, record?.items?.[step.name])) continue;
-      keep(record, step, rows);
+    const after = new Map(await rowsOf(db, context, step, ids));
+    for (const id of ids) {
+      const [record, rows] = [records.get(id), after.get(id)];
+      const before = record?.items?.[step.name];
+      // Where the query fails now, none from before does not mean that the order held none. The step must ask again.
+      if (!rows && before?.length === 0) delete record?.items?.[step.name];
+      else if (rows?.[0] && !isDeepStrictEqual(rows, before)) keep(record, step, rows);
+      else continue;
       changed.add(id);
     }
   }

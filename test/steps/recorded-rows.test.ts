@@ -3,6 +3,7 @@ import { expect, type TestContext, test } from 'vitest';
 import { replay } from '../../src/ops/dead-letters.ts';
 import { startService } from '../support/service.ts';
 import { ORDERS, startShop } from '../support/shop.ts';
+import { until } from '../support/until.ts';
 
 const PURGE = 'DELETE FROM order_lines; DELETE FROM orders';
 
@@ -47,6 +48,33 @@ test.for(['cancel', 'cancelVia'])('with %s, a query that finds only cancelled or
 
   await shop.entriesIn('done', 10);
   expect(await left()).toBe('30');
+});
+
+test('so it has where the shop cancels but answers with an error, and a person replays', async (t) => {
+  const { shop, count, left } = await startCountedShop(t, "AND status = 'CANCELLED'");
+  const cancel = (id: string) => shop.query("UPDATE orders SET status = 'CANCELLED' WHERE id = ?", [id]);
+  const { url } = await startService(t, ({ orderId }) => cancel(orderId).then(() => 503));
+  const via = { cancel: undefined, cancelVia: { url }, cancelled: "status = 'CANCELLED'" };
+  await shop.worker({ orders: { ...ORDERS, ...via }, steps: [count] });
+  await shop.entriesIn('dead', 10);
+
+  await replay(await shop.context(), { orderId: '1' }, 'test');
+
+  await shop.entriesIn('done');
+  expect(await left()).toBe('3');
+});
+
+test('a query that fails only once the order is cancelled is a letter, and not an empty order', async (t) => {
+  const { shop, count } = await startCountedShop(
+    t,
+    "AND IF(status = 'CANCELLED', (SELECT id FROM skus WHERE id <= orders.id), 0)",
+  );
+
+  await shop.worker({ steps: [count] });
+
+  await shop.cancelledCount(10);
+  await until('the step', async () => (await shop.entries('open')).length === 0);
+  expect(await shop.entries('dead')).toHaveLength(9);
 });
 
 test('a query that fails holds up no cancellation, and its letter does not take a purged order for an empty one', async (t) => {
