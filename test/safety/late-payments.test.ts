@@ -73,6 +73,7 @@ test('an order that staff ship or reopen by hand is refunded only once a person 
   await shop.query("UPDATE orders SET status = 'SHIPPED', paid_at = NOW(3)");
   await shop.entriesIn('unresolved', 2);
   expect((await shop.cli(['late-payments', 'list'])).stdout).toContain('late-payments approve');
+  expect((await shop.cli(['explain', '2'])).stdout).toContain('late-payments approve 2');
 
   // Neither a replay nor an edit of the file releases them.
   await replay(await shop.context(), {}, 'test');
@@ -99,6 +100,7 @@ test("the page's button approves too", async (t) => {
   await shop.entriesIn('done');
   await shop.query(PAY);
   await page.showing('/', 'data-action="approve"');
+  await page.showing(`/?order=${id}`, 'data-action="approve"');
 
   expect(await page.post('approve', { order: id })).toMatchObject({ status: 200 });
 
@@ -211,6 +213,29 @@ test.for([
   await replay(await shop.context(), {}, 'test');
   expect(await shop.entries(state)).toHaveLength(1);
   expect([notify.calls.length, refunds.calls.length]).toEqual([1, 0]);
+});
+
+test('a refund that was claimed ahead reads its order again when its turn comes', async (t) => {
+  const { shop, worker, refunds } = await startCancelled(t, { reopens: 'never' }, { count: 40 });
+  await worker.stop();
+  await shop.worker({ limits: { calls: 1 } });
+  const refundedByHand: string[] = [];
+  refunds.reply = async ({ orderId }) => {
+    const claimed = await shop.query(
+      "SELECT order_id FROM order_timeout_journal WHERE claimed_by <> '' AND kind = 'late_payment' AND order_id <> ?",
+      [orderId],
+    );
+    const ahead = claimed.map(({ order_id }) => order_id).filter((id) => refunds.callsFor(id).length === 0);
+    if (ahead[0]) await shop.query("UPDATE orders SET status = 'REFUNDED', paid_at = NULL WHERE id IN (?)", [ahead]);
+    refundedByHand.push(...ahead);
+    return 200;
+  };
+
+  await shop.query(PAY);
+
+  await until('all 40', async () => (await shop.query(LATE)).filter(({ state }) => state !== 'open').length === 40);
+  expect(refundedByHand).not.toEqual([]);
+  expect(refundedByHand.flatMap((id) => refunds.callsFor(id))).toEqual([]);
 });
 
 test('an order that staff have refunded is not refunded again by a replay', async (t) => {
