@@ -21,7 +21,6 @@ type Balance = { step: SqlStep; table: TargetTable; column: string };
 export type GivenTwice = { step: string; others: string[]; evidence: Message };
 
 export const GIVEN_TWICE = 'given back twice';
-const BETWEEN_LOOKS = 10 * SECOND;
 /** Every writer raises such a column, and raising it twice does no harm. */
 const VERSION = /version|revision/;
 
@@ -89,17 +88,11 @@ export class Movements {
         if (alike.length === 0) continue;
         const total = alike.reduce((sum, [, change]) => sum + change, own);
         const [by = 0, amount = 0] = [total, own].map((one) => Number(Math.abs(one).toFixed(6)));
+        const row = `${table.table.name} ${showKey(key)}`;
         yield {
           step: step.name,
           others: alike.every(([write]) => namesColumn(write)) ? alike.map(([{ name }]) => name) : [],
-          evidence: {
-            code: 'moved too far',
-            column,
-            row: `${table.table.name} ${showKey(key)}`,
-            by,
-            step: step.name,
-            amount,
-          },
+          evidence: { code: 'moved too far', column, row, by, step: step.name, amount },
         };
       }
     }
@@ -125,25 +118,22 @@ export function givenTwiceFailure(shop: Shop, { step, evidence }: GivenTwice): F
 
 /** Measures every group where a rival can be seen. Elsewhere it does so now and then, and always after a finding. */
 export class GivenTwiceGuard {
-  private always: boolean;
-  private lookAt: number;
+  private lookAt = 0;
+  private betweenLooks: number;
 
   constructor(private readonly shop: Shop) {
-    this.always = rivalsOf(shop).length > 0;
-    this.lookAt = balancesOf(shop).length > 0 ? 0 : Number.POSITIVE_INFINITY;
+    this.betweenLooks = rivalsOf(shop).length > 0 ? 0 : 10 * SECOND;
   }
 
   /** Throws if something besides a step has given back what that step does. */
   async watch(trx: Knex, needs: Needs, write: (around?: Around) => Promise<unknown>): Promise<void> {
-    if (performance.now() < this.lookAt) {
-      await write();
-      return;
+    const movements = performance.now() >= this.lookAt ? new Movements(trx, this.shop, needs) : undefined;
+    await write(movements?.around);
+    const twice = [...(movements?.givenTwice() ?? [])].find(({ others }) => others.length === 0);
+    if (twice) {
+      this.betweenLooks = 0;
+      throw givenTwiceFailure(this.shop, twice);
     }
-    const movements = new Movements(trx, this.shop, needs);
-    await write(movements.around);
-    const twice = [...movements.givenTwice()].find(({ others }) => others.length === 0);
-    this.always ||= twice !== undefined;
-    if (twice) throw givenTwiceFailure(this.shop, twice);
-    if (movements.measuredAny && !this.always) this.lookAt = performance.now() + BETWEEN_LOOKS;
+    if (movements?.measuredAny) this.lookAt = performance.now() + this.betweenLooks;
   }
 }

@@ -63,15 +63,12 @@ export class Atomicity {
 
   /** Call it once the transaction has ended, whose rollback would take the brake with it. */
   async brakeOnSigns(): Promise<void> {
-    const { sign: evidence, context } = this;
+    const { sign } = this;
+    const { config, journal } = this.context;
     this.sign = undefined;
     // Each sign is a new harm, whatever a person has accepted before.
-    if (evidence)
-      await settle(context.journal, brakesOf(context.config).notAtomic, {
-        kind: 'harm',
-        evidence,
-        subject: randomUUID(),
-      });
+    if (sign)
+      await settle(journal, brakesOf(config).notAtomic, { kind: 'harm', evidence: sign, subject: randomUUID() });
   }
 
   private async look(trx: Knex, [order = '']: string[]): Promise<void> {

@@ -47,17 +47,12 @@ export async function settle(journal: Journal, brake: Brake, answer: Answer, kno
   if (answer.kind === 'unknown') return false;
   const { cause, steps } = brake;
   const rows = known ?? (await readBrakes(journal));
-  const rowOf = (step: string): BrakeRow | undefined => rows.find((row) => row.cause === cause && row.step === step);
+  const basis = answer.kind === 'harm' ? basisOf(brake, answer.subject) : brake.provenOnce ? basisOf(brake) : ENDED;
+  const reason = answer.kind === 'harm' ? stored(answer.evidence) : undefined;
   for (const step of steps) {
-    const row = rowOf(step);
-    if (answer.kind === 'harm') {
-      const basis = basisOf(brake, answer.subject);
-      if (!isAbout(row, basis)) await saveBrake(journal, { step, cause, basis, reason: stored(answer.evidence) });
-    } else {
-      const basis = brake.provenOnce ? basisOf(brake) : ENDED;
-      const settled = row ? !row.holds && row.basis === basis : basis === ENDED;
-      if (!settled) await saveBrake(journal, { step, cause, basis });
-    }
+    const row = rows.find((one) => one.cause === cause && one.step === step);
+    const unchanged = reason ? row && isAbout(row, basis) : !row?.holds && (row ? row.basis : ENDED) === basis;
+    if (!unchanged) await saveBrake(journal, { step, cause, basis, reason });
   }
   return answer.kind === 'harm' && !isAccepted(rows, brake, answer.subject);
 }
@@ -90,6 +85,6 @@ function basisOf({ restsOn }: Brake, subject: unknown = null): string {
 }
 
 /** A brake that release 0.2 has set does not say which harm it is about. */
-function isAbout(row: BrakeRow | undefined, basis: string): boolean {
-  return row !== undefined && (row.basis ?? basis) === basis;
+function isAbout(row: BrakeRow, basis: string): boolean {
+  return (row.basis ?? basis) === basis;
 }

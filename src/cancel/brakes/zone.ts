@@ -15,7 +15,10 @@ const SLACK = 20 * SECOND;
 const LONG_OVERDUE = 10 * MINUTE;
 const SCANS = 3;
 
-/** New orders of one look that seem older than they are by `error`, or younger if that is negative. */
+/**
+ * New orders of the look `at` this time that seem older than they are by `error`, or younger if that is negative. They
+ * were placed within `span`, their deadlines run from `first` to `last`, and `all` is whether the look listed them all.
+ */
 type Sighting = {
   error: number;
   ids: Set<string>;
