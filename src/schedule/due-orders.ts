@@ -97,9 +97,9 @@ export class DueOrders {
       this.timers.delete(id);
       this.inHand.add(id);
     }
-    (reply ? this.fresh : source === 'scan' ? this.backlog : source === 'event' ? this.heard : this.fresh).push(
-      request,
-    );
+    if (!reply && source === 'scan') this.backlog.push(request);
+    else if (!reply && source === 'event') this.heard.push(request);
+    else this.fresh.push(request);
     this.wakeups.ready.ring();
   }
 
@@ -114,7 +114,9 @@ export class DueOrders {
   take(size: number): Request[] {
     this.fireTimers();
     const arrivals = this.heard.concat(this.fresh);
-    const newest = arrivals.splice(Math.max(0, arrivals.length - ((size + (this.groups++ % 2)) >> 1)));
+    // They take turns at the odd place.
+    const half = this.groups++ % 2 === 0 ? Math.floor(size / 2) : Math.ceil(size / 2);
+    const newest = arrivals.splice(Math.max(0, arrivals.length - half));
     for (const request of arrivals) this.backlog.push(request);
     [this.heard, this.fresh] = [[], []];
     return this.distinct([...this.backlog.splice(0, size - newest.length), ...newest], this.fresh);
@@ -125,11 +127,11 @@ export class DueOrders {
     const [leader] = this.contended.splice(Math.floor(Math.random() * this.contended.length), 1);
     if (!leader) return [];
     const rows = new Set(leader.busy?.map(nameOf));
-    const group = [leader];
-    this.contended = this.contended.filter(
-      (other) => !(group.length < size && other.busy?.some((target) => rows.has(nameOf(target))) && group.push(other)),
-    );
-    return this.distinct(group, this.contended);
+    const needsOne = ({ busy = [] }: Request): boolean => busy.some((target) => rows.has(nameOf(target)));
+    const group = new Set([leader]);
+    for (const other of this.contended) if (group.size < size && needsOne(other)) group.add(other);
+    this.contended = this.contended.filter((other) => !group.has(other));
+    return this.distinct([...group], this.contended);
   }
 
   /** An order that falls due at this time is left to the scan. */
@@ -144,8 +146,12 @@ export class DueOrders {
 
   /** A caller may ask for an order that is here already. One of the two goes back, for a later group. */
   private distinct(group: Request[], back: Request[]): Request[] {
-    const ids = new Set<string>();
-    return group.filter((request) => (ids.has(request.id) ? !back.push(request) : ids.add(request.id)));
+    const byId = new Map<string, Request>();
+    for (const request of group) {
+      if (byId.has(request.id)) back.push(request);
+      else byId.set(request.id, request);
+    }
+    return [...byId.values()];
   }
 
   private fireTimers(): void {
