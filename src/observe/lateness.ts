@@ -1,3 +1,4 @@
+import { sum } from '../lib/lists.ts';
 import { DAY } from '../lib/time/units.ts';
 
 /** The upper ends of the lateness buckets, in milliseconds. They are stored as labels, so they can only be added to. */
@@ -32,7 +33,7 @@ export function bucketOf(lateness: number): number {
 
 /** The upper end of the bucket that holds this share of the counts, or `null` if there are none. */
 export function latenessQuantile(counts: { label: string; count: number }[], share: number): number | null {
-  let left = share * counts.reduce((sum, { count }) => sum + count, 0);
+  let left = share * sum(counts);
   for (const { label, count } of counts.toSorted((a, b) => Number(a.label) - Number(b.label))) {
     left -= count;
     if (left <= 0) return Number(label);

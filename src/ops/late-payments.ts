@@ -119,7 +119,7 @@ export function approveLatePayment(
 
     const record = JSON.stringify({ ...recordOf(entry), steps: owed, approved: true });
     await changeLocked(trx, entry, { ...placeAt(steps[0]), record, dueAt: now, attempts: 0 });
-    await recordAction(trx, { source, action: 'approve', detail: { code: 'order approved', orderId } });
+    await recordAction(trx, { source, action: 'approve', detail: { code: 'one order', orderId } });
     return { orderId, steps };
   });
 }

@@ -32,10 +32,10 @@ export async function configsOf(command: Command, { redis = true } = {}): Promis
 }
 
 /** A command stands for the one mapping that it chooses. */
-type Target = Command | Config;
+type Choice = Command | Config;
 
-async function configOf(target: Target, options: { redis: boolean }): Promise<Config> {
-  return 'orders' in target ? target : onlyOne(await configsOf(target, options));
+async function configOf(choice: Choice, options: { redis: boolean }): Promise<Config> {
+  return 'orders' in choice ? choice : onlyOne(await configsOf(choice, options));
 }
 
 export function onlyOne(configs: Config[]): Config {
@@ -57,11 +57,11 @@ export function commandSource(): Text {
 
 /** `migrated: false` is for commands that also work before the worker's own tables exist. */
 export async function withJournal<Result>(
-  target: Target,
+  choice: Choice,
   work: (context: JournalContext) => Promise<Result>,
   { migrated = true, redis = true } = {},
 ): Promise<Result> {
-  const config = await configOf(target, { redis });
+  const config = await configOf(choice, { redis });
   const journal = await openJournal(config, migrated);
   return work({ config, journal }).finally(() => journal.db.destroy());
 }
@@ -84,7 +84,7 @@ export async function openJournal(config: Config, migrated = true): Promise<Jour
 }
 
 export function withTables<Result>(
-  target: Target,
+  choice: Choice,
   work: (context: JournalContext & Shop) => Promise<Result>,
   options?: { migrated?: boolean; redis?: boolean },
 ): Promise<Result> {
@@ -92,11 +92,11 @@ export function withTables<Result>(
     const { openShop } = await import('../../cancel/shop.ts');
     return work({ ...context, ...(await openShop(context.journal.db, context.config)) });
   };
-  return withJournal(target, open, options);
+  return withJournal(choice, open, options);
 }
 
 export function withShop<Result>(
-  target: Target,
+  choice: Choice,
   work: (context: ShopContext) => Promise<Result>,
   options?: { migrated: boolean },
 ): Promise<Result> {
@@ -110,5 +110,5 @@ export function withShop<Result>(
       redis.disconnect();
     }
   };
-  return withTables(target, withRedis, options);
+  return withTables(choice, withRedis, options);
 }

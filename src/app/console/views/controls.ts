@@ -40,7 +40,7 @@ export function retryButton({ words }: View, step: string, primary = false): Htm
 }
 
 export function stepList(words: Words, steps: string[]): string {
-  return [...new Set(steps)].map((step) => (step === EVERYTHING ? words.actions.everything : step)).join(words.comma);
+  return words.messages['some steps']({ steps: [...new Set(steps)] });
 }
 
 /** An element's id, from any text. By it a refresh knows the element again when it has moved. */

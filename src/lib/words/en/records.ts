@@ -24,8 +24,6 @@ export const RECORDS = {
   'from the page': ({ address }: { address: string }) => `page (${address})`,
   'one order': ({ orderId }: Order) => `order ${orderId}`,
   'order extended': ({ orderId, ms }: Order & { ms: number }) => `order ${orderId} by ${formatDuration(ms)}`,
-  'order approved': ({ orderId }: Order) => `order ${orderId}`,
-  'nothing to approve': ({ orderId }: Order) => `No onLatePayment step of order ${orderId} waits for approval.`,
   'order resolved': ({ orderId, as }: Order & { as: 'refunded' | 'honoured' }) => `order ${orderId} as ${as}`,
   'orders at steps': ({ orderIds, count, steps }: { orderIds: string[]; count: number; steps: string[] }) =>
     `${count === 1 ? 'order' : 'orders'} ${orderIds.join(', ')}${count > orderIds.length ? ` and ${count - orderIds.length} more` : ''} at ${steps.join(', ')}`,

@@ -11,6 +11,7 @@ export const REFUSALS = {
     `Order ${orderId} is being cancelled or changed right now. Look again in a moment.`,
   'no such extension': ({ orderId }: Order) => `Order ${orderId} has no such extension to take back.`,
   'no late payment': ({ orderId }: Order) => `Order ${orderId} has no open late payment.`,
+  'nothing to approve': ({ orderId }: Order) => `No onLatePayment step of order ${orderId} waits for approval.`,
   'step is running': ({ orderId }: Order) =>
     `A step is running for order ${orderId} right now. Look again in a moment.`,
   'not a duration': ({ text, why }: { text: string; why: string }) => `${text}: ${why}`,

@@ -21,8 +21,6 @@ export const RECORDS: typeof en.RECORDS = {
   'from the page': ({ address }) => `页面 (${address})`,
   'one order': ({ orderId }) => `订单 ${orderId}`,
   'order extended': ({ orderId, ms }) => `订单 ${orderId}：${duration(ms)}`,
-  'order approved': ({ orderId }) => `订单 ${orderId}`,
-  'nothing to approve': ({ orderId }) => `订单 ${orderId} 没有等待批准的 onLatePayment 步骤。`,
   'order resolved': ({ orderId, as }) => `订单 ${orderId}：${{ refunded: '已退款', honoured: '已履约' }[as]}`,
   'orders at steps': ({ orderIds, count, steps }) =>
     `订单 ${orderIds.join('、')}${count > orderIds.length ? ` 等 ${number(count)} 个` : ''}，步骤 ${steps.join('、')}`,
