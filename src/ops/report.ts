@@ -79,7 +79,9 @@ function ofUnpaid({ orders: { time } }: Config, order: Order, standing: Standing
     case 'cancel':
       if (Number(order.deadline) < standing.adoptedAt)
         return ['before-adoption', { kind: 'backfill' }, { code: 'order.before-adoption' }];
-      return ['due', { kind: 'extend' }, { code: stopOf(standing) ? 'order.holds-stock' : 'order.due' }];
+      if (stopOf(standing)) return ['due', { kind: 'extend' }, { code: 'order.holds-stock' }];
+      if (standing.lookOldBy) return ['due', { kind: 'status' }, { code: 'order.may-wait', by: standing.lookOldBy }];
+      return ['due', { kind: 'extend' }, { code: 'order.due' }];
   }
 }
 
@@ -119,6 +121,7 @@ function placeOf({ id, state, waitsAt, step: failedAt, error }: Entry): Message 
 function nextForPerson({ onLatePayment }: Config, entries: Entry[], fate?: Fate): Next | undefined {
   if (fate === 'to be decided' || fate === 'not dealt with')
     return { kind: fate === 'to be decided' ? 'decide' : 'resolve', approvable: onLatePayment.length > 0 };
+  if (fate === 'do not ship') return { kind: 'close' };
   const letters = entries.filter(({ state, reason }) => state === 'dead' && reason !== PAID_SINCE_REASON);
   if (letters.some(({ reason }) => reason === QUESTIONS.whose)) return { kind: 'answer' };
   if (letters.some(({ payment, cancelledAt }) => payment === 'paid' && cancelledAt === null)) return { kind: 'settle' };

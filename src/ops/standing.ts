@@ -3,6 +3,7 @@ import { countTargets, restoresOf } from '../cancel/brakes/missing-targets.ts';
 import { keysLeft } from '../cancel/key-check.ts';
 import { CANCEL_STEP, cancellingSteps, stepAt } from '../config/config.ts';
 import { type Entry, entriesOfOrders, isWaiting } from '../db/journal/entries.ts';
+import { findingsOf } from '../db/journal/mapping-state.ts';
 import { EVERYTHING, holdsSomeOrders, pausesOver, readPauses } from '../db/journal/pauses.ts';
 import { liveWorkers } from '../db/journal/workers.ts';
 import type { Order } from '../db/shop/orders.ts';
@@ -21,6 +22,8 @@ export type Standing = {
   /** The pause that its next piece of work would meet. */
   hold: Hold | undefined;
   workerRuns: boolean;
+  /** How much too old some new orders look. They wait, and only the scanning worker knows which they are. */
+  lookOldBy: number | undefined;
 };
 
 export async function readStanding(context: ShopContext, adoption: Adoption, id: string): Promise<Standing> {
@@ -35,7 +38,8 @@ export async function readStanding(context: ShopContext, adoption: Adoption, id:
   const pause = await pauseIn(context, adoption, entries.findLast(isWaiting)?.waitsAt);
   const hold = pause ?? (state && order?.unpaid ? await brakeOn(context, id) : undefined);
   const workerRuns = !!state && (await liveWorkers(journal)).length > 0;
-  return { order, entries, reminders, keyLeft, adoptedAt, hold, workerRuns };
+  const lookOldBy = findingsOf(state).doubts?.find((doubt) => doubt.kind === 'orders-look-old')?.by;
+  return { order, entries, reminders, keyLeft, adoptedAt, hold, workerRuns, lookOldBy };
 }
 
 /** Why nothing would be cancelled just now. */

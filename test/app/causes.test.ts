@@ -1,6 +1,8 @@
 /** The verdict names a cause once, and the table of steps and the alerts agree with it. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { gauges } from '../../src/app/console/gauges.ts';
+import { readFacts } from '../../src/observe/facts.ts';
 import { pause, resume } from '../../src/ops/pause.ts';
 import { type Status, status } from '../../src/ops/status.ts';
 import { through } from '../support/console.ts';
@@ -44,6 +46,8 @@ test.concurrent('a step that fails, is paused and works again is one alert, and 
     { title: 'tell works again, and 3 orders wait for a retry', command: 'order-timeout retry tell' },
   ]);
   expect(alerts.cleared('compensation')).toEqual([]);
+  const metrics = await gauges(context.config, undefined, await readFacts(context.journal, context.config)).metrics();
+  expect(metrics).toContain('order_timeout_failing_orders{step="tell"} 0');
 
   expect((await shop.cli(['retry', 'tell'])).stdout).toContain('3 orders due at tell');
   await until('the all-clear', () => alerts.cleared('compensation:tell')[0]);

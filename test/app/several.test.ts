@@ -171,10 +171,11 @@ test('commands and the page cover all mappings, find an order in any, and act on
   await Promise.all([shop.gone(0, 10), shop.gone(1, 11)]);
   const cart = await shop.addOrder({ dueIn: 600_000 });
 
-  const [status, story, extension, preview, history] = await Promise.all([
+  const [status, story, extension, letters, preview, history] = await Promise.all([
     run('status'),
     run('explain', '11', '--json'),
     run('extend', cart, '1h'),
+    run('dead-letters', 'replay', '--order', '11'),
     run('preview'),
     run('history', '--since', '1h', '--csv', '--name', 'orders'),
   ]);
@@ -182,6 +183,7 @@ test('commands and the page cover all mappings, find an order in any, and act on
   expect(status.stdout).toMatch(/^orders.s0: healthy.*\norders.s1: healthy.*\ncarts: healthy/);
   expect(JSON.parse(story.stdout)).toMatchObject({ name: 'orders.s1', verdict: 'cancelled' });
   expect(extension.code).toBe(0);
+  expect(letters).toMatchObject({ code: 0, stdout: expect.stringContaining('No dead letter matches') });
   expect(preview).toMatchObject({ code: 2, stderr: expect.stringContaining('--name: orders.s0, orders.s1, carts') });
   expect(history.stdout).toMatch(/orders.s0,10,.*\r\norders.s1,11,/);
   await runCommand(['pause', '--name', 'carts', ...files.flatMap((file) => ['--config', file])], shop.dir);

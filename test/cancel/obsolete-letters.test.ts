@@ -3,6 +3,7 @@ import { closeObsoleteLetters } from '../../src/cancel/obsolete-letters.ts';
 import { explain } from '../../src/ops/explain.ts';
 import { extend } from '../../src/ops/extend.ts';
 import { status } from '../../src/ops/status.ts';
+import { startShopWithConsole } from '../support/console.ts';
 import { startService } from '../support/service.ts';
 import { ORDERS, startShop } from '../support/shop.ts';
 
@@ -30,7 +31,15 @@ test('the letter of an order that no longer waits to be cancelled closes by itse
   });
   const left = (await shop.entries('dead')).map(({ order_id }) => order_id);
   expect(new Set(left)).toEqual(new Set([stuck, closedButPaid]));
-  expect((await status(context)).deadLetters.count).toBe(2);
+  const { deadLetters, problems } = await status(context);
+  expect(deadLetters.count).toBe(2);
+  const about = (reason: string) => problems.find(({ key }) => key.endsWith(reason));
+  expect(about('HTTP 400')?.detail).toContain('still unpaid');
+  expect(about('paid at the channel')).toMatchObject({
+    detail: '1 order so far.',
+    advice: expect.stringContaining("A channel has the buyers' money"),
+  });
+  expect((await shop.cli(['dead-letters', 'show', '--order', closedButPaid])).stdout).toContain('(not cancelled)');
   expect((await explain(context, closedButPaid)).next.kind).toBe('settle');
 });
 
@@ -45,14 +54,18 @@ test('the letter that asks who has cancelled an order stays, and does not call t
     cancelVia: { url: endpoint.url },
     cancelled: "status = 'CANCELLED'",
   };
-  const shop = await startShop(t, { config: { orders, steps: [{ name: 'tell', http: { url: endpoint.url } }] } });
+  const steps = [{ name: 'tell', http: { url: endpoint.url } }];
+  const { shop, serve } = await startShopWithConsole(t, { config: { orders, steps } });
   const id = await shop.addOrder();
-  await shop.worker();
+  const { ask } = await serve();
   await shop.entriesIn('dead');
   const context = await shop.context();
 
   await closeObsoleteLetters(context, t.signal);
 
-  expect((await status(context)).deadLetters.causes).toMatchObject([{ reason: 'cancelled by whom', cancelled: true }]);
+  const { deadLetters, problems } = await status(context);
+  expect(deadLetters.causes).toMatchObject([{ reason: 'cancelled by whom', cancelled: true }]);
+  expect(problems[0]?.advice).toContain('Find the answer in the shop first');
+  expect((await ask('/')).body).toContain('This answers yes to the question of every one');
   expect((await explain(context, id)).next.kind).toBe('answer');
 });

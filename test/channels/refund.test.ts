@@ -183,7 +183,7 @@ test('an order that says paid is refunded only on approval, and must not be ship
     shop.cli(['explain', changed]),
     shop.cli(['late-payments', 'approve', changed]),
   ]);
-  expect(story.stdout).toMatch(/do not ship/i);
+  expect(story.stdout).toMatch(/Do not ship[^]*Next: Close it in the shop/);
   expect(again.code).toBe(2);
 
   await shop.query("UPDATE orders SET status = 'REFUNDED' WHERE id = ?", [changed]);

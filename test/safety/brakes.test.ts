@@ -1,6 +1,7 @@
 /** The worker knows its mapping, and stops on evidence that it is wrong. A shop that is right is never stopped. */
 import { expect, type TestContext, test } from 'vitest';
 import { say, textOf } from '../../src/lib/words/text.ts';
+import { explain } from '../../src/ops/explain.ts';
 import { resume } from '../../src/ops/pause.ts';
 import { OWN_TABLES, restrictedUser } from '../support/accounts.ts';
 import type { Loose } from '../support/sandbox.ts';
@@ -95,6 +96,10 @@ test('old orders that are imported beside new ones stop no other, and raise no c
   expect(await brakesOf(shop)).toEqual([]);
   await until('the warning', () => alerts.raised('')[0]);
   expect(alerts.raised('')).toMatchObject([{ level: 'warning', title: 'New orders look 9h too old' }]);
+  expect(await explain(await shop.context(), '2')).toMatchObject({
+    summary: expect.stringContaining('new orders look 9h too old'),
+    next: { kind: 'status' },
+  });
 });
 
 test('a zone that makes deadlines later is only a warning', async (t) => {
@@ -104,7 +109,7 @@ test('a zone that makes deadlines later is only a warning', async (t) => {
 
   expect(await until('the alert', () => alerts.raised('')[0])).toMatchObject({
     level: 'warning',
-    title: /8h in the future/,
+    title: expect.stringContaining('8h in the future'),
   });
   expect(await brakesOf(shop)).toEqual([]);
 });

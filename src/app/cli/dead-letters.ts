@@ -1,6 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { LetterFilter } from '../../db/journal/dead-letters.ts';
 import { counted, formatDuration } from '../../lib/wording.ts';
+import { ENGLISH } from '../../lib/words/english.ts';
+import { stillUnpaid } from '../../observe/problems/steps.ts';
 import { type JournalContext, UsageError } from '../../ops/context.ts';
 import {
   ignore,
@@ -13,6 +15,7 @@ import {
 import { idMeant } from '../../ops/look-up.ts';
 import { ago, JSON_OPTION, plain, report, styled, table } from './output.ts';
 import { commandSource, withJournal, withTables } from './session.ts';
+import { mappingWith } from './several.ts';
 
 type Selection = { order?: string; step?: string; all?: boolean };
 
@@ -51,8 +54,7 @@ export function addDeadLetterCommands(program: Command): void {
                 plain(item.error, 70),
               ]),
             ),
-        items.some(({ cancelled }) => !cancelled) &&
-          'An order at payment, cancel or an SQL step is still unpaid, and holds its stock.',
+        items.some(stillUnpaid) && 'An order at payment, cancel or an SQL step is still unpaid, and holds its stock.',
         next !== null && `There are more: add --after ${next}`,
       ]);
     });
@@ -72,9 +74,7 @@ export function addDeadLetterCommands(program: Command): void {
         replay(context, filter, commandSource()),
       );
       report(command, result, ({ replayed, questions }) => [
-        replayed > 0
-          ? `${counted(replayed, 'letter')} due again. Workers take about 100 a second.`
-          : !questions && 'No dead letter matches.',
+        replayed > 0 ? ENGLISH.done.replay(replayed) : !questions && 'No dead letter matches.',
         !!questions &&
           `Left for a person to decide: ${counted(questions, 'letter')}. Look at each, and replay it by its id.`,
       ]);
@@ -87,9 +87,9 @@ export function addDeadLetterCommands(program: Command): void {
       const result = await withLetters(command, ids, options, (context, filter) =>
         ignore(context, filter, commandSource()),
       );
-      report(command, result, ({ ignored, stillUnpaid }) => [
-        ignored > 0 ? `${counted(ignored, 'letter')} ignored.` : 'No dead letter matches.',
-        !!stillUnpaid && `Left unpaid, and holding stock until the shop closes them: ${counted(stillUnpaid, 'order')}.`,
+      report(command, result, ({ ignored, stillUnpaid: unpaid }) => [
+        ignored > 0 ? ENGLISH.done.ignore(ignored) : 'No dead letter matches.',
+        !!unpaid && `Left unpaid, and holding stock until the shop closes them: ${counted(unpaid, 'order')}.`,
       ]);
       if (result.ignored < ids.length) process.exitCode = 1;
     },
@@ -101,7 +101,7 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
-function withLetters<Result>(
+async function withLetters<Result>(
   command: Command,
   ids: number[],
   { order, step, all }: Selection,
@@ -113,13 +113,14 @@ function withLetters<Result>(
   const filter = { ids: ids.length > 0 ? ids : undefined, step };
   return order === undefined
     ? withJournal(command, (context) => work(context, filter))
-    : withTables(command, async (context) =>
+    : withTables(await mappingWith(command, order), async (context) =>
         work(context, { ...filter, orderId: (await idMeant(context, order)) ?? order }),
       );
 }
 
 function describe(letter: LetterDetail): string[] {
   const { id, state, orderId, cancelled, step, error, traceId, request, history } = letter;
+  const unpaid = stillUnpaid(letter) ? ': it is still unpaid, and holds its stock' : '';
   const attempts = history.map(({ at, step: where, durationMs, class: failed, answer }) => [
     at,
     where,
@@ -132,7 +133,7 @@ function describe(letter: LetterDetail): string[] {
     table(
       [],
       [
-        ['Order', `${orderId} (${cancelled ? 'cancelled' : 'not cancelled: it is still unpaid, and holds its stock'})`],
+        ['Order', `${orderId} (${cancelled ? 'cancelled' : 'not cancelled'}${unpaid})`],
         ['Step', step],
         ['Class', letter.class],
         ['Error', error],

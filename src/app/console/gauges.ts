@@ -52,6 +52,7 @@ function ofSteps(config: Config, { waiting, failing, causes, pauses, latePayment
     const over = pausesOn(step, pauses, config);
     return ['operator', 'breaker', 'brake'].map((by) => [{ step, by }, Number(over.some((pause) => pause.by === by))]);
   });
+  const stillFailing = failing.filter(({ recovered }) => !recovered);
   return [
     gauge('waiting_orders', 'Orders that wait at a step', byStep(waiting)),
     gauge(
@@ -60,7 +61,11 @@ function ofSteps(config: Config, { waiting, failing, causes, pauses, latePayment
       byStep(waiting.filter(({ state }) => state === 'compensating')),
     ),
     gauge('dead_letters', 'Dead letters', byStep(causes)),
-    gauge('failing_orders', 'Orders whose step has been failing or hanging for more than a moment', byStep(failing)),
+    gauge(
+      'failing_orders',
+      'Orders whose step has been failing or hanging for more than a moment',
+      byStep(stillFailing),
+    ),
     gauge(
       'late_payments',
       'Late payments that neither a step nor a person has dealt with',

@@ -1,12 +1,31 @@
 /** Steps that fail, fall behind or have given up, and late payments. */
 import { CANCEL_STEP, type Config } from '../../config/config.ts';
-import { PAID_SINCE_REASON } from '../../db/journal/dead-letters.ts';
+import { PAID_SINCE_REASON, QUESTIONS } from '../../db/journal/dead-letters.ts';
 import type { LatePayments } from '../../db/journal/late-payments.ts';
 import { groupBy, sum } from '../../lib/lists.ts';
 import { shellWord } from '../../lib/wording.ts';
+import type { Remedy } from '../../lib/words/en/problems.ts';
 import type { Facts } from '../facts.ts';
 import { channelAt, laneOf, pausesOn } from './pauses.ts';
 import { type Definition, explain, type Found, STATUS } from './problem.ts';
+
+const REMEDIES = new Map<string | null, Remedy>([
+  [PAID_SINCE_REASON, 'resolve'],
+  [QUESTIONS.whose, 'answer'],
+  [QUESTIONS.lateOrReopened, 'answer'],
+  ['paid at the channel', 'settle'],
+  ['paid at a channel that is gone', 'settle'],
+]);
+
+/** What ends the dead letters that have this reason. */
+export function remedyFor(reason: string | null): Remedy {
+  return REMEDIES.get(reason) ?? 'replay';
+}
+
+/** A letter for which a channel has the money stays when staff close its order, so it cannot say what the order is now. */
+export function stillUnpaid({ cancelled, reason }: { cancelled: boolean; reason: string | null }): boolean {
+  return !cancelled && remedyFor(reason) !== 'settle';
+}
 
 export function ofLetters({ causes, latePayments, refunded }: Facts, config: Config): Found {
   const list = (step: string): string =>
@@ -30,8 +49,8 @@ export function ofLetters({ causes, latePayments, refunded }: Facts, config: Con
           reason,
           class: failureClass,
           count,
-          cancelled,
-          paidSince: reason === PAID_SINCE_REASON,
+          unpaid: stillUnpaid({ cancelled, reason }),
+          remedy: remedyFor(reason),
         },
       }),
     ),

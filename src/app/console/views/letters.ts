@@ -1,6 +1,7 @@
 /** Dead letters: the groups, the page of the group that is open, and the letter that is open in it. */
-import { type LetterFilter, PAID_SINCE_REASON } from '../../../db/journal/dead-letters.ts';
+import type { LetterFilter } from '../../../db/journal/dead-letters.ts';
 import type { Words } from '../../../lib/words/english.ts';
+import { remedyFor, stillUnpaid } from '../../../observe/problems/steps.ts';
 import type { Letter, LetterDetail } from '../../../ops/dead-letters.ts';
 import type { Status } from '../../../ops/status.ts';
 import type { Place } from '../requests.ts';
@@ -44,6 +45,7 @@ function causeCard(view: View, cause: Cause): Html {
   const { step, reason, class: failureClass, count } = cause;
   const open = place.step === step && place.reason === reason && place.class === failureClass;
   const which = words.letters.group(count, step, words.reason(reason));
+  const remedy = remedyFor(reason);
   const toggle = open ? hrefTo(view, openCause({})) : hrefTo(view, openCause(cause), causeId(cause));
   return html`<article class="card group" id="${causeId(cause)}">
     <div class="heading">
@@ -51,10 +53,10 @@ function causeCard(view: View, cause: Cause): Html {
         ${tag(failureClass === 'unknown' ? 'warning' : 'critical', words.classes[failureClass])}</h3>
       <div class="buttons">
         <a class="button" href="${toggle}">${open ? words.letters.hide : words.letters.show}</a>
-        ${reason !== PAID_SINCE_REASON && actions(view, { step, reason, class: failureClass }, which, words.letters.all)}
+        ${remedy !== 'resolve' && actions(view, { step, reason, class: failureClass }, which, words.letters.all, remedy === 'answer')}
       </div>
     </div>
-    ${!cause.cancelled && html`<p>${words.letters.unpaid}</p>`}
+    ${stillUnpaid(cause) && html`<p>${words.letters.unpaid}</p>`}
     <p class="quiet">${count > 1 ? words.letters.latest : words.order.title} ${orderLink(view, cause.orderId)}</p>
     <p class="answer">${clipped(cause.error)}</p>
     <p class="quiet">${words.letters.oldest} ${ago(view, cause.oldestAt)}</p>
@@ -62,9 +64,16 @@ function causeCard(view: View, cause: Cause): Html {
   </article>`;
 }
 
-function actions({ words }: View, body: object, which: string, labels: { replay: string; ignore: string }): Html {
+function actions(
+  { words }: View,
+  body: object,
+  which: string,
+  labels: { replay: string; ignore: string },
+  questions = false,
+): Html {
+  const confirm = questions ? words.confirm.answer(which) : words.confirm.replay(which);
   return html`${button({ action: 'ignore', body, label: labels.ignore, confirm: words.confirm.ignore(which) })}
-    ${button({ action: 'replay', body, label: labels.replay, confirm: words.confirm.replay(which), primary: true })}`;
+    ${button({ action: 'replay', body, label: labels.replay, confirm, primary: !questions })}`;
 }
 
 function page(view: View, cause: Cause): Html {
@@ -78,11 +87,12 @@ function page(view: View, cause: Cause): Html {
     </div>`;
 }
 
-function row(view: View, { id, orderId, cancelled, attempts, diedAt }: Letter): Html {
+function row(view: View, letter: Letter): Html {
   const { words } = view;
+  const { id, orderId, attempts, diedAt } = letter;
   const detail = view.letter?.id === id && view.letter;
   return html`<li id="letter-${id}">
-    <span>${words.order.title} ${orderLink(view, orderId)} ${!cancelled && tag('warning', words.letters.holdsStock)}</span>
+    <span>${words.order.title} ${orderLink(view, orderId)} ${stillUnpaid(letter) && tag('warning', words.letters.holdsStock)}</span>
     <span class="quiet">${words.letters.attempts(attempts)} · ${ago(view, diedAt)}</span>
     <a href="${hrefTo(view, { letter: detail ? undefined : id })}">${detail ? words.close : words.letters.read}</a>
     ${detail && opened(view, detail)}
@@ -99,7 +109,7 @@ function opened(view: View, letter: LetterDetail): Html {
       words,
       letter.history.map((attempt) => ({ at: attempt.at, attempt })),
     )} ${requestOf(words, letter.request)}
-    ${letterFooter(view, letter, letter.orderId, letter.reason === PAID_SINCE_REASON ? resolveButtons(view, letter.orderId) : undefined)}
+    ${letterFooter(view, letter, letter.orderId, remedyFor(letter.reason) === 'resolve' ? resolveButtons(view, letter.orderId) : undefined)}
   </div>`;
 }
 

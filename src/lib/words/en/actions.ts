@@ -7,7 +7,6 @@ export const ACTIONS = {
   actions: {
     title: 'Recent actions',
     none: 'None yet.',
-    everything: 'everything',
     names: {
       replay: 'Replayed',
       retry: 'Retried',
@@ -25,6 +24,10 @@ export const ACTIONS = {
     replay: (which: string): Confirmation => [
       `Replay ${which}?`,
       'Each order is checked again first. If the cause is not mended, the letter comes back.',
+    ],
+    answer: (which: string): Confirmation => [
+      `Replay ${which}?`,
+      'This answers yes to the question of every one, and their steps run: they may refund, or give stock back. Do it only if you know that it holds for all.',
     ],
     retry: (step: string): Confirmation => [
       `Retry ${step} now?`,

@@ -18,7 +18,7 @@ export const FAILURES = {
   'answer has no state': ({ states }: { states: string[] }) =>
     `The answer's state must be one of ${states.join(', ')}. It was:`,
   'channel never settled': ({ ms }: { ms: number }) =>
-    `After ${formatDuration(ms)} the shop still says unpaid, and the stock is still held. The last:`,
+    `After ${formatDuration(ms)} the shop still said unpaid. The last:`,
   'step is not configured': () =>
     'No running worker has a step of this name. Put the step back and replay, or ignore the letter.',
   'still unpaid after cancel': () =>

@@ -79,6 +79,7 @@ export const ORDER = {
       decide:
         'Find out whether the shop has reopened or shipped it. If so it is honoured, and otherwise it may need a refund.',
       record: 'Nothing is left to refund. Only record how it ended.',
+      close: 'Close it in the shop, without giving its stock back again.',
       answer: 'Its dead letter asks a question. Find the answer in the shop before you replay or ignore it.',
       settle:
         "A channel has the buyer's money. Record the payment in the shop, or refund it and then replay the dead letter.",

@@ -20,6 +20,15 @@ export type Queue = { count: number; endsIn: number | null } & (
   | { cause: 'database' }
 );
 
+export type Remedy = keyof typeof REMEDIES;
+const REMEDIES = {
+  replay: 'Mend the cause, then replay the letters.',
+  resolve: 'Look each order up, and mark it as refunded or honoured.',
+  answer:
+    'Each letter asks a question, and replaying it answers yes. Find the answer in the shop first, order by order.',
+  settle: "A channel has the buyers' money. Record each payment in the shop, or refund it and then replay its letter.",
+};
+
 const roughly = (ms: number): string => formatDuration(Math.max(Math.round(ms / SECOND), 1) * SECOND);
 const orders = (count: number): string => counted(count, 'order');
 const named = ({ count, orderIds }: Orders): string =>
@@ -117,7 +126,7 @@ export const PROBLEMS = {
   }),
   failing: (failing: AtStep & Orders & { reason: string }): Account => ({
     title: `${subject(failing)} is failing: ${failing.reason}`,
-    detail: `It is being tried again for ${named(failing)}. The last: ${failing.reason}`,
+    detail: `It is being tried again for ${named(failing)}.`,
     advice: `Check what it calls. Orders whose retries all fail become dead letters. Once it is mended, ${retry(failing.step)} sends them at once.`,
   }),
   recovered: (waiting: AtStep & Orders & { reason: string }): Account => ({
@@ -135,14 +144,12 @@ export const PROBLEMS = {
     reason: string;
     class: 'transient' | 'permanent' | 'unknown';
     count: number;
-    cancelled: boolean;
-    paidSince: boolean;
+    unpaid: boolean;
+    remedy: Remedy;
   }): Account => ({
     title: `${letters.step} has dead letters${letters.class === 'unknown' ? ' to review' : ''}: ${letters.reason}`,
-    detail: `${orders(letters.count)} so far.${letters.cancelled ? '' : ' Each is still unpaid, and holds its stock.'}`,
-    advice: letters.paidSince
-      ? 'Look each order up, and mark it as refunded or honoured.'
-      : 'Mend the cause, then replay the letters.',
+    detail: `${orders(letters.count)} so far.${letters.unpaid ? ' Each is still unpaid, and holds its stock.' : ''}`,
+    advice: REMEDIES[letters.remedy],
   }),
   'many-letters': ({ step, count }: { step: string; count: number }): Account => ({
     title: `Dead letters are piling up at ${step}`,
@@ -153,7 +160,7 @@ export const PROBLEMS = {
   'late-payments': (late: Orders & { steps: string[]; unsure: boolean; stuck: boolean }): Account => {
     const steps = late.steps.join(', ');
     const state = late.stuck ? `For some, ${steps} waits for a person` : `Running ${steps}`;
-    const next = late.unsure ? 'Unless the shop reopened them: you must decide' : steps && state;
+    const next = late.unsure ? 'The shop may have reopened them, so a person decides' : steps && state;
     return {
       title: `Late payment: ${orders(late.count)} paid after being cancelled`,
       detail: `${next || 'Refund, or take the stock again'}. Orders: ${late.orderIds.join(', ')}${late.count > late.orderIds.length ? ', …' : ''}`,

@@ -1,5 +1,6 @@
 /** The report on one order: where it stands, and what has happened to it. */
 import { counted, formatDuration } from '../../wording.ts';
+import { ORDER } from './order.ts';
 
 type Step = { step: string };
 type Amount = Step & { amount: string; row: string };
@@ -7,13 +8,6 @@ type Steps = { steps: string[] };
 
 const ID_TYPES = { integer: 'an integer', text: 'text', binary: 'binary, written in hex' };
 const PAUSED_BY = { operator: 'an operator', breaker: 'its breaker', brake: 'a brake' };
-const TRIGGERS = {
-  event: 'its Redis key expired',
-  wheel: 'a timer at its deadline',
-  scan: 'a scan for overdue orders',
-  check: 'your own code',
-  backfill: 'the backfill command',
-};
 
 export const STORY = {
   'order.invalid-id': ({ column, type }: { column: string; type: keyof typeof ID_TYPES }) =>
@@ -29,6 +23,8 @@ export const STORY = {
   'order.suspect': () => 'It will be a dead letter.',
   'order.before-adoption': () => "It was due before the worker's adoption, so it is left to backfill.",
   'order.due': () => 'It is due, and goes in its turn, unless the shop holds its row or its stock locked.',
+  'order.may-wait': ({ by }: { by: number }) =>
+    `It is due. But some new orders look ${formatDuration(by)} too old, and if it is one of them, it waits in case the zone is wrong.`,
   'order.cancelled': ({ ms, extensions }: { ms: number; extensions: number }) =>
     `It was cancelled ${formatDuration(ms)} after its ${extensions > 0 ? `last deadline, having had ${counted(extensions, 'extension')}` : 'deadline'}.`,
   'order.paid': () => 'It is paid, so it will not be cancelled.',
@@ -52,7 +48,7 @@ export const STORY = {
   'story.taken-back': () => 'Took back the extension until',
   'story.not-sent': ({ step }: Step) => `The reminder ${step} was not sent:`,
   'story.deadline': () => 'Deadline',
-  'story.found': ({ by }: { by: keyof typeof TRIGGERS }) => `Found due: ${TRIGGERS[by]}`,
+  'story.found': ({ by }: { by: keyof typeof ORDER.triggers }) => `Found due. ${ORDER.triggers[by]}`,
   'story.found-paid': () => 'Found paid after its cancellation',
   'story.found-unpaid': () => 'Found unpaid again after its cancellation',
   'story.cancelled': () => 'Cancelled',
@@ -76,7 +72,7 @@ const FATES = {
   'to be decided': 'The shop may have reopened or honoured it, so a person decides.',
   'being handled': 'Its late-payment steps have yet to finish.',
   'handled by its steps': 'Its late-payment steps have finished.',
-  'do not ship': 'It has been refunded and still says paid. Do not ship it: close it in the shop.',
+  'do not ship': 'It has been refunded and still says paid. Do not ship it.',
   'no longer paid': 'The shop no longer has it as paid.',
   refunded: 'That is resolved as refunded.',
   honoured: 'That is resolved as honoured.',

@@ -5,7 +5,6 @@ export const ACTIONS: typeof en.ACTIONS = {
   actions: {
     title: '最近操作',
     none: '暂无操作。',
-    everything: '全部步骤',
     names: {
       replay: '重放',
       retry: '重试',
@@ -20,6 +19,10 @@ export const ACTIONS: typeof en.ACTIONS = {
     },
   },
   confirm: {
+    answer: (which) => [
+      `重放${which}？`,
+      '这表示对每一条的问题都回答“是”，其步骤随即执行，可能退款或退回库存。请确认对所有订单都成立。',
+    ],
     replay: (which) => [`重放${which}？`, '每个订单都会先重新检查。如果原因还没有排除，死信会再次出现。'],
     retry: (step) => [`立即重试 ${step}？`, '在该步骤等待重试的订单会立即用掉下一次尝试。死信不受影响。'],
     ignore: (which) => [

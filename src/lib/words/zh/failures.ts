@@ -15,7 +15,7 @@ export const FAILURES: typeof en.FAILURES = {
   'paid at a channel that is gone': () =>
     '某个支付渠道曾答复订单已支付，但配置里已没有该渠道。请恢复它并重放，或在商城里处理订单。',
   'answer has no state': ({ states }) => `答复中的 state 必须是 ${states.join('、')} 之一，实际为：`,
-  'channel never settled': ({ ms }) => `${duration(ms)}之后商城仍显示未支付，库存仍被占用。最近一次：`,
+  'channel never settled': ({ ms }) => `${duration(ms)}之后，商城当时仍显示未支付。最近一次：`,
   'step is not configured': () => '运行中的 worker 都没有这个步骤。请恢复该步骤并重放，或忽略这条死信。',
   'still unpaid after cancel': () =>
     '执行 orders.cancel 之后订单仍符合 orders.unpaid，已回滚。请让 orders.cancel 修改它所判断的字段。',

@@ -4,6 +4,13 @@ import type * as en from '../en/problems.ts';
 import { reason } from './failures.ts';
 import { duration, orders } from './quantities.ts';
 
+const REMEDIES = {
+  replay: '先排除原因，再重放死信。',
+  resolve: '请逐个查询订单，并标记为“已退款”或“已履约”。',
+  answer: '每条死信都需要人工判断，重放即表示肯定。请先在商城里逐个查明。',
+  settle: '支付渠道已收到买家的付款。请在商城里逐个补记支付，或先退款再重放死信。',
+};
+
 const named = (count: number, orderIds: string[]): string =>
   `${orderIds.join('、')}${count > orderIds.length ? ' 等' : ''}`;
 const subject = ({ step, channel }: en.AtStep): string => channel ?? step;
@@ -105,8 +112,8 @@ export const PROBLEMS: typeof en.PROBLEMS = {
   }),
   'dead-letters': (letters) => ({
     title: `${letters.step} 有${letters.class === 'unknown' ? '待核查的' : ''}死信：${reason(letters.reason)}`,
-    detail: `目前共 ${orders(letters.count)}。${letters.cancelled ? '' : '它们仍未支付，并占用库存。'}`,
-    advice: letters.paidSince ? '请逐个查询订单，并标记为“已退款”或“已履约”。' : '先排除原因，再重放死信。',
+    detail: `目前共 ${orders(letters.count)}。${letters.unpaid ? '它们仍未支付，并占用库存。' : ''}`,
+    advice: REMEDIES[letters.remedy],
   }),
   'many-letters': ({ step, count }) => ({
     title: `${step} 的死信正在堆积`,

@@ -1,21 +1,15 @@
 import type * as en from '../en/story.ts';
+import { ORDER } from './order.ts';
 import { duration } from './quantities.ts';
 
 const ID_TYPES = { integer: '整数', text: '文本', binary: '二进制，以十六进制书写' };
 const PAUSED_BY = { operator: '已被手动暂停', breaker: '已熔断', brake: '已被保护性暂停' };
-const TRIGGERS = {
-  event: '超时键过期',
-  wheel: '到期定时器',
-  scan: '逾期订单扫描',
-  check: '你的代码提交',
-  backfill: '回补命令',
-};
 const FATES = {
   'not dealt with': '尚未有人处理。',
   'to be decided': '商城可能已重新打开它或已履约，需要人工判断。',
   'being handled': '迟到支付的步骤尚未完成。',
   'handled by its steps': '迟到支付的步骤已经完成。',
-  'do not ship': '它已退款，但仍显示已支付。请勿发货，并在商城里关闭它。',
+  'do not ship': '它已退款，但仍显示已支付。请勿发货。',
   'no longer paid': '它在商城里已不是已支付状态。',
   refunded: '已标记为已退款。',
   honoured: '已标记为已履约。',
@@ -35,6 +29,8 @@ export const STORY: typeof en.STORY = {
   'order.suspect': () => '它将成为死信。',
   'order.before-adoption': () => '订单在 worker 接管之前就已到期，留待回补。',
   'order.due': () => '订单已到期，将依次取消，除非商城正锁着它或它的库存。',
+  'order.may-wait': ({ by }) =>
+    `订单已到期。但有些新订单的时间早了 ${duration(by)}，如果它是其中之一，会先等待，以防时区有误。`,
   'order.cancelled': ({ ms, extensions }) =>
     `订单已超时取消，${extensions > 0 ? `曾延长 ${extensions} 次，距最后的` : '距'}截止时间 ${duration(ms)}。`,
   'order.paid': () => '订单已支付，不会再被取消。',
@@ -56,7 +52,7 @@ export const STORY: typeof en.STORY = {
   'story.taken-back': () => '已撤销延长，原延长至',
   'story.not-sent': ({ step }) => `提醒 ${step} 未发送：`,
   'story.deadline': () => '截止时间',
-  'story.found': ({ by }) => `发现到期：${TRIGGERS[by]}`,
+  'story.found': ({ by }) => `发现到期：${ORDER.triggers[by]}`,
   'story.found-paid': () => '发现取消后又被支付',
   'story.found-unpaid': () => '发现取消后又变回未支付',
   'story.cancelled': () => '已取消',
