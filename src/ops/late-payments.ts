@@ -8,6 +8,7 @@ import {
   addEntries,
   type Entry,
   entriesOfOrders,
+  isWaiting,
   placeAt,
   RESOLUTIONS,
   type Resolution,
@@ -88,7 +89,14 @@ export function fateOfLatePayment(
   if (late.state === 'ignored') return 'dismissed';
   if (late.state === 'done') return 'handled by its steps';
   if (late.state === 'unresolved' && recordOf(late).refunded) return 'do not ship';
+  if (isBeingRefunded(late)) return 'being refunded';
   return isUnsure(late) ? 'to be decided' : late.state === 'unresolved' ? 'not dealt with' : 'being handled';
+}
+
+/** Whether a built-in channel has accepted its refund, and its steps have yet to finish. */
+function isBeingRefunded(entry: Entry): boolean {
+  const { refundingSince, refunded } = recordOf(entry);
+  return isWaiting(entry) && Boolean(refundingSince ?? refunded);
 }
 
 /** A late payment that the watch has not come to. It looks at an old cancellation only now and then. */
@@ -143,6 +151,8 @@ export function resolveLatePayment(
     const fresh = unnoticed(orders, (await orders.read(trx.db, [orderId])).get(orderId), entries)?.cancellation;
     if (open.length === 0 && !fresh) throw new UsageError({ code: 'no late payment', orderId });
     if (open.some((entry) => isClaimed(entry, now))) throw new UsageError({ code: 'step is running', orderId });
+    if (resolved === 'honoured' && open.some(isBeingRefunded))
+      throw new UsageError({ code: 'refund has begun', orderId });
 
     const ended = { state: 'done', waitsAt: '', note: `resolved as ${resolved}` } as const;
     for (const entry of open) {

@@ -126,7 +126,8 @@ function nextForPerson({ onLatePayment }: Config, entries: Entry[], fate?: Fate)
   if (letters.some(({ reason }) => reason === QUESTIONS.whose)) return { kind: 'answer' };
   if (letters.some(({ payment, cancelledAt }) => payment === 'paid' && cancelledAt === null)) return { kind: 'settle' };
   if (letters.length > 0) return { kind: 'replay' };
-  return fate !== 'being handled' && entries.some(awaitsResolution) ? { kind: 'record' } : undefined;
+  const underWay = fate === 'being handled' || fate === 'being refunded';
+  return !underWay && entries.some(awaitsResolution) ? { kind: 'record' } : undefined;
 }
 
 function nextForWork(entries: Entry[]): Next | undefined {

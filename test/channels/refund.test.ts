@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { refunded } from '../../scripts/channels/stand-in.ts';
+import { resolveLatePayment } from '../../src/ops/late-payments.ts';
 import { startChannelShop } from '../support/channels.ts';
 import { startAlertSink, startService } from '../support/service.ts';
 import { ORDERS } from '../support/shop.ts';
@@ -131,6 +132,11 @@ test('a refund that was only accepted is followed to its end, also once the shop
   await shop.payLate([{ A1: {} }, { W1: {} }, { W2: {} }, { pi_1: {} }, { pi_2: {} }]);
   await until('five accepted refunds', async () => Object.keys(await shop.answers('refund')).length === 5);
   expect(notify.calls).toEqual([]);
+  const context = await shop.context();
+  await expect
+    .poll(() => resolveLatePayment(context, '2', 'honoured', 'test').catch(String), { timeout: 30_000 })
+    .toMatch(/already accepted its refund/);
+  expect((await shop.cli(['explain', '2'])).stdout).toContain('has accepted its refund. Do not ship it.');
   await shop.query('UPDATE orders SET paid_at = NULL WHERE id = 3');
   shop.alipay.refundStatus = 'done';
   for (const [number, { refunds }] of [...shop.wechat.trades, ...shop.stripe.trades])

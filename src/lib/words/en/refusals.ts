@@ -14,6 +14,8 @@ export const REFUSALS = {
   'nothing to approve': ({ orderId }: Order) => `No onLatePayment step of order ${orderId} waits for approval.`,
   'step is running': ({ orderId }: Order) =>
     `A step is running for order ${orderId} right now. Look again in a moment.`,
+  'refund has begun': ({ orderId }: Order) =>
+    `Order ${orderId} cannot be honoured, since the channel has already accepted its refund. Do not ship it.`,
   'not a duration': ({ text, why }: { text: string; why: string }) => `${text}: ${why}`,
   'duration out of range': ({ text, most }: { text: string; most: number }) =>
     `${text}: give more than nothing, and ${formatDuration(most)} at most.`,

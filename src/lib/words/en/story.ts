@@ -71,6 +71,7 @@ const FATES = {
   'not dealt with': 'Nobody has dealt with that yet.',
   'to be decided': 'The shop may have reopened or honoured it, so a person decides.',
   'being handled': 'Its late-payment steps have yet to finish.',
+  'being refunded': 'The channel has accepted its refund. Do not ship it.',
   'handled by its steps': 'Its late-payment steps have finished.',
   'do not ship': 'It has been refunded and still says paid. Do not ship it.',
   'no longer paid': 'The shop no longer has it as paid.',

@@ -8,6 +8,7 @@ const FATES = {
   'not dealt with': '尚未有人处理。',
   'to be decided': '商城可能已重新打开它或已履约，需要人工判断。',
   'being handled': '迟到支付的步骤尚未完成。',
+  'being refunded': '支付渠道已受理退款，请勿发货。',
   'handled by its steps': '迟到支付的步骤已经完成。',
   'do not ship': '它已退款，但仍显示已支付。请勿发货。',
   'no longer paid': '它在商城里已不是已支付状态。',
