@@ -13,7 +13,7 @@ import { controller, nextTick, repeat, settlesWithin } from '../lib/time/wait.ts
 import { Alerts } from '../observe/alerts/alerts.ts';
 import { type Health, healthOf } from '../observe/health.ts';
 import { createRuntime, type Runtime } from '../observe/runtime.ts';
-import { MAPPING, requirePassing } from '../ops/checks/start.ts';
+import { verifyMapping } from '../ops/checks/start.ts';
 import { idsNumbered } from '../ops/look-up.ts';
 import { Dispatcher } from '../schedule/dispatcher.ts';
 import type { CancelQueue } from '../schedule/queue.ts';
@@ -48,7 +48,7 @@ export async function openMapping(shared: Shared, config: Config, mayMigrate: bo
   const shop = await shared.atLowPriority(config, async () => {
     const opened = await openShop(db, config);
     await shared.checkServer(config, journal);
-    await requirePassing(MAPPING, { config, journal, shop: opened });
+    await verifyMapping({ config, journal, ...opened });
     return opened;
   });
   const trades = await openTrades(db, { ...shop, config, http: shared.common.http });

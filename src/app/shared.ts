@@ -13,7 +13,7 @@ import { controller, settlesWithin } from '../lib/time/wait.ts';
 import { AlertReview } from '../observe/alerts/review.ts';
 import type { Log } from '../observe/log.ts';
 import type { Common } from '../observe/runtime.ts';
-import { requirePassing, SERVER } from '../ops/checks/start.ts';
+import { verifyServer } from '../ops/checks/start.ts';
 import { GROUPS_AT_ONCE, type Share } from '../schedule/dispatcher.ts';
 import { CAPACITY } from '../schedule/due-orders.ts';
 import { Listener } from '../schedule/listener.ts';
@@ -64,7 +64,7 @@ export class Shared {
   }
 
   checkServer(config: Config, journal: Journal): Promise<void> {
-    return this.onceItWorks(['server', serverOf(config)], () => requirePassing([SERVER], { config, journal }));
+    return this.onceItWorks(['server', serverOf(config)], () => verifyServer({ config, journal }));
   }
 
   prepareTables(config: Config, db: Knex, mayMigrate: boolean): Promise<void> {

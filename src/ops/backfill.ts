@@ -24,7 +24,7 @@ import type { Text } from '../lib/words/text.ts';
 import { createCommon, createRuntime } from '../observe/runtime.ts';
 import { Dispatcher } from '../schedule/dispatcher.ts';
 import { readAdoption } from './adoption.ts';
-import { MAPPING, requirePassing, SERVER, verifyReads } from './checks/start.ts';
+import { verifyMapping, verifyReads, verifyServer } from './checks/start.ts';
 import { iso, type ShopContext } from './context.ts';
 import { checkZone } from './doctor/zone.ts';
 import { parseSince } from './since.ts';
@@ -87,7 +87,8 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
   const { config, journal, orders } = context;
   // Before anything is written, since it refuses a bad `since`.
   await rangeOf(context, options.since);
-  await requirePassing([SERVER, ...MAPPING], { config, journal, shop: context });
+  await verifyServer(context);
+  await verifyMapping(context);
   await migrate(config.database);
   await adopt(journal, config);
   const range = await rangeOf(context, options.since);

@@ -78,10 +78,7 @@ mysqlOnly('such an index delays no order until a callback is met, and then only 
 mysqlOnly('doctor asks for a unique key on a number that only such an index has', async (t) => {
   const config = { orders: { ...ORDERS, number: 'sn' } };
   const { shop } = await numberedShop(t, 'KEY by_sn (sn, status)', config);
-  const told = async () => {
-    const opened = await shop.context();
-    return checkOrderIndexes({ ...opened, shop: opened });
-  };
+  const told = async () => checkOrderIndexes(await shop.context());
 
   const [{ level, fix }] = await told();
   expect(level).toBe('warning');

@@ -99,6 +99,7 @@ test('it fails when nothing could be tried, and waits for no row', async (t) => 
 
   const [paid, held] = await shop.addOrders(2);
   await shop.pay(paid);
+  expect(await rehearse(context, [paid])).toMatchObject({ passed: false, findings: [{ reason: 'not unpaid' }] });
   await shop.hold('SELECT * FROM skus WHERE id = 1 FOR UPDATE');
   expect(await rehearse(context, [paid, held])).toMatchObject({
     passed: false,

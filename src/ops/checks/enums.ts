@@ -1,35 +1,33 @@
 /** To an ENUM, a bare number is a position: in ENUM('0','1','2'), `status = 2` is '1'. */
-import type { Knex } from 'knex';
-import type { Shop } from '../../cancel/shop.ts';
-import type { Config } from '../../config/config.ts';
 import { type Column, columnNamed, describeTable, type Table } from '../../db/tables.ts';
 import { calledBy } from '../../lib/sql/reads.ts';
 import { readStatement, type Statement, statementsIn } from '../../lib/sql/statement.ts';
 import { is, split, type Token } from '../../lib/sql/tokens.ts';
-import { failed, type Verdict, warning } from './check.ts';
+import { type Context, failed, type Verdict, warning } from './check.ts';
 import { statementsOf } from './statements.ts';
 
 const COMPARISONS = ['=', '<=>', '<>', '!=', '<', '<=', '>', '>='];
 
-/** A literal that stands against an ENUM. It is not `sure` if another table's column may be meant. */
-type Test = { column: Column; value: string; sure: boolean };
+/** A value that an ENUM is compared with or set to. It is not `sure` if another table's column may be meant. */
+type Literal = { column: Column; value: string; sure: boolean };
 type Tables = Map<string, Table | undefined>;
 
-export async function enumHazards(db: Knex, config: Config, shop: Shop): Promise<Verdict[]> {
-  const tables: Tables = new Map([[shop.orders.keyed.table.name, shop.orders.keyed.table]]);
+export async function checkEnums(context: Context): Promise<Verdict[]> {
+  const { config, journal, orders } = context;
+  const tables: Tables = new Map([[orders.keyed.table.name, orders.keyed.table]]);
   const verdicts: Verdict[] = [];
-  for (const { key, sql } of statementsOf(config, shop)) {
+  for (const { key, sql } of statementsOf(context)) {
     const statement = readStatement(sql);
     for (const { name } of statementsIn(statement).flatMap((one) => one.tables))
-      if (!tables.has(name)) tables.set(name, await describeTable(db, name));
-    const tests = [...compared([statement], tables), ...inserted(statement, tables)];
-    verdicts.push(...tests.flatMap((test) => judge(`${config.source}: ${key}`, test) ?? []));
+      if (!tables.has(name)) tables.set(name, await describeTable(journal.db, name));
+    const literals = [...compared([statement], tables), ...inserted(statement, tables)];
+    verdicts.push(...literals.flatMap((literal) => judge(`${config.source}: ${key}`, literal) ?? []));
   }
   return [...new Map(verdicts.map((verdict) => [verdict.message, verdict])).values()];
 }
 
-/** In the first of these statements, which lies inside the others. A name belongs to the innermost that has it. */
-function* compared(scopes: [Statement, ...Statement[]], tables: Tables): Generator<Test> {
+/** `scopes` are a statement and those around it, innermost first. A name belongs to the first that has such a column. */
+function* compared(scopes: [Statement, ...Statement[]], tables: Tables): Generator<Literal> {
   const [{ own, parts, subqueries }] = scopes;
   for (const token of own.filter(({ kind }) => kind === 'name')) {
     const columnsIn = (scope: Statement): Column[] =>
@@ -57,7 +55,7 @@ function operandsOf({ previous, next }: Token): (Token | undefined)[] {
   ];
 }
 
-function* inserted({ verb, tables: [into], columns, rows }: Statement, tables: Tables): Generator<Test> {
+function* inserted({ verb, tables: [into], columns, rows }: Statement, tables: Tables): Generator<Literal> {
   const table = ['INSERT', 'REPLACE'].includes(verb) && tables.get(String(into?.name));
   if (!table) return;
   const names = columns.length > 0 ? columns : table.columns.map(({ name }) => name);
@@ -73,7 +71,7 @@ function literalOf(token: Token | undefined): string[] {
   return token && (token.kind === 'number' || token.text.startsWith("'")) ? [token.text] : [];
 }
 
-function judge(where: string, { column: { name, members }, value, sure }: Test): Verdict | undefined {
+function judge(where: string, { column: { name, members }, value, sure }: Literal): Verdict | undefined {
   const list = `ENUM(${members.map((member) => `'${member}'`).join(',')})`;
   if (value.startsWith("'")) {
     if (value === "''" || members.some((member) => `'${member}'`.toLowerCase() === value.toLowerCase()))

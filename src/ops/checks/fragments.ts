@@ -4,11 +4,9 @@ import { messageOf, propertyOf } from '../../lib/errors.ts';
 import { isPassing, VIEW_NOT_EXPLAINED } from '../../lib/failure.ts';
 import { flatten, is, tokenize } from '../../lib/sql/tokens.ts';
 import { counted } from '../../lib/wording.ts';
-import { failed, ok, type Subject, type Verdict } from './check.ts';
-import { lacking } from './grants.ts';
+import { type Context, failed, ok, type Verdict } from './check.ts';
+import { missingGrants } from './grants.ts';
 import { lockTrials, type Statement, statementsOf } from './statements.ts';
-
-type Parts = Subject<'journal' | 'shop'>;
 
 /** What `init` writes for a value that it cannot know. The configuration loads with it, and nothing runs. */
 export const FILL_IN = 'FILL_IN';
@@ -18,63 +16,64 @@ export const CONFIRM = 'CONFIRM';
 const DENIAL = /(SELECT|INSERT|UPDATE|DELETE)[\w, ]* command denied .* table (\S+)$/;
 
 /** With `readsOnly`, a fragment that writes is not sent to the server. */
-export async function checkFragments(parts: Parts, { readsOnly = false } = {}): Promise<Verdict[]> {
-  const statements = statementsOf(parts.config, parts.shop);
+export async function checkFragments(context: Context, { readsOnly = false } = {}): Promise<Verdict[]> {
+  const statements = statementsOf(context);
   const faults: Verdict[] = [];
   for (const statement of statements) {
-    const sent = !readsOnly || statement.columns !== undefined || is(tokenize(statement.sql)[0], 'SELECT');
-    faults.push(...(blankIn(parts, statement) ?? (sent ? await attempt(parts, statement) : [])));
+    const reads = statement.columns !== undefined || is(tokenize(statement.sql)[0], 'SELECT');
+    const unfinished = checkFilledIn(context, statement);
+    if (unfinished) faults.push(unfinished);
+    else if (reads || !readsOnly) faults.push(...(await attempt(context, statement)));
   }
   return faults.length > 0 ? faults : [ok(`The server accepts ${counted(statements.length, 'fragment')}.`)];
 }
 
-export async function checkLocks(parts: Parts): Promise<Verdict[]> {
-  const { journal, config, shop } = parts;
+export async function checkLocks(context: Context): Promise<Verdict[]> {
+  const { journal, config } = context;
   const faults: Verdict[] = [];
-  for (const { name, sql } of lockTrials(journal.db, shop)) {
+  for (const { name, sql } of lockTrials(context)) {
     await select(journal.db, sql).catch(async (error: unknown) => {
-      faults.push(...(await refusal(parts, `${config.source}: locking the rows of ${name}`, error, 'UPDATE')));
+      faults.push(...(await refusal(context, `${config.source}: locking the rows of ${name}`, error, 'UPDATE')));
     });
   }
   return faults.length > 0 ? faults : [ok('This user may lock the rows that it changes.')];
 }
 
-function blankIn({ config: { source } }: Parts, { key, sql }: Statement): Verdict[] | undefined {
+function checkFilledIn({ config: { source } }: Context, { key, sql }: Statement): Verdict | undefined {
   const tokens = flatten(tokenize(sql));
   if (tokens.some(({ path }) => path.includes(FILL_IN)))
-    return [failed(`${source}: ${key} still holds ${FILL_IN}.`, 'Replace it with the value that the shop uses.')];
+    return failed(`${source}: ${key} still holds ${FILL_IN}.`, 'Replace it with the value that the shop uses.');
   if (!tokens.some((token) => is(token, CONFIRM) && is(token.previous, 'SET') && !is(token.next, '=')))
     return undefined;
-  return [
-    failed(
-      `${source}: ${key} is a guess that moves stock, and waits for your yes.`,
-      `If the shop takes stock when an order is placed, delete the word ${CONFIRM}. If it takes stock only on payment, remove the step.`,
-    ),
-  ];
+  return failed(
+    `${source}: ${key} is a guess that moves stock, and waits for your yes.`,
+    `If the shop takes stock when an order is placed, delete the word ${CONFIRM}. If it takes stock only on payment, remove the step.`,
+  );
 }
 
-async function attempt(parts: Parts, { key, sql, columns }: Statement): Promise<Verdict[]> {
-  const where = `${parts.config.source}: ${key}`;
+async function attempt(context: Context, { key, sql, columns }: Statement): Promise<Verdict[]> {
+  const where = `${context.config.source}: ${key}`;
   try {
-    const [, fields = []]: { name: string }[][] = await parts.journal.db.raw(columns ? sql : `EXPLAIN ${sql}`);
+    const [, fields = []]: { name: string }[][] = await context.journal.db.raw(columns ? sql : `EXPLAIN ${sql}`);
     const missing = (columns ?? []).filter((column) => !fields.some(({ name }) => name === column));
     if (missing.length === 0) return [];
     const fix = `Name it with AS, such as "… AS ${missing[0]}".`;
     return [failed(`${where} returns no column named ${missing.join(' or ')}.`, fix)];
   } catch (error) {
-    return refusal(parts, where, error);
+    return refusal(context, where, error);
   }
 }
 
 /** `needed` is the privilege to ask for, where the server's answer would not name it. */
-async function refusal(parts: Parts, what: string, error: unknown, needed?: string): Promise<Verdict[]> {
+async function refusal(context: Context, what: string, error: unknown, needed?: string): Promise<Verdict[]> {
   if (typeof propertyOf(error, 'sqlState') !== 'string') throw error;
   // The server's state is not the fragment's fault, and a view's plan may be hidden from one who can use it.
   if (isPassing(error) || propertyOf(error, 'errno') === VIEW_NOT_EXPLAINED) return [];
   const answer = messageOf(error);
   const message = `${what} is refused by the server: ${answer}.`;
   const [, privilege, table] = DENIAL.exec(answer) ?? [];
-  if (privilege && table) return [await lacking(parts, message, [needed ?? privilege], [table.replace(/['`]/g, '')])];
+  if (privilege && table)
+    return [await missingGrants(context, message, [needed ?? privilege], [table.replace(/['`]/g, '')])];
   if (/denied/.test(answer)) return [failed(message, 'Grant the privilege.')];
   return [failed(message, /collation/.test(answer) ? 'Add COLLATE to one side.' : 'Correct the SQL.')];
 }

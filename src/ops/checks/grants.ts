@@ -1,10 +1,11 @@
 import { select } from '../../db/query.ts';
 import { identifier } from '../../lib/sql/literals.ts';
-import { failed, type Subject, type Verdict } from './check.ts';
+import type { JournalContext } from '../context.ts';
+import { failed, type Verdict } from './check.ts';
 
 /** A failure for want of privileges, with the statements that give them to this user. */
-export async function lacking(
-  { journal, config }: Subject<'journal'>,
+export async function missingGrants(
+  { journal, config }: JournalContext,
   message: string,
   privileges: string[],
   tables: string[],

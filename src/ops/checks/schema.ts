@@ -1,46 +1,37 @@
 /** What the schema does to a mapping that the server accepts. A failure here is a wrong result, and ends a start. */
-import type { Knex } from 'knex';
 import { checkMovingTime, rewrittenColumns } from '../../cancel/brakes/moving-time.ts';
 import { GIVEN_TWICE, rivalsOf } from '../../cancel/given-twice.ts';
 import type { Shop } from '../../cancel/shop.ts';
-import type { Config } from '../../config/config.ts';
 import { badRowIn, select } from '../../db/query.ts';
 import { cancelAssignments } from '../../db/shop/cancelled.ts';
 import { latestIds, latestOrders } from '../../db/shop/latest-orders.ts';
 import { compositeKeyAdvice } from '../../db/shop/locate.ts';
-import type { Orders } from '../../db/shop/orders.ts';
 import { bareName, primaryKeyOf } from '../../db/tables.ts';
 import { predicate } from '../../lib/sql/fragments.ts';
 import { flatten, is, tokenize } from '../../lib/sql/tokens.ts';
 import { say } from '../../lib/words/text.ts';
 import { wrongUnit } from '../../schedule/doubts.ts';
 import { UsageError } from '../context.ts';
-import { failed, type Subject, type Verdict, warning } from './check.ts';
-import { enumHazards } from './enums.ts';
+import { type Context, failed, type Verdict, warning } from './check.ts';
+import { checkEnums } from './enums.ts';
 
-export async function checkSchema({ journal: { db }, config, shop }: Subject<'journal' | 'shop'>): Promise<Verdict[]> {
-  return [
-    ...(await enumHazards(db, config, shop)),
-    ...(await timeHazards(db, config, shop)),
-    ...(await idHazards(db, config, shop.orders)),
-    ...(await triggerHazards(db, config, shop)),
-  ];
+export async function checkSchema(context: Context): Promise<Verdict[]> {
+  const verdicts: Verdict[] = [];
+  for (const check of [checkEnums, checkTime, checkId, checkTriggers]) verdicts.push(...(await check(context)));
+  return verdicts;
 }
 
-async function timeHazards(db: Knex, config: Config, shop: Shop): Promise<Verdict[]> {
+async function checkTime(context: Context): Promise<Verdict[]> {
+  const { config, journal, orders } = context;
   const { source, orders: mapping } = config;
-  const { orders } = shop;
-  const latest = (await latestOrders(db, orders).catch((error: unknown) => void badRowIn(error))) ?? [];
+  const latest = (await latestOrders(journal.db, orders).catch((error: unknown) => void badRowIn(error))) ?? [];
   const times = latest.map(({ reading }) => orders.deadlines.timeOf({ stamp: reading || null, rule: null }));
-  const moving = await checkMovingTime(
-    db,
-    orders,
-    latest.map(({ id }) => id),
-  );
+  const ids = latest.map(({ id }) => id);
+  const moving = await checkMovingTime(journal.db, orders, ids);
   const wrong = wrongUnit(orders, times) ?? (moving.kind === 'harm' && moving.evidence);
   if (wrong) return [failed(`${source}: ${say(wrong)}`)];
 
-  return writersOfTime(shop).flatMap(({ column, writer }) => {
+  return writersOfTime(context).flatMap(({ column, writer }) => {
     const about = `${source}: orders.${mapping.time.key} uses ${column}, which ${WRITERS[writer]}`;
     const fix = `Use a column that stays as it was written, or take that off ${column}.`;
     if (mapping.reopens === 'with-new-time')
@@ -80,10 +71,10 @@ function setsColumn(trigger: string, column: string): boolean {
   );
 }
 
-async function idHazards(db: Knex, { source }: Config, orders: Orders): Promise<Verdict[]> {
+async function checkId({ config, journal: { db }, orders }: Context): Promise<Verdict[]> {
   const { keyed, mapping } = orders;
   if (orders.sharing.unique) return [];
-  const twins = await select<{ id: unknown }>(
+  const duplicates = await select<{ id: unknown }>(
     db,
     `SELECT ${keyed.key} AS id FROM ${keyed.from} ${orders.where(await latestIds(db, orders, 1000))}
      AND ${predicate(mapping.unpaid)} GROUP BY ${keyed.key} HAVING COUNT(*) > 1 LIMIT 1`,
@@ -93,33 +84,26 @@ async function idHazards(db: Knex, { source }: Config, orders: Orders): Promise<
     'Name a unique column, or have orders.unpaid leave out the other rows, as in version = 0 AND ….',
     ...(key.length > 1 ? compositeKeyAdvice(keyed.table.name, key) : []),
   ].join('\n');
-  return twins?.[0]
-    ? [
-        failed(
-          `${source}: orders.id is not unique: several unpaid rows have the ${keyed.name} ${keyed.type.read(twins[0].id)}.`,
-          fix,
-        ),
-      ]
-    : [
-        warning(
-          `No key makes ${keyed.name} unique. Rows that share it would have their steps run as one order's.`,
-          `If that can happen: ${fix}`,
-        ),
-      ];
+  if (!duplicates?.[0]) {
+    const message = `No key makes ${keyed.name} unique. Rows that share it would have their steps run as one order's.`;
+    return [warning(message, `If that can happen: ${fix}`)];
+  }
+  const shared = `${keyed.name} ${keyed.type.read(duplicates[0].id)}`;
+  return [failed(`${config.source}: orders.id is not unique: several unpaid rows have the ${shared}.`, fix)];
 }
 
-/** Whether a trigger's condition holds for a cancellation, only a rehearsal can tell. */
-async function triggerHazards(db: Knex, config: Config, shop: Shop): Promise<Verdict[]> {
-  const rivals = rivalsOf(shop);
-  const { rehearse } = rivals.length > 0 ? await import('../rehearsal/rehearse.ts') : {};
-  const rehearsal = await rehearse?.({ config, journal: { db, name: config.name }, ...shop }).catch(
-    (error: unknown) => {
+async function checkTriggers(context: Context): Promise<Verdict[]> {
+  const rivals = rivalsOf(context);
+  if (rivals.length > 0) {
+    // Only a rehearsal can tell whether a trigger's condition holds for a cancellation.
+    const { rehearse } = await import('../rehearsal/rehearse.ts');
+    const rehearsal = await rehearse(context).catch((error: unknown) => {
       if (!(error instanceof UsageError)) throw error;
-    },
-  );
-  const twice = rehearsal?.findings.find(({ reason, level }) => reason === GIVEN_TWICE && level === 'failed');
-  if (twice) return [failed(`${config.source}: ${twice.message}`, 'See it with `order-timeout rehearse`.')];
-  return shop.programs
+    });
+    const twice = rehearsal?.findings.find(({ reason, level }) => reason === GIVEN_TWICE && level === 'failed');
+    if (twice) return [failed(`${context.config.source}: ${twice.message}`, 'See it with `order-timeout rehearse`.')];
+  }
+  return context.programs
     .filter(({ table }) => table !== null)
     .map(({ name, table, writes }) =>
       warning(

@@ -1,32 +1,29 @@
 /** The checks that also run at the start, which refuses what could never work or would give a wrong result. */
-import type { Shop } from '../../cancel/shop.ts';
 import { ConfigError } from '../../config/error.ts';
 import { serverFaults } from '../../db/server.ts';
 import type { JournalContext } from '../context.ts';
-import { type Check, check, failed, runChecks, type Subject } from './check.ts';
+import { type Context, isFailure, type Verdict } from './check.ts';
 import { checkFragments, checkLocks } from './fragments.ts';
 import { checkSchema } from './schema.ts';
 
-export const SERVER = check('mysql', ['journal'], async ({ journal, config }) =>
-  (await serverFaults(journal.db, config)).map((fault) => failed(fault)),
-);
+export async function verifyServer({ journal, config }: JournalContext): Promise<void> {
+  const faults = await serverFaults(journal.db, config);
+  if (faults.length > 0) throw new ConfigError(faults.join('\n'));
+}
 
-export const MAPPING: Check[] = [
-  check('sql', ['journal', 'shop'], (subject) => checkFragments(subject)),
-  check('locks', ['journal', 'shop'], checkLocks),
-  check('schema', ['journal', 'shop'], checkSchema, { after: 'sql' }),
-];
-
-/** Throws a `ConfigError` that names every failure. */
-export async function requirePassing(checks: Check[], subject: Subject): Promise<void> {
-  const { findings } = await runChecks(checks, subject);
-  const failures = findings.filter(({ level }) => level === 'failed');
-  if (failures.length === 0) return;
-  throw new ConfigError(failures.map(({ message, fix }) => (fix ? `${message} ${fix}` : message)).join('\n'));
+export async function verifyMapping(context: Context): Promise<void> {
+  const fragments = await checkFragments(context);
+  const locks = await checkLocks(context);
+  const schema = fragments.some(isFailure) ? [] : await checkSchema(context);
+  throwFailures([...fragments, ...locks, ...schema]);
 }
 
 /** For commands that need no privilege but SELECT. */
-export function verifyReads(context: JournalContext & Shop): Promise<void> {
-  const reads = check('sql', ['journal', 'shop'], (subject) => checkFragments(subject, { readsOnly: true }));
-  return requirePassing([reads], { ...context, shop: context });
+export async function verifyReads(context: Context): Promise<void> {
+  throwFailures(await checkFragments(context, { readsOnly: true }));
+}
+
+function throwFailures(verdicts: Verdict[]): void {
+  const failures = verdicts.filter(isFailure).map(({ message, fix }) => (fix ? `${message} ${fix}` : message));
+  if (failures.length > 0) throw new ConfigError(failures.join('\n'));
 }

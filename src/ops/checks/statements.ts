@@ -1,20 +1,18 @@
 /** Each of the configuration's SQL fragments as a statement of its own, so that a fault can be pinned on its key. */
-import type { Knex } from 'knex';
-import type { Shop } from '../../cancel/shop.ts';
-import { type Config, outsideSteps } from '../../config/config.ts';
+import { outsideSteps } from '../../config/config.ts';
 import { forShare } from '../../db/connect.ts';
 import type { KeyType } from '../../db/key-type.ts';
 import type { OrderSql } from '../../db/shop/order-sql.ts';
 import { predicate } from '../../lib/sql/fragments.ts';
 import { REDIS_COLUMNS } from '../../steps/redis.ts';
+import type { Context } from './check.ts';
 
 /** One with `columns` is a query that must return them. The others may only be run under EXPLAIN. */
 export type Statement = { key: string; sql: string; columns?: string[] };
 
 /** `ids` stand in for a group. */
 export function statementsOf(
-  config: Config,
-  { orders, sqlSteps, queries }: Shop,
+  { config, orders, sqlSteps, queries }: Context,
   ids = [sampleKey(orders.keyed.type)],
 ): Statement[] {
   const { unpaid, paid, cancel, rules, time } = config.orders;
@@ -65,7 +63,7 @@ export function statementsOf(
 }
 
 /** Locking a row can take a privilege that reading it does not. These match no row, so they lock none. */
-export function lockTrials(db: Knex, { orders, sqlSteps }: Shop): { name: string; sql: string }[] {
+export function lockTrials({ journal, orders, sqlSteps }: Context): { name: string; sql: string }[] {
   const trial = (from: string, lock: string, columns = '1'): string =>
     `SELECT ${columns} FROM ${from} WHERE FALSE ${lock}`;
   const { keyed, lockingColumns } = orders;
@@ -73,7 +71,7 @@ export function lockTrials(db: Knex, { orders, sqlSteps }: Shop): { name: string
   if (lockingColumns) trials.set(trial(keyed.from, '', lockingColumns), 'the tables in orders.unpaid and orders.paid');
   for (const step of sqlSteps) {
     for (const { table } of step.kind === 'sql' ? step.joined : [step])
-      trials.set(trial(table.from, table.changed ? 'FOR UPDATE' : forShare(db)), table.table.name);
+      trials.set(trial(table.from, table.changed ? 'FOR UPDATE' : forShare(journal.db)), table.table.name);
     if (step.kind === 'sql' && step.findsRows)
       trials.set(step.lockingQuery([sampleKey(keyed.type)], undefined, 'FALSE'), `the tables of ${step.name}`);
   }

@@ -3,19 +3,18 @@
 import { openTrades } from '../../cancel/payment.ts';
 import type { Answer } from '../../channels/trades.ts';
 import { type BuiltInChannel, MAKERS } from '../../config/config.ts';
+import type { Order } from '../../db/shop/orders.ts';
 import { HttpClient } from '../../lib/http.ts';
 import { counted } from '../../lib/wording.ts';
-import { failed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';
+import { type Context, failed, ok, type Verdict, warning } from '../checks/check.ts';
 
 const ORDERS_ASKED = 20;
 
 /** Without `ask`, it only loads the SDKs. */
-export async function checkChannels(
-  { config, journal, shop, latest }: Subject<'journal' | 'shop' | 'latest'>,
-  ask: boolean,
-): Promise<Verdict[]> {
+export async function checkChannels(context: Context, latest: Order[], ask: boolean): Promise<Verdict[]> {
+  const { config, journal } = context;
   const http = new HttpClient();
-  const trades = await openTrades(journal.db, { ...shop, config, http });
+  const trades = await openTrades(journal.db, { ...context, http });
   if (!trades) return ask ? [warning('No channel is built in, so none was asked.', 'See docs/payments.md.')] : [];
   if (!ask) return [ok('The keys can be read. To try them, run: order-timeout doctor --ask-channels')];
 

@@ -1,18 +1,19 @@
 /** Only a probe proves that `expired` events arrive: some hosts answer OK to CONFIG SET and do nothing. */
 import { randomBytes } from 'node:crypto';
+import type { Config } from '../../config/config.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { connectRedis, firstAttempt, nameRedis, type RedisAddress, type RedisClient } from '../../lib/redis/connect.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { settlesWithin, sleep } from '../../lib/time/wait.ts';
 import { expiredChannel, nodesToHear } from '../../schedule/listener.ts';
-import { failed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';
+import { failed, ok, type Verdict, warning } from '../checks/check.ts';
 
 const KEY_LIFE = 20;
 const PATIENCE = 2 * SECOND;
 /** Enough to hit a slot of each master of a large cluster. */
 const MAX_NAMES = 2000;
 
-export function checkEvents({ redis, config, setsKeys = false }: Subject<'redis'>): Promise<Verdict[]> {
+export async function checkEvents(redis: RedisClient, config: Config, setsKeys: boolean): Promise<Verdict[]> {
   return Promise.all(nodesToHear({ config, redis }).map((address) => probe(address, setsKeys)));
 }
 

@@ -1,23 +1,28 @@
 /** Frameworks change a key on its way to Redis. If recent orders have none under the configured name, this looks for it. */
 import type { Config } from '../../config/config.ts';
+import type { Order } from '../../db/shop/orders.ts';
 import { connectRedis, firstAttempt, type RedisAddress, type RedisClient } from '../../lib/redis/connect.ts';
 import { timeLeft } from '../../lib/redis/time-left.ts';
 import { decodeKey, type KeyFormat } from '../../lib/redis/timeout-keys.ts';
 import { nodesToHear } from '../../schedule/listener.ts';
-import { failed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';
+import { type Finding, failed, ok, type Verdict, warning } from '../checks/check.ts';
+import type { ShopContext } from '../context.ts';
 
-type Parts = Subject<'journal' | 'redis' | 'orders' | 'latest'>;
-type Found = { bytes: Buffer; db: number; format: KeyFormat; prefix: string; id: string };
+type FoundKey = { bytes: Buffer; db: number; format: KeyFormat; prefix: string; id: string };
 
 /** In each db, SCAN looks at about this many times a thousand keys. */
 const MAX_ROUNDS = 50;
 const MAX_FOUND = 1000;
 const USUAL_DBS = 16;
-const TELLING = /^(?=.*order).*(timeout|expir|unpaid|cancel|close|delay)/is;
+const LIKELY_NAME = /^(?=.*order).*(timeout|expir|unpaid|cancel|close|delay)/is;
+const NO_KEYS = 'Found no timeout key. Orders are cancelled without keys too, but nothing then checks their deadlines.';
 
-export async function checkKeys(parts: Parts): Promise<Verdict> {
-  parts.setsKeys = true;
-  const { config, redis, orders, journal, latest } = parts;
+export function shopSetsKeys(findings: Finding[]): boolean {
+  return findings.some(({ check, message }) => check === 'keys' && message !== NO_KEYS);
+}
+
+export async function checkKeys(context: ShopContext, latest: Order[]): Promise<Verdict> {
+  const { config, redis, orders, journal } = context;
   const unpaid = latest.filter((order) => order.unpaid).map(({ id }) => id);
   const lefts = await timeLeft(redis, config, unpaid);
   const live = lefts.filter((left) => left >= 0).length;
@@ -27,7 +32,7 @@ export async function checkKeys(parts: Parts): Promise<Verdict> {
     return warning(`The key ${key} has no TTL, so it never expires.`, 'Have the shop set it with EX.');
   }
 
-  const found = await search(parts);
+  const found = await search(redis, config);
   const changed = found.filter((key) => settingsFor(config, key).length > 0);
   const ours = changed.filter(({ id }) => unpaid.includes(id));
   const certain = ours.find(({ prefix }) => prefix.endsWith(config.timeoutKeyPrefix));
@@ -46,14 +51,13 @@ export async function checkKeys(parts: Parts): Promise<Verdict> {
     );
   }
   if (named[0]) return ok(`The shop writes keys such as ${shown(named[0].bytes)}.`);
-  parts.setsKeys = false;
   return warning(
-    'Found no timeout key. Orders are cancelled without keys too, but nothing then checks their deadlines.',
+    NO_KEYS,
     `Have the shop run SET ${config.timeoutKeyPrefix}<id> 1 EX <seconds> for each new order. Place one, and run this again.`,
   );
 }
 
-function settingsFor(config: Config, { format, prefix, db }: Found): string[] {
+function settingsFor(config: Config, { format, prefix, db }: FoundKey): string[] {
   return [
     format !== config.timeoutKeyFormat && `timeoutKeyFormat: ${format}`,
     prefix !== config.timeoutKeyPrefix && `timeoutKeyPrefix: ${JSON.stringify(prefix)}`,
@@ -61,8 +65,8 @@ function settingsFor(config: Config, { format, prefix, db }: Found): string[] {
   ].filter((setting) => setting !== false);
 }
 
-async function search({ config, redis }: Parts): Promise<Found[]> {
-  const found: Found[] = [];
+async function search(redis: RedisClient, config: Config): Promise<FoundKey[]> {
+  const found: FoundKey[] = [];
   const dbs = config.redis.kind === 'cluster' ? [0] : await dbsInUse(redis);
   for (const node of nodesToHear({ config, redis })) {
     for (const db of dbs) found.push(...(await searchDb(config, { ...node, db })));
@@ -76,9 +80,9 @@ async function dbsInUse(redis: RedisClient): Promise<number[]> {
   return [...info.matchAll(/^db(\d+):/gm)].map(([, db]) => Number(db)).slice(0, USUAL_DBS);
 }
 
-async function searchDb(config: Config, address: RedisAddress): Promise<Found[]> {
+async function searchDb(config: Config, address: RedisAddress): Promise<FoundKey[]> {
   const client = connectRedis(address);
-  const found: Found[] = [];
+  const found: FoundKey[] = [];
   try {
     await firstAttempt(client);
     let cursor = '0';
@@ -96,13 +100,13 @@ async function searchDb(config: Config, address: RedisAddress): Promise<Found[]>
   return found;
 }
 
-function readKey({ timeoutKeyPrefix }: Config, bytes: Buffer, db: number): Found | undefined {
+function readKey({ timeoutKeyPrefix }: Config, bytes: Buffer, db: number): FoundKey | undefined {
   for (const format of ['jdk', 'json', 'plain'] as const) {
     const name = decodeKey(format, bytes);
     if (name === undefined) continue;
     if (/^\{?order-timeout:/.test(name) && !name.startsWith(timeoutKeyPrefix)) return undefined;
     const at = name.indexOf(timeoutKeyPrefix);
-    if (at < 0 && !TELLING.test(name)) return undefined;
+    if (at < 0 && !LIKELY_NAME.test(name)) return undefined;
     const end = at >= 0 ? at + timeoutKeyPrefix.length : name.search(/[a-z\d-]*$/i);
     return { bytes, db, format, prefix: name.slice(0, end), id: name.slice(end) };
   }

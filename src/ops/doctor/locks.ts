@@ -3,9 +3,9 @@ import { isMariadb } from '../../db/connect.ts';
 import { select } from '../../db/query.ts';
 import { indexesAtRisk } from '../../db/shop/index-entries.ts';
 import { identifier } from '../../lib/sql/literals.ts';
-import { ok, type Subject, type Verdict, warning } from '../checks/check.ts';
+import { type Context, ok, type Verdict, warning } from '../checks/check.ts';
 
-export async function checkSnapshots({ journal: { db } }: Subject<'journal'>): Promise<Verdict[]> {
+export async function checkSnapshots({ journal: { db } }: Context): Promise<Verdict[]> {
   const [found] = await select(db, "SHOW GLOBAL VARIABLES LIKE 'innodb_snapshot_isolation'");
   if (found?.Value !== 'ON') return [];
   return [
@@ -16,7 +16,7 @@ export async function checkSnapshots({ journal: { db } }: Subject<'journal'>): P
   ];
 }
 
-export function checkOrderIndexes({ journal, shop: { orders, writes } }: Subject<'journal' | 'shop'>): Verdict[] {
+export function checkOrderIndexes({ journal, orders, writes }: Context): Verdict[] {
   const { table } = orders.keyed;
   const changes = writes.flatMap(({ written }) => written);
   const indexes = isMariadb(journal.db) ? [] : indexesAtRisk(orders, changes).filter(({ unique }) => !unique);
@@ -24,17 +24,10 @@ export function checkOrderIndexes({ journal, shop: { orders, writes } }: Subject
   const { number = '' } = orders.mapping;
   const byNumber = indexes.find(({ columns }) => columns.includes(number));
   if (byNumber && !table.indexes.some(({ unique, columns }) => unique && columns.join() === number)) {
-    return [
-      warning(
-        `The index ${byNumber.name} holds ${number} and a column that a cancellation changes. A payment callback that finds its order through it can die in a deadlock.`,
-        `ALTER TABLE ${identifier(table.name)} ADD UNIQUE (${identifier(number)});`,
-      ),
-    ];
+    const message = `The index ${byNumber.name} holds ${number} and a column that a cancellation changes. A payment callback that finds its order through it can die in a deadlock.`;
+    return [warning(message, `ALTER TABLE ${identifier(table.name)} ADD UNIQUE (${identifier(number)});`)];
   }
   const names = indexes.map(({ name }) => name).join(', ');
-  return [
-    ok(
-      `A cancellation changes the index ${names}. Have the shop update an order by a unique key, and not through that.`,
-    ),
-  ];
+  const advice = 'Have the shop update an order by a unique key, and not through that.';
+  return [ok(`A cancellation changes the index ${names}. ${advice}`)];
 }

@@ -1,58 +1,49 @@
 /** The mapping and its steps, held up against the shop's tables. */
 import { brakeOfRestore, isAccepted } from '../../cancel/brakes/life-cycle.ts';
 import { checkRestore, countTargets, restoresOf } from '../../cancel/brakes/missing-targets.ts';
-import { openShop } from '../../cancel/shop.ts';
+import { openShop, type Shop } from '../../cancel/shop.ts';
 import type { Config } from '../../config/config.ts';
 import { readBrakes } from '../../db/journal/brakes.ts';
-import { latestOrders } from '../../db/shop/latest-orders.ts';
+import type { Order } from '../../db/shop/orders.ts';
 import { afterCancel } from '../../db/shop/trial.ts';
 import { versionColumnOf } from '../../db/tables.ts';
-import { messageOf } from '../../lib/errors.ts';
 import { groupBy } from '../../lib/lists.ts';
+import { Cron } from '../../lib/time/cron.ts';
+import { MINUTE, SECOND } from '../../lib/time/units.ts';
+import { formatDuration } from '../../lib/wording.ts';
 import { say, tell } from '../../lib/words/text.ts';
 import { unlessUnreadable } from '../adoption.ts';
-import { type Finding, failed, hasFailed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';
+import { type Context, failed, ok, type Verdict, warning } from '../checks/check.ts';
+import { checkSchema } from '../checks/schema.ts';
+import type { JournalContext } from '../context.ts';
 import { tablesWithHiddenTriggers } from '../rehearsal/limits.ts';
+import type { Checklist } from './checklist.ts';
 
 /** Opens each step apart, and leaves those that fail out of the shop. */
-export async function openTables(subject: Subject<'journal'>): Promise<Verdict[]> {
-  const { journal, config } = subject;
-  await openShop(journal.db, { ...config, sqlSteps: [] });
-  const faults: Verdict[] = [];
-  const sqlSteps: Config['sqlSteps'] = [];
-  for (const step of config.sqlSteps) {
-    await openShop(journal.db, { ...config, sqlSteps: [step] }).then(
-      () => sqlSteps.push(step),
-      (error: unknown) => faults.push(failed(messageOf(error))),
-    );
-  }
-  subject.shop = await openShop(journal.db, { ...config, sqlSteps });
-  subject.orders = subject.shop.orders;
-  return faults.length > 0 ? faults : [ok('The tables and columns exist, and have transactions.')];
+export async function openTables(checklist: Checklist, { journal, config }: JournalContext): Promise<Shop> {
+  const openWith = (sqlSteps: Config['sqlSteps']): Promise<Shop> => openShop(journal.db, { ...config, sqlSteps });
+  await openWith([]);
+  const sound: Config['sqlSteps'] = [];
+  for (const step of config.sqlSteps) if (await checklist.attempt('tables', openWith([step]))) sound.push(step);
+  const shop = await openWith(sound);
+  if (!checklist.hasFailed('tables'))
+    await checklist.add('tables', ok('The tables and columns exist, and have transactions.'));
+  return shop;
 }
 
-export async function readLatest(subject: Subject<'journal' | 'orders'>, earlier: Finding[]): Promise<[]> {
-  const reading = latestOrders(subject.journal.db, subject.orders);
-  // A fragment that the server refuses has been named already.
-  subject.latest = await (hasFailed(earlier, 'sql') ? reading.catch(() => undefined) : reading);
-  return [];
-}
-
-/** Says that the schema holds no surprise, as far as this user can see. */
-export async function sumUpSchema(
-  { journal, shop }: Subject<'journal' | 'shop'>,
-  earlier: Finding[],
-): Promise<Verdict[]> {
-  if (earlier.some(({ check }) => check === 'schema')) return [];
-  const hidden = await tablesWithHiddenTriggers(journal.db, shop);
+/** What a start checks, and the version columns. */
+export async function checkWholeSchema(context: Context): Promise<Verdict[]> {
+  const verdicts = [...(await checkSchema(context)), ...checkVersions(context)];
+  if (verdicts.length > 0) return verdicts;
+  const hidden = await tablesWithHiddenTriggers(context.journal.db, context);
   const but =
     hidden.length > 0 ? ` Without the TRIGGER privilege, this user cannot see triggers on ${hidden.join(', ')}.` : '';
   return [ok(`No ENUM, trigger, key or rewritten time changes what the mapping says.${but}`)];
 }
 
 /** A shop that locks optimistically writes back what it has read, unless the row's version has moved meanwhile. */
-export function checkVersions({ shop }: Subject<'shop'>): Verdict[] {
-  const updates = shop.writes.flatMap(({ name, written }) =>
+function checkVersions({ writes }: Shop): Verdict[] {
+  const updates = writes.flatMap(({ name, written }) =>
     written.flatMap(({ table, columns }) => (columns ? { name, table, columns } : [])),
   );
   return [...groupBy(updates, ({ table }) => table.name).values()].flatMap((own) => {
@@ -66,7 +57,7 @@ export function checkVersions({ shop }: Subject<'shop'>): Verdict[] {
   });
 }
 
-export function checkSteps({ config: { orders, sqlSteps, followUps } }: Subject): Verdict {
+export function checkSteps({ orders, sqlSteps, followUps }: Config): Verdict {
   const names = [...sqlSteps, ...followUps].map(({ name }) => name).join(', ');
   if (names) return ok(`A cancellation also runs ${names}.`);
   if (orders.cancel.kind === 'via') return ok("The shop's own code gives back what an order holds.");
@@ -77,38 +68,26 @@ export function checkSteps({ config: { orders, sqlSteps, followUps } }: Subject)
 }
 
 /** A `restore` that finds nothing would make orders wait. One that finds little may match by chance. */
-export async function checkTargets({
-  journal,
-  shop,
-  latest,
-}: Subject<'journal' | 'shop' | 'latest'>): Promise<Verdict[]> {
+export async function checkTargets(context: Context, latest: Order[]): Promise<Verdict[]> {
+  const { journal } = context;
   const verdicts: Verdict[] = [];
   const ids = latest.flatMap(({ id, unpaid }) => (unpaid ? id : []));
   const rows = (await readBrakes(journal).catch(unlessUnreadable)) ?? [];
-  for (const restore of restoresOf(shop)) {
-    const answer = await checkRestore({ ...shop, journal }, restore);
+  for (const restore of restoresOf(context)) {
+    const answer = await checkRestore(context, restore);
     const { count: targets, missing } = await countTargets(journal.db, restore, ids);
     if (answer.kind === 'harm' && !isAccepted(rows, brakeOfRestore(restore.step))) {
       verdicts.push(failed(say(answer.evidence)));
     } else if (missing > targets / 2) {
-      const { detail, advice } = tell({
-        kind: 'missing-targets',
-        step: restore.name,
-        table: restore.step.table,
-        missing,
-        targets,
-      });
-      verdicts.push(warning(`${restore.name}: ${detail}`, advice));
+      const { name: step, table } = restore.step;
+      const { detail, advice } = tell({ kind: 'missing-targets', step, table, missing, targets });
+      verdicts.push(warning(`${step}: ${detail}`, advice));
     }
   }
   return verdicts;
 }
 
-export async function checkCancel({
-  journal,
-  orders,
-  latest,
-}: Subject<'journal' | 'orders' | 'latest'>): Promise<Verdict[]> {
+export async function checkCancel({ journal, orders }: Context, latest: Order[]): Promise<Verdict[]> {
   const { cancel } = orders.mapping;
   const both = latest.find(({ unpaid, paid }) => unpaid && paid);
   const overlap = both && `Order ${both.id} matches both orders.unpaid and orders.paid, so it would be a dead letter.`;
@@ -130,4 +109,29 @@ export async function checkCancel({
     verdicts.push(ok(`Tried by SELECT on order ${id}: it would no longer be unpaid.`));
   }
   return verdicts;
+}
+
+/** A deadline column does not tell how long a buyer gets, so the cron is held against a common time. */
+const USUAL_TIMEOUT = 15 * MINUTE;
+
+export async function checkTimeouts({ journal, config, orders }: Context): Promise<Verdict> {
+  const { scan, orders: mapping } = config;
+  const timeouts = (await orders.deadlines.timeouts(journal.db)).filter((timeout) => timeout !== null);
+  if (timeouts.length === 0) {
+    const message = 'No order would ever be cancelled';
+    return mapping.rules.every(({ after }) => after === 'never')
+      ? failed(`${message}: orders.timeout is never.`, 'Set it to the time that a buyer has to pay, such as 30m.')
+      : warning(`${message} just now: the setting is 0, NULL or missing.`, 'Check the SELECT of orders.timeout.');
+  }
+  const tick = new Cron(scan.cron).longestGap;
+  const known = mapping.time.key === 'timeoutFrom';
+  const shortest = known ? Math.min(...timeouts) : USUAL_TIMEOUT;
+  const pace = `scan.cron waits up to ${formatDuration(tick)}`;
+  const timeout = known ? `The shortest timeout is ${formatDuration(shortest)}` : 'Each order has its own deadline';
+  if (shortest >= 2 * tick) return ok(`${timeout}, and ${pace}.`);
+  const seconds = [30, 20, 15, 10, 5, 2].find((step) => 2 * step * SECOND <= shortest) ?? 1;
+  return warning(
+    `${timeout}, but ${pace}. An order that falls due before a scan has seen it can be late.`,
+    `Set scan.cron to "*/${seconds} * * * * *".`,
+  );
 }

@@ -8,10 +8,10 @@ import { identifier } from '../../lib/sql/literals.ts';
 import { calledBy, type Read, readsOf, tablesOf } from '../../lib/sql/reads.ts';
 import { isSubquery, readStatement } from '../../lib/sql/statement.ts';
 import { flatten, is, type Token } from '../../lib/sql/tokens.ts';
-import { ok, type Subject, type Verdict, warning } from '../checks/check.ts';
+import { type Context, ok, type Verdict, warning } from '../checks/check.ts';
 import { statementsOf } from '../checks/statements.ts';
 
-export function checkScanPlan({ orders }: Subject<'orders'>): Verdict {
+export function checkScanPlan({ orders }: Shop): Verdict {
   const [index] = scanIndexes(orders, orders.keyed.table.indexes);
   return index
     ? ok(`The index ${index.name} serves the scan.`)
@@ -21,17 +21,15 @@ export function checkScanPlan({ orders }: Subject<'orders'>): Verdict {
       );
 }
 
-export async function checkStepPlans({
-  journal: { db },
-  config,
-  shop,
-}: Subject<'journal' | 'shop'>): Promise<Verdict[]> {
+export async function checkStepPlans(context: Context): Promise<Verdict[]> {
+  const { config, orders } = context;
+  const { db } = context.journal;
   // For an id that no order has, the planner stops at "impossible WHERE".
-  const latest = await latestIds(db, shop.orders, 2);
+  const latest = await latestIds(db, orders, 2);
   const ids = latest.length > 0 ? latest : ['10', '11'];
   const byFix = new Map<string, Verdict>();
   let allSeen = true;
-  for (const { key, sql } of statementsOf(config, shop, ids)) {
+  for (const { key, sql } of statementsOf(context, ids)) {
     if (key.endsWith('.after.sql')) continue;
     // A statement that the server refuses has been named already.
     const plan = await planOf(db, sql).catch(() => undefined);
@@ -46,18 +44,20 @@ export async function checkStepPlans({
       const table = read && (await describeTable(db, read.reference.name));
       // A condition on its own names no ids. The worker only runs it on rows that it has found by an index.
       if (!table || (table.name === config.orders.table && !/^(steps|onLatePayment)/.test(key))) continue;
-      const column = columnToIndex(read, table, shop.orders.keyed.type.list(ids.slice(0, 1)));
+      const column = columnToIndex(read, table, orders.keyed.type.list(ids.slice(0, 1)));
       const fix = column
         ? `ALTER TABLE ${identifier(table.name)} ADD INDEX ${identifier(`order_timeout_${column}`.slice(0, 64))} (${identifier(column)});`
         : `Find the rows of ${table.name} by an indexed column, compared with a value of its own type.`;
       if (!byFix.has(fix)) byFix.set(fix, warning(`${key} reads all of ${table.name} for each group.`, fix));
     }
   }
-  return byFix.size > 0 || !allSeen ? [...byFix.values()] : [ok(`No step walks a whole table.${sharingOf(shop)}`)];
+  return byFix.size > 0 || !allSeen
+    ? [...byFix.values()]
+    : [ok(`No step walks a whole table.${slowStepsNote(context)}`)];
 }
 
 /** What makes a burst slower than it could be. */
-function sharingOf({ oneAtATime, writes }: Shop): string {
+function slowStepsNote({ oneAtATime, writes }: Shop): string {
   if (oneAtATime)
     return " Each order has a transaction of its own, for a CALL or a `from` that may read another order's rows.";
   const apart = writes.filter(({ step, orderByOrder }) => orderByOrder || (step?.kind === 'sql' && !step.takesGroups));

@@ -1,65 +1,49 @@
 /** The servers themselves. Redis is asked through INFO, since hosts forbid or fake CONFIG. */
 
 import { Cluster } from 'ioredis';
+import type { Knex } from 'knex';
 import { tryKeyCheck } from '../../cancel/key-check.ts';
-import { outsideSteps } from '../../config/config.ts';
-import { connectDatabase, nameDatabase, productOf, ServerTooOld } from '../../db/connect.ts';
+import { type Config, outsideSteps } from '../../config/config.ts';
+import { nameDatabase, productOf } from '../../db/connect.ts';
 import { readNow } from '../../db/query.ts';
-import { readOnlyBy } from '../../db/server.ts';
+import { readOnlyBy, serverFaults } from '../../db/server.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { connectRedis, nameRedis, ping, type RedisAddress, type RedisClient } from '../../lib/redis/connect.ts';
 import { Clock } from '../../lib/time/clock.ts';
-import { MINUTE, SECOND } from '../../lib/time/units.ts';
+import { SECOND } from '../../lib/time/units.ts';
 import { formatDuration } from '../../lib/wording.ts';
 import { queuePrefix } from '../../schedule/queue.ts';
-import { failed, ok, type Subject, type Verdict, warning } from '../checks/check.ts';
+import { failed, ok, type Verdict, warning } from '../checks/check.ts';
+import type { Checklist } from './checklist.ts';
 
 const OLDEST = { Redis: '6.2', Valkey: '7.2' };
 const MAX_SKEW = 2 * SECOND;
 
-export async function reachMysql(subject: Subject): Promise<Verdict> {
-  const { name, database, orders } = subject.config;
-  try {
-    const db = await connectDatabase(database, { connections: 2, timezone: orders.timezone, silenceMs: 30 * MINUTE });
-    subject.journal = { db, name };
-    const readOnly = await readOnlyBy(db);
-    if (readOnly.length === 0) return ok(`${nameDatabase(database)} runs ${productOf(db.client.config.version)}.`);
-    return failed(
-      `The server is read-only, as a replica is (${readOnly.join(', ')}).`,
-      'Point the URL at the primary.',
-    );
-  } catch (error) {
-    if (error instanceof ServerTooOld) throw error;
-    const fix = 'Check the host, port, user, password and database in the URL, and that this machine may connect.';
-    return failed(messageOf(error), fix);
-  }
+export async function checkMysql(db: Knex, config: Config): Promise<Verdict[]> {
+  const readOnly = await readOnlyBy(db);
+  const server =
+    readOnly.length > 0
+      ? failed(`The server is read-only, as a replica is (${readOnly.join(', ')}).`, 'Point the URL at the primary.')
+      : ok(`${nameDatabase(config.database)} runs ${productOf(db.client.config.version)}.`);
+  return [server, ...(await serverFaults(db, config)).map((fault) => failed(fault))];
 }
 
-export async function reachRedis(subject: Subject): Promise<Verdict[]> {
-  const client = connectRedis(subject.config.redis);
-  const fault = await faultOf(client, subject.config.redis);
-  if (fault) client.disconnect();
-  else subject.redis = client;
-  return fault ? [fault] : [];
+export async function reachRedis(checklist: Checklist, address: RedisAddress): Promise<RedisClient | undefined> {
+  const client = connectRedis(address);
+  const fix = `Check that ${nameRedis(address)} is running, and the password, db number and TLS in its URL.`;
+  const answered = ping(client).then(() => client);
+  const reached = await checklist.attempt('redis', answered, fix);
+  if (!reached) client.disconnect();
+  return reached;
 }
 
-export async function checkStepServers({ config }: Subject): Promise<Verdict[]> {
-  const verdicts: Verdict[] = [];
+export async function checkStepServers(checklist: Checklist, config: Config): Promise<void> {
   for (const step of outsideSteps(config)) {
     if (step.kind !== 'redis' || step.address === config.redis) continue;
-    const client = connectRedis(step.address);
-    verdicts.push((await faultOf(client, step.address)) ?? ok(`${nameRedis(step.address)} answers, for ${step.name}.`));
-    client.disconnect();
+    const client = await reachRedis(checklist, step.address);
+    client?.disconnect();
+    if (client) await checklist.add('redis', ok(`${nameRedis(step.address)} answers, for ${step.name}.`));
   }
-  return verdicts;
-}
-
-function faultOf(client: RedisClient, address: RedisAddress): Promise<Verdict | undefined> {
-  const fix = `Check that ${nameRedis(address)} is running, and the password, db number and TLS in its URL.`;
-  return ping(client).then(
-    () => undefined,
-    (error: unknown) => failed(messageOf(error), fix),
-  );
 }
 
 export function checkVersion(product: keyof typeof OLDEST, version: string, where: string): Verdict {
@@ -68,7 +52,7 @@ export function checkVersion(product: keyof typeof OLDEST, version: string, wher
     : failed(`${where} runs ${product} ${version}, which is too old.`, `Upgrade to ${OLDEST[product]} or later.`);
 }
 
-export async function checkRedis({ redis, config }: Subject<'redis'>): Promise<Verdict[]> {
+export async function checkRedis(redis: RedisClient, config: Config): Promise<Verdict[]> {
   const where = nameRedis(config.redis);
   // Valkey also gives a redis_version, which stays at 7.2.
   const [valkey] = await infoField(redis, 'valkey_version');
@@ -92,7 +76,7 @@ export async function checkRedis({ redis, config }: Subject<'redis'>): Promise<V
   return verdicts;
 }
 
-export async function checkEviction({ redis, config }: Subject<'redis'>): Promise<Verdict> {
+export async function checkEviction(redis: RedisClient, config: Config): Promise<Verdict> {
   const policies = await infoField(redis, 'maxmemory_policy');
   const fix = "Set maxmemory-policy to noeviction, in redis.conf or the host's console.";
   if (policies.length === 0) return warning(`${nameRedis(config.redis)} does not tell its eviction policy.`, fix);
@@ -109,11 +93,11 @@ async function infoField(redis: RedisClient, field: string): Promise<string[]> {
   return infos.flatMap((info) => new RegExp(`^${field}:(\\S+)`, 'm').exec(info)?.[1] ?? []);
 }
 
-export async function checkClocks({ journal, redis }: Subject<'journal'>): Promise<Verdict[]> {
+export async function checkClocks(db: Knex, redis?: RedisClient): Promise<Verdict[]> {
   const clock = new Clock();
   // The first reading may include the time that it took to connect.
   for (let readings = 0; readings < 3; readings++) {
-    await clock.sync(async () => ({ now: await readNow(journal.db) }));
+    await clock.sync(async () => ({ now: await readNow(db) }));
   }
   const skews = new Map([["This machine's", Date.now() - clock.now()]]);
   // Typed as numbers, but sent as text.

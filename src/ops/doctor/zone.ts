@@ -4,7 +4,7 @@
  */
 
 import { select } from '../../db/query.ts';
-import type { Order, Orders } from '../../db/shop/orders.ts';
+import type { Order } from '../../db/shop/orders.ts';
 import type { RedisClient } from '../../lib/redis/connect.ts';
 import { callsIn } from '../../lib/sql/calls.ts';
 import { tokenize } from '../../lib/sql/tokens.ts';
@@ -13,19 +13,16 @@ import { formatOffset } from '../../lib/time/zones.ts';
 import { counted, formatDuration } from '../../lib/wording.ts';
 import { tell } from '../../lib/words/text.ts';
 import { type KeyGap, measureKeyGap } from '../../schedule/doubts.ts';
-import { failed, ok, type Verdict, warning } from '../checks/check.ts';
-import type { JournalContext } from '../context.ts';
-
-type Parts = JournalContext & { orders: Orders; redis?: RedisClient };
+import { type Context, failed, ok, type Verdict, warning } from '../checks/check.ts';
 
 const HALF_HOUR = HOUR / 2;
 const TOLERANCE = MINUTE;
-const CONVINCING = 3;
+const ENOUGH_KEYS = 3;
 const AGAIN = 'Place an order, and run this again at once.';
 
-export async function checkZone(parts: Parts, latest: Order[]): Promise<Verdict> {
-  const { config, orders, redis } = parts;
-  const unreadable = await checkMissingTimes(parts, latest);
+export async function checkZone(context: Context & { redis?: RedisClient }, latest: Order[]): Promise<Verdict> {
+  const { config, orders, redis } = context;
+  const unreadable = await checkMissingTimes(context, latest);
   if (unreadable) return unreadable;
   const instants = latest.flatMap(({ reading }) => (reading && orders.deadlines.time.instant(reading)) || []);
   const now = latest[0]?.readAt;
@@ -34,22 +31,22 @@ export async function checkZone(parts: Parts, latest: Order[]): Promise<Verdict>
   const keys = redis && (await measureKeyGap({ redis, config }, latest, now));
   const created = config.orders.time.key === 'timeoutFrom';
   const ahead = (created ? Math.max(...instants) : (instants[0] ?? now)) - now;
-  if (keys?.gap) return keyVerdict(parts, keys, created ? -ahead : Number.POSITIVE_INFINITY);
+  if (keys?.gap) return keyVerdict(context, keys, created ? -ahead : Number.POSITIVE_INFINITY);
 
   const size = formatDuration(Math.round(Math.abs(ahead) / MINUTE) * MINUTE || Math.abs(ahead));
   const newest = `The newest order's ${orders.deadlines.time.name} is ${size} ${ahead > 0 ? 'in the future' : 'ago'}`;
   if (created && ahead > TOLERANCE) {
-    const fix = await zoneFix(parts, Math.ceil((ahead - TOLERANCE) / HALF_HOUR) * HALF_HOUR);
+    const fix = await zoneFix(context, Math.ceil((ahead - TOLERANCE) / HALF_HOUR) * HALF_HOUR);
     return failed(
       `${newest}, so orders would be cancelled late.`,
       fix ?? "Check the shop's clock and orders.timeoutFrom.",
     );
   }
-  if (keys && keys.count >= CONVINCING)
+  if (keys && keys.count >= ENOUGH_KEYS)
     return ok(`${counted(keys.count, 'live key')} agree with their orders' deadlines.`);
   if (orders.deadlines.time.type !== 'datetime' || Math.abs(ahead) < HOUR - 5 * MINUTE) return ok(`${newest}.`);
 
-  const fix = await zoneFix(parts, Math.round(ahead / HOUR) * HOUR);
+  const fix = await zoneFix(context, Math.round(ahead / HOUR) * HOUR);
   const effect = ahead > 0 ? 'late' : 'early';
   return warning(
     `${newest}. If that is not so, the zone is wrong, and orders would be cancelled ${effect}.`,
@@ -58,7 +55,7 @@ export async function checkZone(parts: Parts, latest: Order[]): Promise<Verdict>
 }
 
 /** An order without a time is never cancelled, which a shop may mean for some orders, but hardly for all. */
-async function checkMissingTimes({ journal, orders }: Parts, latest: Order[]): Promise<Verdict | undefined> {
+async function checkMissingTimes({ journal, orders }: Context, latest: Order[]): Promise<Verdict | undefined> {
   const { time } = orders.deadlines;
   const missing = latest.filter(({ reading }) => !(reading && time.instant(reading)));
   const example = missing.find(({ unpaid }) => unpaid);
@@ -77,19 +74,19 @@ async function checkMissingTimes({ journal, orders }: Parts, latest: Order[]): P
 }
 
 /** `age` is how old the newest order looks, where its time is that of its placing. */
-async function keyVerdict(parts: Parts, keys: KeyGap, age: number): Promise<Verdict> {
+async function keyVerdict(context: Context, keys: KeyGap, age: number): Promise<Verdict> {
   const { title, detail } = tell({ kind: 'key-gap', ...keys });
   const shift = -Math.round(keys.gap / HALF_HOUR) * HALF_HOUR;
   // A timeout that has just been shortened leaves such keys too, but its orders do not look that old.
   const fits = Math.abs(shift) >= HOUR && Math.abs(keys.gap + shift) < 2 * TOLERANCE && age + shift > -TOLERANCE;
-  const byZone = fits && (await zoneFix(parts, shift));
+  const byZone = fits && (await zoneFix(context, shift));
   const fix =
     "Unless the timeout has just changed, make the keys' TTL and the deadline agree: check orders.timeout and orders.timezone.";
   return byZone ? failed(`${title}. ${detail}`, byZone) : warning(`${title}. ${detail}`, fix);
 }
 
 /** The setting that reads the column `shift` earlier, if there is such a zone. The connection runs in the present one. */
-async function zoneFix({ journal, orders }: Parts, shift: number): Promise<string | undefined> {
+async function zoneFix({ journal, orders }: Context, shift: number): Promise<string | undefined> {
   const [row] = await select<{ minutes: string }>(
     journal.db,
     'SELECT TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), NOW()) AS minutes',

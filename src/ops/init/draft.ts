@@ -2,13 +2,19 @@
 import { stringify } from 'yaml';
 import { CONFIRM } from '../checks/fragments.ts';
 
-/** `open` is a value that the database cannot tell, and `confirm` one that must not run without a yes.
- * Without `value`, the key is written as a comment with `example`. */
-export type Line = { key: string; value?: string; example?: string; mark: keyof typeof MARKS; notes: string[] };
-export type Draft = { orders: Line[]; restore: Line[]; otherStock: string[] };
+/** One key of the file, under its `notes`. Without `value`, it is written as a comment with `example`. */
+export type Setting = { key: string; value?: string; example?: string; mark: keyof typeof MARKS; notes: string[] };
+export type Draft = { orders: Setting[]; restore: Setting[]; otherStock: string[] };
 
-export const guess = (key: string, value: string, ...notes: string[]): Line => ({ key, value, mark: 'guess', notes });
+export function guess(key: string, value: string, ...notes: string[]): Setting {
+  return { key, value, mark: 'guess', notes };
+}
 
+export function fillIn(key: string, value: string, ...notes: string[]): Setting {
+  return { key, value, mark: 'open', notes };
+}
+
+/** `open` is a value that the database cannot tell, and `confirm` one that must not run without a yes. */
 const MARKS = { guess: 'GUESS: ', open: 'FILL IN: ', confirm: `${CONFIRM}: `, note: '' };
 const MAX_NOTE = 300;
 
@@ -44,8 +50,8 @@ export function render({ orders, restore }: Draft): string {
   return `${HEAD}\norders:\n${block(orders, 2)}\nsteps:\n${step}${OTHER_STEPS}${PAYMENT}`;
 }
 
-function block(lines: Line[], depth: number): string {
-  return lines
+function block(settings: Setting[], depth: number): string {
+  return settings
     .flatMap(({ key, value, example, mark, notes }) => [
       ...notes.map((note, index) => `# ${index === 0 ? MARKS[mark] : '  '}${oneLine(note)}`),
       value === undefined

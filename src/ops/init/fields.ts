@@ -4,9 +4,9 @@ import { allColumns, type Column, versionColumnOf } from '../../db/tables.ts';
 
 /** `plain` is the name in lower case with underscores, however the shop spells it: `createdAt` is `created_at`. */
 export type Field = Column & { plain: string };
-export type Listing = { name: string; plain: string; fields: Field[] };
+export type ShopTable = { name: string; plain: string; fields: Field[] };
 
-export async function readCatalog(db: Knex): Promise<Listing[]> {
+export async function readCatalog(db: Knex): Promise<ShopTable[]> {
   return [...(await allColumns(db))].map(([name, columns]) => ({
     name,
     plain: plainName(name),
@@ -23,7 +23,7 @@ export function fieldLike(fields: Field[], ...patterns: RegExp[]): Field | undef
   return patterns.flatMap((pattern) => fields.filter(({ plain }) => pattern.test(plain)))[0];
 }
 
-export function primaryKey({ fields }: Listing): Field | undefined {
+export function primaryKey({ fields }: ShopTable): Field | undefined {
   const keys = fields.filter(({ primary }) => primary);
   return keys.length === 1 ? keys[0] : undefined;
 }
@@ -53,7 +53,7 @@ export function raiseVersion(fields: Field[]): string[] {
   return version ? [`${sqlName(version)} = ${sqlName(version)} + 1`] : [];
 }
 
-export function orderNumber(orders: Listing): Field | undefined {
+export function orderNumber(orders: ShopTable): Field | undefined {
   const others = orders.fields.filter((field) => field !== primaryKey(orders) && /char$|^bigint$/.test(field.type));
   return fieldLike(others, /^order_(sn|no|num|number|code|id)$/, /^(sn|no|number|code|reference|increment_id)$/);
 }

@@ -9,11 +9,11 @@ import { messageOf, propertyOf } from '../../lib/errors.ts';
 import { MINUTE } from '../../lib/time/units.ts';
 import { FILL_IN } from '../checks/fragments.ts';
 import { UsageError } from '../context.ts';
-import { type Draft, guess, type Line, render } from './draft.ts';
-import { type Listing, orderNumber, primaryKey, readCatalog } from './fields.ts';
-import { statusFields, statusLines } from './status.ts';
-import { otherStock, restoreLines } from './stock.ts';
-import { timeFields, timeLines } from './time.ts';
+import { type Draft, fillIn, guess, render, type Setting } from './draft.ts';
+import { orderNumber, primaryKey, readCatalog, type ShopTable } from './fields.ts';
+import { statusFields, statusSettings } from './status.ts';
+import { otherStock, restoreSettings } from './stock.ts';
+import { timeFields, timeSettings } from './time.ts';
 
 /** `guessed` holds values by key. `open` names the keys that a person must fill in, and `toConfirm` the guesses that wait for a yes. */
 export type Written = {
@@ -33,19 +33,17 @@ export async function init(address: DatabaseAddress, file: string, table?: strin
     if (propertyOf(error, 'code') !== 'EEXIST') throw new Error(`Cannot write ${file}: ${messageOf(error)}`);
     throw new UsageError(`${file} exists, and is left as it is. Name another file with --config.`);
   });
-  const lines = [
-    ...draft.orders.map((line) => ({ ...line, key: `orders.${line.key}` })),
-    ...draft.restore.map((line) => ({ ...line, key: `steps[0].restore.${line.key}` })),
+  const settings = [
+    ...draft.orders.map((one) => ({ ...one, key: `orders.${one.key}` })),
+    ...draft.restore.map((one) => ({ ...one, key: `steps[0].restore.${one.key}` })),
   ];
+  const marked = (wanted: Setting['mark']): Record<string, string> =>
+    Object.fromEntries(settings.filter(({ mark }) => mark === wanted).map(({ key, value = '' }) => [key, value]));
   return {
     file,
-    guessed: Object.fromEntries(
-      lines.filter(({ mark }) => mark === 'guess').map(({ key, value = '' }) => [key, value]),
-    ),
-    open: lines.filter(({ mark }) => mark === 'open').map(({ key }) => key),
-    toConfirm: Object.fromEntries(
-      lines.filter(({ mark }) => mark === 'confirm').map(({ key, value = '' }) => [key, value]),
-    ),
+    guessed: marked('guess'),
+    open: Object.keys(marked('open')),
+    toConfirm: marked('confirm'),
     notFound: [
       draft.restore.length === 0 &&
         'Stock. No order lines with a stock table were found, so no stock will be given back.',
@@ -73,32 +71,28 @@ async function draftFor(db: Knex, database: string, chosen?: string): Promise<Dr
 
   const { fields } = orders;
   const id = primaryKey(orders);
-  const telling = [...Object.values(statusFields(fields)), ...Object.values(timeFields(fields))].filter(Boolean);
-  const sample = id && telling.length > 0 ? await sampleOf(db, orders.name, id.name, [...new Set(telling)]) : [];
+  const sampled = [...Object.values(statusFields(fields)), ...Object.values(timeFields(fields))].filter(Boolean);
+  const sample = id && sampled.length > 0 ? await sampleOf(db, orders.name, id.name, [...new Set(sampled)]) : [];
   const number = orderNumber(orders);
-  const restore = restoreLines(catalog, orders);
+  const restore = restoreSettings(catalog, orders);
   const others = likely.filter((table) => table !== orders);
-  const rivals = others.length > 0 ? [`For another, run init again with --table: ${namesOf(others)}`] : [];
-  const table: Line =
+  const hint = others.length > 0 ? [`For another, run init again with --table: ${namesOf(others)}`] : [];
+  const table: Setting =
     chosen === undefined
-      ? guess('table', orders.name, 'the table of orders.', ...rivals)
+      ? guess('table', orders.name, 'the table of orders.', ...hint)
       : { key: 'table', value: orders.name, mark: 'note', notes: [] };
   const keyParts = fields.filter(({ primary }) => primary).map(({ name }) => name);
-  const key: Line = id
+  const advice = keyParts[1] ? compositeKeyAdvice(orders.name, keyParts) : ['a unique, indexed column.'];
+  const key = id
     ? guess('id', id.name, "the primary key. The shop's Redis keys must end in this value.")
-    : {
-        key: 'id',
-        value: FILL_IN,
-        mark: 'open',
-        notes: keyParts[1] ? compositeKeyAdvice(orders.name, keyParts) : ['a unique, indexed column.'],
-      };
+    : fillIn('id', FILL_IN, ...advice);
   return {
     orders: [
       table,
       key,
       ...(number ? [guess('number', number.name, 'what buyers and staff quote.')] : []),
-      ...statusLines(fields, sample),
-      ...(await timeLines(db, catalog, orders, sample)),
+      ...statusSettings(fields, sample),
+      ...(await timeSettings(db, catalog, orders, sample)),
     ],
     restore,
     otherStock: otherStock(catalog, restore),
@@ -106,7 +100,7 @@ async function draftFor(db: Knex, database: string, chosen?: string): Promise<Dr
 }
 
 /** Zero for a table that does not hold orders. Of `trade_order` and `pay_order`, the second is another kind. */
-function likelihood({ plain, fields }: Listing): number {
+function likelihood({ plain, fields }: ShopTable): number {
   if (!/(^|_)(orders?|trades?|bookings?|purchases?)(_(info|main|master|header))?$/.test(plain)) return 0;
   const { deadline, created } = timeFields(fields);
   const signs = [
@@ -118,7 +112,7 @@ function likelihood({ plain, fields }: Listing): number {
   return signs.filter(Boolean).length + 1 / plain.length;
 }
 
-function namesOf(tables: Listing[]): string {
+function namesOf(tables: ShopTable[]): string {
   const names = tables.slice(0, MAX_NAMED).map(({ name }) => name);
   return [...names, ...(tables.length > MAX_NAMED ? ['…'] : [])].join(', ');
 }

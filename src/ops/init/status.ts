@@ -3,7 +3,7 @@
 import type { SampleRow } from '../../db/shop/sample.ts';
 import { groupBy } from '../../lib/lists.ts';
 import { FILL_IN } from '../checks/fragments.ts';
-import type { Line } from './draft.ts';
+import { fillIn, guess, type Setting } from './draft.ts';
 import { type Field, fieldLike, isNumber, isTime, notDeleted, raiseVersion, sqlName } from './fields.ts';
 import { legendOf, timeoutValue, valuesMeaning } from './legend.ts';
 
@@ -19,17 +19,12 @@ export function statusFields(fields: Field[]): { status?: Field; payStatus?: Fie
   return { status: status ?? payStatus, payStatus: status && payStatus, paidAt: fieldLike(fields, PAID_AT) };
 }
 
-export function statusLines(fields: Field[], sample: SampleRow[]): Line[] {
+export function statusSettings(fields: Field[], sample: SampleRow[]): Setting[] {
   const { status, payStatus, paidAt } = statusFields(fields);
   if (!status) {
     return [
-      {
-        key: 'unpaid',
-        value: `${FILL_IN} = 0`,
-        mark: 'open',
-        notes: ['no status column was found. Write a WHERE clause.'],
-      },
-      { key: 'cancel', value: `${FILL_IN} = 1`, mark: 'open', notes: ["what the shop's own cancellation sets."] },
+      fillIn('unpaid', `${FILL_IN} = 0`, 'no status column was found. Write a WHERE clause.'),
+      fillIn('cancel', `${FILL_IN} = 1`, "what the shop's own cancellation sets."),
     ];
   }
   const legend = legendIn(status, sample);
@@ -37,39 +32,41 @@ export function statusLines(fields: Field[], sample: SampleRow[]): Line[] {
   const unpaidValues = valuesMeaning(legend, 'unpaid');
   const cancelValue = timeoutValue(legend);
   const ended = [...unpaidValues, ...valuesMeaning(legend, 'cancelled')];
-  const byEvidence = alwaysPaid(status, sample, paidAt).filter((value) => !ended.includes(value));
-  const paidValues = [...new Set([...valuesMeaning(legend, 'paid'), ...byEvidence])].toSorted((a, b) =>
+  const withPaymentTime = alwaysPaid(status, sample, paidAt).filter((value) => !ended.includes(value));
+  const paidValues = [...new Set([...valuesMeaning(legend, 'paid'), ...withPaymentTime])].toSorted((a, b) =>
     a.localeCompare(b, 'en', { numeric: true }),
   );
 
   const unpaid = [oneOf(status, unpaidValues), ...(payment ? [payment.unpaid] : []), ...notDeleted(fields)];
-  const blank = [status, payStatus].flatMap((field, index) => (field && unpaid[index]?.includes(FILL_IN) ? field : []));
+  const unexplained = [status, payStatus].flatMap((field, index) =>
+    field && unpaid[index]?.includes(FILL_IN) ? field : [],
+  );
   const paid = payment?.paid ?? (paidValues.length > 0 ? oneOf(status, paidValues) : undefined);
   const cancel = [
     oneOf(status, cancelValue === undefined ? [] : [cancelValue]),
-    ...stampsOf(fields, sample),
+    ...timeAssignments(fields, sample),
     ...raiseVersion(fields),
   ];
-  const line = (key: string, value: string, known: string, unknown: string, ...notes: string[]): Line =>
+  const guessOrFillIn = (key: string, value: string, known: string, unknown: string, ...notes: string[]): Setting =>
     value.includes(FILL_IN)
-      ? { key, value, mark: 'open', notes: [`replace ${FILL_IN} with ${unknown}`, ...notes] }
-      : { key, value, mark: 'guess', notes: [known, ...notes] };
+      ? fillIn(key, value, `replace ${FILL_IN} with ${unknown}`, ...notes)
+      : guess(key, value, known, ...notes);
   return [
-    line(
+    guessOrFillIn(
       'unpaid',
       unpaid.join(' AND '),
       'the orders that await payment. Leave out any that are paid on delivery or by transfer.',
-      `the ${blank.map(({ name }) => name).join(' and the ')} of an order that awaits payment. Leave out any that are paid on delivery.`,
-      ...[...new Set([status, ...blank])].flatMap((field) => evidence(field, sample, paidAt)),
+      `the ${unexplained.map(({ name }) => name).join(' and the ')} of an order that awaits payment. Leave out any that are paid on delivery.`,
+      ...[...new Set([status, ...unexplained])].flatMap((field) => describeValues(field, sample, paidAt)),
     ),
     {
       key: 'paid',
       value: paid,
       example: `${sqlName(status)} IN (…)`,
       mark: paid ? 'guess' : 'note',
-      notes: ['Optional: the orders that are paid. It finds payments that arrive after a cancellation.'],
+      notes: ['the orders that are paid. This is optional, and finds payments that arrive after a cancellation.'],
     },
-    line(
+    guessOrFillIn(
       'cancel',
       cancel.join(', '),
       "what the shop's own cancellation sets. If the shop's code must do it, use cancelVia.",
@@ -106,7 +103,7 @@ function paymentTests(field: Field, legend: Map<string, string>): { unpaid: stri
   return { unpaid: oneOf(field, unpaid), paid: paid.length > 0 ? oneOf(field, paid) : undefined };
 }
 
-function evidence(status: Field, sample: SampleRow[], paidAt?: Field): string[] {
+function describeValues(status: Field, sample: SampleRow[], paidAt?: Field): string[] {
   const legend = legendIn(status, sample);
   const byValue = [...groupBy(sample, (row) => row[status.name] ?? 'NULL')].toSorted(
     (a, b) => b[1].length - a[1].length,
@@ -121,14 +118,14 @@ function evidence(status: Field, sample: SampleRow[], paidAt?: Field): string[] 
 }
 
 /** The columns that a cancellation usually touches besides the status. */
-function stampsOf(fields: Field[], sample: SampleRow[]): string[] {
+function timeAssignments(fields: Field[], sample: SampleRow[]): string[] {
   const times = fields.filter((field) => isTime(field) && !field.autoUpdates);
-  const stamps = [
+  const columns = [
     fieldLike(times, /^(cancel(l?ed)?|closed?)_(time|at|date)$/),
     fieldLike(times, /^(updated?|modif(y|ied))_(time|at|date)$|^gmt_modified$/),
   ].filter((field) => field !== undefined);
   const inMilliseconds = sample.some((row) => Object.values(row).some((value) => /^1\d{12}$/.test(value ?? '')));
   const now = (field: Field): string =>
     isNumber(field) ? `UNIX_TIMESTAMP()${inMilliseconds && field.type === 'bigint' ? ' * 1000' : ''}` : 'NOW()';
-  return stamps.map((field) => `${sqlName(field)} = ${now(field)}`);
+  return columns.map((field) => `${sqlName(field)} = ${now(field)}`);
 }

@@ -1,15 +1,15 @@
 /** The order's lines, and the table that their stock came from. */
 
-import { guess, type Line } from './draft.ts';
+import { guess, type Setting } from './draft.ts';
 import {
   type Field,
   fieldLike,
   isNumber,
-  type Listing,
   notDeleted,
   orderNumber,
   primaryKey,
   raiseVersion,
+  type ShopTable,
   sqlName,
 } from './fields.ts';
 
@@ -21,9 +21,10 @@ const STOCK = [
   /^stocks?$/,
   /^(stock|inventory)_(num|count|quantity|qty)$|^(goods_)?(inventory|stock|number)$|^(quantity|qty|store_count)$/,
 ];
+const OTHER_STOCK = /^(total_)?stocks?$|^goods_number$|^stock_(on_hand|allocated)$/;
 const NOT_STOCK = /order|cart|log|record|history|refund|comment|seckill|bargain|flash|promotion|activity/;
 
-export function restoreLines(catalog: Listing[], orders: Listing): Line[] {
+export function restoreSettings(catalog: ShopTable[], orders: ShopTable): Setting[] {
   const tables = catalog
     .filter(
       (table) =>
@@ -38,11 +39,9 @@ export function restoreLines(catalog: Listing[], orders: Listing): Line[] {
       const stock = stockFor(catalog, target);
       if (!stock) continue;
       const [targetName, amountName] = [target, amount].map((field) => link.prefix + sqlName(field));
-      const where = [`${link.id} IN (:ids)`, ...notDeleted(lines.fields).map((test) => link.prefix + test)].join(
-        ' AND ',
-      );
+      const tests = [`${link.id} IN (:ids)`, ...notDeleted(lines.fields).map((test) => link.prefix + test)];
       const orderId = link.id === 'order_id' ? link.id : `${link.id} AS order_id`;
-      const from = `SELECT ${orderId}, ${targetName} AS target, ${amountName} AS amount FROM ${link.from} WHERE ${where}`;
+      const from = `SELECT ${orderId}, ${targetName} AS target, ${amountName} AS amount FROM ${link.from} WHERE ${tests.join(' AND ')}`;
       return [guess('from', from, 'what each order holds.'), ...stock];
     }
   }
@@ -50,21 +49,18 @@ export function restoreLines(catalog: Listing[], orders: Listing): Line[] {
 }
 
 /** The other tables that seem to hold stock, such as a product's total beside its SKUs'. */
-export function otherStock(catalog: Listing[], restore: Line[]): string[] {
+export function otherStock(catalog: ShopTable[], restore: Setting[]): string[] {
   const own = restore.find(({ key }) => key === 'table')?.value;
   return catalog
     .filter(({ name, plain }) => name !== own && !NOT_STOCK.test(plain))
     .flatMap((table) => {
-      const field = fieldLike(
-        table.fields.filter(isNumber),
-        /^(total_)?stocks?$|^goods_number$|^stock_(on_hand|allocated)$/,
-      );
+      const field = fieldLike(table.fields.filter(isNumber), OTHER_STOCK);
       return field ? `${table.name}.${field.name}` : [];
     });
 }
 
 /** How a line names its order: by its id, or else by its number. */
-function linkOf(lines: Listing, orders: Listing): { id: string; from: string; prefix: string } | undefined {
+function linkOf(lines: ShopTable, orders: ShopTable): { id: string; from: string; prefix: string } | undefined {
   const [id, number] = [primaryKey(orders), orderNumber(orders)];
   const own = fieldLike(lines.fields, /^oid$/, /^orders?_id$/, /_order_id$/);
   if (own && (!id || isNumber(id) === isNumber(own))) return { id: sqlName(own), from: sqlName(lines), prefix: '' };
@@ -74,11 +70,11 @@ function linkOf(lines: Listing, orders: Listing): { id: string; from: string; pr
   return { id: `o.${sqlName(id)}`, from, prefix: 'l.' };
 }
 
-function belongsTo(lines: Listing, orders: Listing): boolean {
+function belongsTo(lines: ShopTable, orders: ShopTable): boolean {
   return lines.plain.startsWith(orders.plain.replace(/s$/, ''));
 }
 
-function stockFor(catalog: Listing[], target: Field): Line[] | undefined {
+function stockFor(catalog: ShopTable[], target: Field): Setting[] | undefined {
   const thing = target.plain.split('_').at(-2) ?? '';
   const named = new RegExp(`(^|_)${thing}s?(_(stocks?|inventory|info))?$`);
   const candidates = catalog.filter(({ plain }) => named.test(plain) && !NOT_STOCK.test(plain));
@@ -90,7 +86,7 @@ function stockFor(catalog: Listing[], target: Field): Line[] | undefined {
     if (!key || !field) continue;
     const giveBack = `${sqlName(field)} = ${sqlName(field)} ${reserved ? '-' : '+'} :amount`;
     return [
-      guess('table', table.name, `where ${target.name} leads.`),
+      guess('table', table.name, `the table that ${target.name} refers to.`),
       { key: 'key', value: key.name, mark: 'note', notes: [] },
       {
         key: 'set',

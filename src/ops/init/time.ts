@@ -5,8 +5,8 @@ import { unixUnitOf } from '../../db/shop/time-column.ts';
 import { HOUR, MINUTE } from '../../lib/time/units.ts';
 import { formatOffset, parseWall } from '../../lib/time/zones.ts';
 import { FILL_IN } from '../checks/fragments.ts';
-import { guess, type Line } from './draft.ts';
-import { type Field, fieldLike, isNumber, isTime, type Listing, primaryKey, sqlName } from './fields.ts';
+import { fillIn, guess, type Setting } from './draft.ts';
+import { type Field, fieldLike, isNumber, isTime, primaryKey, type ShopTable, sqlName } from './fields.ts';
 
 const DEADLINE =
   /^((pay|payment|order)_)?(expir(e|es|ed|y|ation)|deadline|timeout|due)(_(at|time|date))?$|^time_expire$/;
@@ -24,12 +24,12 @@ export function timeFields(fields: Field[]): { deadline?: Field; created?: Field
   return { deadline: fieldLike(times, DEADLINE), created: fieldLike(times, ...CREATED) };
 }
 
-export async function timeLines(
+export async function timeSettings(
   db: Knex,
-  catalog: Listing[],
-  { fields }: Listing,
+  catalog: ShopTable[],
+  { fields }: ShopTable,
   sample: SampleRow[],
-): Promise<Line[]> {
+): Promise<Setting[]> {
   const { deadline, created } = timeFields(fields);
   // A column that holds no times, or a number of minutes, is no deadline.
   const holdsTimes = (field: Field): boolean =>
@@ -37,34 +37,25 @@ export async function timeLines(
     valuesOf(field, sample).some((value) => (isNumber(field) ? Number(value) > 1e9 : value.startsWith('2')));
   if (deadline && holdsTimes(deadline)) {
     const line = guess('deadline', deadline.name, 'when an order must be paid by.');
-    return [line, ...readingOf(deadline, created, sample)];
+    return [line, ...zoneOrUnit(deadline, created, sample)];
   }
-  const from: Line = created
+  const from = created
     ? guess('timeoutFrom', created.name, 'when an order was placed, and not when its cart was made.')
-    : { key: 'timeoutFrom', value: FILL_IN, mark: 'open', notes: ['the column that says when an order was placed.'] };
-  const timeout: Line = {
-    key: 'timeout',
-    value: 'never',
-    mark: 'open',
-    notes: ['the time that a buyer has to pay, such as 30m.', ...(await settingsIn(db, catalog))],
-  };
-  return [from, timeout, ...(created ? readingOf(created, created, sample) : [])];
+    : fillIn('timeoutFrom', FILL_IN, 'the column that says when an order was placed.');
+  const settings = await timeoutsStoredIn(db, catalog);
+  const timeout = fillIn('timeout', 'never', 'the time that a buyer has to pay, such as 30m.', ...settings);
+  return [from, timeout, ...(created ? zoneOrUnit(created, created, sample) : [])];
 }
 
 function valuesOf(field: Field, sample: SampleRow[]): string[] {
   return sample.flatMap((row) => row[field.name] ?? []);
 }
 
-function readingOf(field: Field, created: Field | undefined, sample: SampleRow[]): Line[] {
+function zoneOrUnit(field: Field, created: Field | undefined, sample: SampleRow[]): Setting[] {
   if (isNumber(field)) {
     const value = valuesOf(field, sample).find((text) => Number(text) > 0);
-    return [
-      guess(
-        'timeUnit',
-        unixUnitOf(Number(value)),
-        value ? `a recent ${field.name} is ${value}.` : 'there is no order yet.',
-      ),
-    ];
+    const note = value ? `a recent ${field.name} is ${value}.` : 'there is no order yet.';
+    return [guess('timeUnit', unixUnitOf(Number(value)), note)];
   }
   if (field.type === 'timestamp') return [];
   if (/(_gmt|_utc)$/.test(field.plain)) return [guess('timezone', 'UTC', `by the name of ${field.name}.`)];
@@ -89,7 +80,7 @@ const SETTING =
 const MAX_SETTINGS = 4;
 
 /** Settings that may hold the timeout, each as a line to paste. Which one the shop reads, only its code can tell. */
-async function settingsIn(db: Knex, catalog: Listing[]): Promise<string[]> {
+async function timeoutsStoredIn(db: Knex, catalog: ShopTable[]): Promise<string[]> {
   const found: { sql: string; value: string | null | undefined; about: string }[] = [];
   for (const table of catalog.filter(({ plain }) => /(setting|config|option|system|param)s?$/.test(plain))) {
     const key = primaryKey(table);
@@ -110,13 +101,8 @@ async function settingsIn(db: Knex, catalog: Listing[]): Promise<string[]> {
     } else if (rows[0] && isNumber(key)) {
       const [row] = rows;
       const where = `${sqlName(key)} = ${row[key.name]}`;
-      found.push(
-        ...own.map((field) => ({
-          sql: query(field, where),
-          value: row[field.name],
-          about: field.name + field.comment,
-        })),
-      );
+      for (const field of own)
+        found.push({ sql: query(field, where), value: row[field.name], about: field.name + field.comment });
     }
   }
   // Anything but a short number is not a timeout, and may be a secret.

@@ -13,6 +13,7 @@ import { identifier } from '../../lib/sql/literals.ts';
 import { is } from '../../lib/sql/tokens.ts';
 import type { JournalContext } from '../context.ts';
 
+/** An order as it was read at the time `at`. It is `closed` if it looks as the worker would leave it. */
 export type Look = { order?: Order; closed: boolean; at: number };
 
 /** Steps make no difference to which orders are cancelled, so a shadow outlasts a change of them. */
@@ -33,7 +34,7 @@ export function closedCondition({ source, orders: { cancel, unpaid, paid } }: Co
   throw new ConfigError(`${source}: a shadow needs orders.paid, to tell a paid order from a closed one. Add it.`);
 }
 
-/** An order whose row breaks a predicate gets no look. */
+/** Leaves out an order whose row makes a condition of the mapping fail. */
 export async function lookAt(
   { config, journal: { db }, orders }: JournalContext & { orders: Orders },
   ids: string[],
@@ -64,7 +65,7 @@ export function advance(
     const deadlineAt = seen.wouldAt === null ? order.deadline : seen.deadlineAt;
     return { ...seen, state: 'unpaid', deadlineAt, wouldAt: seen.wouldAt ?? (would ? at : null) };
   }
-  const left = seen.state === 'unpaid';
-  if (order?.paid || (order && left && !closed && !orders.paid)) return { ...seen, state: 'paid', endedAt: at };
-  return !order || closed || left ? { ...seen, state: 'closed', endedAt: at } : seen;
+  const wasUnpaid = seen.state === 'unpaid';
+  if (order?.paid || (order && wasUnpaid && !closed && !orders.paid)) return { ...seen, state: 'paid', endedAt: at };
+  return !order || closed || wasUnpaid ? { ...seen, state: 'closed', endedAt: at } : seen;
 }

@@ -37,13 +37,12 @@ export async function shadowReport(context: JournalContext & { orders: Orders })
   let [since, orders] = [Number.POSITIVE_INFINITY, 0];
   for await (const page of observations(journal, 'all')) {
     // An order that seemed closed may only have been on its way to being paid.
-    const looks = await lookAt(
-      context,
-      page.flatMap(({ orderId, state }) => (state === 'paid' ? [] : orderId)),
-    );
+    const unpaid = page.flatMap(({ orderId, state }) => (state === 'paid' ? [] : orderId));
+    const looks = await lookAt(context, unpaid);
     for (const stored of page) {
       const look = looks.get(stored.orderId);
-      [since, orders] = [Math.min(since, stored.seenAt), orders + 1];
+      since = Math.min(since, stored.seenAt);
+      orders++;
       const [kind, span = 0] = compare(look ? advance(stored, look, config) : stored, look?.at ?? 0);
       if (!kind) continue;
       const own = found.get(kind) ?? { sample: [], spans: [] };
@@ -74,7 +73,7 @@ export async function shadowReport(context: JournalContext & { orders: Orders })
   };
 }
 
-/** With how much sooner the worker was, how late the payment, or how long the shop has let it be. */
+/** The order's line of the report, and a span: how much sooner the worker was, how late the payment, or how overdue. */
 function compare({ state, deadlineAt, wouldAt, endedAt }: Observation, now: number): [Kind?, number?] {
   if (endedAt === null) return wouldAt === null ? [] : ['neverClosed', now - wouldAt];
   if (state === 'paid') return wouldAt === null ? [] : ['paidAfterwards', endedAt - (deadlineAt ?? wouldAt)];

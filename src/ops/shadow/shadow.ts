@@ -2,6 +2,7 @@
  * Runs beside the shop's old job, and notes when the worker would have cancelled what. It only reads the shop's
  * tables, calls nothing, and writes to no table but its own, so a later real start is a first start.
  */
+import { Mutex } from 'async-mutex';
 import { keysLeft } from '../../cancel/key-check.ts';
 import {
   forgetOtherMappings,
@@ -24,6 +25,7 @@ import { advance, closedCondition, lookAt, shadowDigest } from './observe.ts';
 const REST_PER_WORK = 19;
 const NEWEST = 1000;
 const LOOK_AHEAD = 365 * DAY;
+const NOTHING_SEEN = { state: 'other', deadlineAt: null, wouldAt: null, endedAt: null } as const;
 
 export class Shadow {
   private readonly due: DueOrders;
@@ -33,9 +35,10 @@ export class Shadow {
   private from: number;
   private newest = new Set<string>();
   /** One look at a time, or an older one could overwrite a newer. */
-  private line: Promise<unknown> = Promise.resolve();
+  private readonly looking = new Mutex();
 
   constructor(private readonly context: Runtime & { orders: Orders }) {
+    // Throws if the mapping cannot tell a closed order from a paid one.
     closedCondition(context.config);
     this.due = new DueOrders(context.clock);
     this.unpaid = new UnpaidOrders(context.journal.db, context.orders);
@@ -49,10 +52,10 @@ export class Shadow {
     const count = await forgetOtherMappings(journal, this.digest);
     if (count > 0) log.warn({ count }, 'the mapping has changed, so the shadow starts afresh');
     await this.round();
-    void Promise.all([this.keepRounds(stop), this.keepDeadlines(stop)]);
+    void Promise.all([this.runRounds(stop), this.lookAtDeadlines(stop)]);
   }
 
-  private async keepRounds(stop: AbortSignal): Promise<void> {
+  private async runRounds(stop: AbortSignal): Promise<void> {
     for (let cost = 0; !stop.aborted; ) {
       await sleep(Math.max(SECOND, REST_PER_WORK * cost), stop);
       const began = performance.now();
@@ -61,7 +64,7 @@ export class Shadow {
     }
   }
 
-  private async keepDeadlines(stop: AbortSignal): Promise<void> {
+  private async lookAtDeadlines(stop: AbortSignal): Promise<void> {
     const { due } = this;
     const { clock, outages } = this.context;
     while (!stop.aborted) {
@@ -78,35 +81,30 @@ export class Shadow {
     const { now } = await clock.sync(async () => ({ now: await readNow(journal.db) }));
     for await (const page of observations(journal, 'open')) await this.observe(page.map(({ orderId }) => orderId));
     const range = { from: this.from, to: now + LOOK_AHEAD, timeouts: await this.unpaid.timeouts() };
-    for await (const page of this.unpaid.pages(range))
-      await this.observe(
-        page.map(({ id }) => id),
-        'new',
-      );
+    for await (const page of this.unpaid.pages(range)) await this.observeNew(page.map(({ id }) => id));
     this.from = now - config.scan.window;
     // The shop may close orders that the mapping gives no deadline, or does not take for unpaid at all.
     const latest = await latestIds(journal.db, orders, NEWEST);
-    await this.observe(
-      latest.filter((id) => !this.newest.has(id)),
-      'new',
-    );
+    await this.observeNew(latest.filter((id) => !this.newest.has(id)));
     this.newest = new Set(latest);
   }
 
-  private observe(ids: string[], only?: 'new'): Promise<void> {
-    const turn = this.line.then(() => (ids.length > 0 ? this.record(ids, only) : undefined));
-    this.line = turn.catch(() => {});
-    return turn;
+  private observeNew(ids: string[]): Promise<void> {
+    return this.observe(ids, { onlyNew: true });
   }
 
-  private async record(given: string[], only?: 'new'): Promise<void> {
+  private async observe(ids: string[], { onlyNew = false } = {}): Promise<void> {
+    if (ids.length > 0) await this.looking.runExclusive(() => this.record(ids, onlyNew));
+  }
+
+  private async record(given: string[], onlyNew: boolean): Promise<void> {
     const { context } = this;
     const { config, journal, log } = context;
     const known = await observationsOf(journal, given);
-    const ids = given.filter((id) => !known.has(id) || (!only && known.get(id)?.endedAt === null));
+    const ids = given.filter((id) => !known.has(id) || (!onlyNew && known.get(id)?.endedAt === null));
     const looks = await lookAt(context, ids);
-    const due = ids.filter(
-      (id) => !known.get(id)?.wouldAt && (looks.get(id)?.order?.deadline ?? Infinity) <= (looks.get(id)?.at ?? 0),
+    const due = [...looks].flatMap(([id, { order, at }]) =>
+      !known.get(id)?.wouldAt && (order?.deadline ?? Infinity) <= at ? id : [],
     );
     const lefts = await keysLeft(context, due);
 
@@ -115,14 +113,7 @@ export class Shadow {
       const { order, closed, at } = look;
       const old = (order?.deadline ?? at) < this.from;
       if (!known.has(id) && (!order || order.paid || closed || old || !(order.unpaid || config.orders.paid))) continue;
-      const before = known.get(id) ?? {
-        orderId: id,
-        seenAt: at,
-        deadlineAt: null,
-        wouldAt: null,
-        state: 'other',
-        endedAt: null,
-      };
+      const before = known.get(id) ?? { orderId: id, seenAt: at, ...NOTHING_SEEN };
       const left = lefts[due.indexOf(id)] ?? -1;
       const after = advance(before, look, config, left);
       if (after.wouldAt === null && after.state === 'unpaid' && after.deadlineAt !== null)
