@@ -59,7 +59,7 @@ export async function checkStepPlans(context: Context): Promise<Verdict[]> {
 /** What makes a burst slower than it could be. */
 function slowStepsNote({ oneAtATime, writes }: Shop): string {
   if (oneAtATime)
-    return " Each order has a transaction of its own, for a CALL or a `from` that may read another order's rows.";
+    return " Each order has a transaction of its own, because of a CALL, or of SQL that may read another order's rows.";
   const apart = writes.filter(({ step, orderByOrder }) => orderByOrder || (step?.kind === 'sql' && !step.takesGroups));
   return apart.length > 0 ? ` These run order by order: ${apart.map(({ name }) => name).join(', ')}.` : '';
 }
