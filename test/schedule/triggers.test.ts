@@ -29,9 +29,9 @@ test('the scan cancels an order whose event was lost', async (t) => {
 });
 
 test('the wheel cancels an order without a key between two scans', async (t) => {
-  const shop = await startShop(t, { config: { scan: NO_SCAN } });
-  const id = await shop.addOrder({ dueIn: 4000 });
+  const shop = await startShop(t);
   await shop.worker();
+  const id = await shop.addOrder({ dueIn: 4000 });
 
   expect(await shop.entriesIn('done')).toMatchObject([{ order_id: id, found_by: 'wheel' }]);
   expect(await shop.faults()).toEqual([]);
@@ -39,10 +39,10 @@ test('the wheel cancels an order without a key between two scans', async (t) => 
 
 test('the wheel cancels on a Redis without notifications, also when a key has no TTL', async (t) => {
   const redis = await ownRedis(t, { args: ['--notify-keyspace-events', ''] });
-  const shop = await startShop(t, { redis: redis.url(), config: { scan: NO_SCAN } });
+  const shop = await startShop(t, { redis: redis.url() });
+  await shop.worker();
   const [, lasting] = await shop.addOrders(2, { dueIn: 4000, key: true });
   await shop.redis.persist(shop.prefix + lasting);
-  await shop.worker();
 
   expect(await shop.entriesIn('done', 2)).toMatchObject([{ found_by: 'wheel' }, { found_by: 'wheel' }]);
   expect(await shop.faults()).toEqual([]);
