@@ -3,10 +3,11 @@
  * cancels has its stock given back by the shop.
  */
 import { hash } from 'node:crypto';
+import { Mutex } from 'async-mutex';
 import { CANCEL_STEP, type Callee, cancellingSteps, type Mapping } from '../config/config.ts';
 import type { PaymentState } from '../config/functions.ts';
 import { beginCall, endCall } from '../db/journal/calls.ts';
-import { type Change, changeClaimed } from '../db/journal/claims.ts';
+import { changeClaimed, type EntryChange } from '../db/journal/claims.ts';
 import { QUESTIONS } from '../db/journal/dead-letters.ts';
 import { recordOf, stepsOwed } from '../db/journal/entries.ts';
 import type { Journal } from '../db/journal/journal.ts';
@@ -43,7 +44,7 @@ export class CancelVia {
   private readonly turns: Journal;
   private readonly ended = new Wakeup();
   /** Of this worker's attempts, only the first in line asks for a turn. */
-  private line: Promise<unknown> = Promise.resolve();
+  private readonly asking = new Mutex();
 
   constructor(
     private readonly context: Runtime & Shop,
@@ -67,9 +68,7 @@ export class CancelVia {
   }
 
   async ask(attempt: Attempt, subject: Subject, payment: PaymentState | null): Promise<Result> {
-    const turn = this.line.then(() => this.awaitTurn(attempt));
-    this.line = turn.catch(() => {});
-    if (!(await turn)) return { kind: 'postponed' };
+    if (!(await this.asking.runExclusive(() => this.awaitTurn(attempt)))) return { kind: 'postponed' };
     try {
       return await this.call(attempt, subject, payment);
     } finally {
@@ -93,7 +92,7 @@ export class CancelVia {
     const { config, journal, workerId, clock, orders, http } = context;
     const { entry } = attempt;
     const ids = [entry.orderId];
-    const note = (change: Change): Promise<number> =>
+    const note = (change: EntryChange): Promise<number> =>
       changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], change);
     const reread = async (): Promise<Subject> => ({
       ...subject,

@@ -5,7 +5,7 @@ import type { Config, FollowUp } from '../config/config.ts';
 import type { CancellationRecord } from '../db/journal/entries.ts';
 import { isTooLarge, jsonRow, type Row, readSparing } from '../db/query.ts';
 import { type Locks, showKey } from '../db/shop/targets.ts';
-import { asStep, classifySql, isPassing, Outage } from '../lib/failure.ts';
+import { asStep, classifySql, isTemporary, Outage } from '../lib/failure.ts';
 import { formatAmount } from '../steps/amounts.ts';
 import type { Line } from '../steps/restore.ts';
 import type { Shop } from './shop.ts';
@@ -90,7 +90,7 @@ function asText(row: Row): Row {
 /** Only a fault of the query itself is sure to have left the transaction open. */
 function unlessEnded(error: unknown): [] {
   const failure = classifySql(error);
-  if (failure instanceof Outage && !failure.cause && !isPassing(error)) return [];
+  if (failure instanceof Outage && !failure.cause && !isTemporary(error)) return [];
   throw error;
 }
 

@@ -97,7 +97,7 @@ export function classifySql(error: unknown): Failure | Outage {
 }
 
 /** Whether the same statement may work a moment later. */
-export function isPassing(error: unknown): boolean {
+export function isTemporary(error: unknown): boolean {
   const errno = Number(propertyOf(error, 'errno'));
   return TRANSIENT.has(errno) || UNAVAILABLE.has(errno) || /^(08|$)/.test(String(propertyOf(error, 'sqlState')));
 }

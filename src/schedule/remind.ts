@@ -5,7 +5,7 @@
 import { extended, paidIn } from '../cancel/decide.ts';
 import type { Shop } from '../cancel/shop.ts';
 import type { Reminder } from '../config/config.ts';
-import type { Change } from '../db/journal/claims.ts';
+import type { EntryChange } from '../db/journal/claims.ts';
 import { type Entry, entriesOfOrders } from '../db/journal/entries.ts';
 import { jsonRow, readSparing } from '../db/query.ts';
 import type { Order } from '../db/shop/orders.ts';
@@ -30,7 +30,7 @@ export function isTooLate({ before }: Reminder, { deadlineAt }: Pick<Entry, 'dea
 }
 
 /** Whether a buyer who should have had the reminder has gone without. */
-export function isMissed({ note }: Pick<Change, 'note'>): boolean {
+export function isMissed({ note }: Pick<EntryChange, 'note'>): boolean {
   return note === TOO_LATE || note === FAILED;
 }
 

@@ -1,6 +1,6 @@
 /** What becomes of an entry after an attempt. Pure: the caller brings the time, the jitter and the delays. */
 import { CANCEL_STEP, type Config, PAYMENT_STEP, stepAt } from '../config/config.ts';
-import type { Change } from '../db/journal/claims.ts';
+import type { EntryChange } from '../db/journal/claims.ts';
 import { type Entry, placeAt, stepsOwed } from '../db/journal/entries.ts';
 import { DO_NOT_SHIP } from '../db/journal/late-payments.ts';
 import { Failure } from '../lib/failure.ts';
@@ -21,7 +21,7 @@ export type Circumstances = {
 const NO_FAILURE = { step: null, attempts: 0, class: null, reason: null, error: null };
 
 /** `undefined` where the entry has been written already. */
-export function nextState(attempt: Attempt, result: Result, at: Circumstances): Change | undefined {
+export function nextState(attempt: Attempt, result: Result, at: Circumstances): EntryChange | undefined {
   switch (result.kind) {
     case 'committed':
       return undefined;
@@ -53,7 +53,7 @@ export function nextState(attempt: Attempt, result: Result, at: Circumstances): 
 }
 
 /** To the first step that it is owed and has not finished. A change of the configuration skips and repeats none. */
-function advance(entry: Entry, { config, now }: Circumstances): Change {
+function advance(entry: Entry, { config, now }: Circumstances): EntryChange {
   const owed = stepsOwed(entry, config);
   const fresh = { ...NO_FAILURE, dueAt: now };
   if (stepAt(entry.waitsAt) === CANCEL_STEP) return { ...fresh, ...placeAt(owed[0]), cancelledAt: now };
@@ -63,7 +63,7 @@ function advance(entry: Entry, { config, now }: Circumstances): Change {
   return { ...fresh, ...placeAt(next), doneSteps: next === undefined ? null : JSON.stringify(done) };
 }
 
-function retry(attempt: Attempt, failure: Failure, at: Circumstances): Change {
+function retry(attempt: Attempt, failure: Failure, at: Circumstances): EntryChange {
   if (at.probe && failure.class !== 'permanent') return toBackOfLine(at);
   const { fast, slow } = at.delays();
   const delays = { transient: [...fast, ...slow], unknown: fast, permanent: [] }[failure.class];
@@ -81,7 +81,7 @@ function askAgain(
   attempt: Attempt,
   { payment: answer, failure }: Extract<Result, { kind: 'unsettled' }>,
   at: Circumstances,
-): Change {
+): EntryChange {
   if (at.probe && answer === null) return toBackOfLine(at);
   const payment = attempt.entry.payment === 'paid' ? 'paid' : answer;
   const { maxWait } = at.config.payment;
@@ -99,7 +99,7 @@ function askAgain(
 }
 
 /** A probe takes the entry that has been due longest, so every waiting order has its turn before a bad one's second. */
-function toBackOfLine({ now }: Circumstances): Change {
+function toBackOfLine({ now }: Circumstances): EntryChange {
   return { dueAt: now };
 }
 
@@ -107,7 +107,7 @@ function after(delay: number, { retryAfter = 0 }: Failure, { now, jitter }: Circ
   return now + Math.ceil(Math.max(delay * jitter, retryAfter));
 }
 
-function failed(attempt: Attempt, failure: Failure): Change {
+function failed(attempt: Attempt, failure: Failure): EntryChange {
   return {
     step: attempt.step,
     attempts: attempt.earlierAttempts(attempt.step) + 1,

@@ -3,7 +3,7 @@
  * for all workers. Only first attempts count against a step, so bad orders cannot open it by being retried.
  */
 import { PAYMENT_STEP } from '../config/config.ts';
-import { type Change, CLAIM_MS } from '../db/journal/claims.ts';
+import { CLAIM_MS, type EntryChange } from '../db/journal/claims.ts';
 import { countLettersSince } from '../db/journal/dead-letters.ts';
 import type { Journal } from '../db/journal/journal.ts';
 import { moveProbe, type Pause, pauseStep, resumedAt, resumeSteps } from '../db/journal/pauses.ts';
@@ -11,7 +11,7 @@ import { SECOND } from '../lib/time/units.ts';
 import { stored } from '../lib/words/text.ts';
 import type { Attempt, Result } from './attempt.ts';
 
-export type Finished = { attempt: Attempt; result: Result; probeOf: Pause[]; change?: Change };
+export type Finished = { attempt: Attempt; result: Result; probeOf: Pause[]; change?: EntryChange };
 
 const ORDERS_IN_A_ROW = 50;
 const FIRST_PROBE = 2 * SECOND;

@@ -8,7 +8,7 @@ import { ROW_LIMIT, selectBounded } from '../db/query.ts';
 import type { OrderSql } from '../db/shop/order-sql.ts';
 import { keyedBy, type Target, type TargetTable } from '../db/shop/targets.ts';
 import { describeTable, foreignKeysOf, type Table } from '../db/tables.ts';
-import { isPassing } from '../lib/failure.ts';
+import { isTemporary } from '../lib/failure.ts';
 import { isPlain } from '../lib/sql/calls.ts';
 import type { Statement } from '../lib/sql/statement.ts';
 import type { Token } from '../lib/sql/tokens.ts';
@@ -66,7 +66,7 @@ export class Parents {
     const trials = [`${this.query([], 0)} LIMIT 0`, `SELECT * FROM ${this.table.from} WHERE FALSE ${forShare(db)}`];
     return Promise.all(trials.map((sql) => selectBounded(db, sql))).then(
       () => true,
-      (error: unknown) => isPassing(error) && Promise.reject(error),
+      (error: unknown) => isTemporary(error) && Promise.reject(error),
     );
   }
 }

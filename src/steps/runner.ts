@@ -4,7 +4,7 @@
  */
 import { stepAt } from '../config/config.ts';
 import { addExchanges } from '../db/journal/attempts.ts';
-import { type Change, CLAIM_MS, changeClaimed, claim, type Holder, idsOf, lockDue } from '../db/journal/claims.ts';
+import { CLAIM_MS, changeClaimed, claim, type EntryChange, type Holder, idsOf, lockDue } from '../db/journal/claims.ts';
 import { Counts } from '../db/journal/counts.ts';
 import { type Entry, traceId, WAITING_STATES } from '../db/journal/entries.ts';
 import { inTransaction, type Journal } from '../db/journal/journal.ts';
@@ -33,8 +33,8 @@ export type Work = {
   /** Reads what these entries need, all at once, and returns the function that attempts one of them. */
   prepare(entries: Entry[]): Promise<(attempt: Attempt) => Promise<Result>>;
   /** For work whose entries end in their own way: what to write instead, and what follows once that has committed. */
-  amend?(change: Change): Change;
-  recorded?(entry: Entry, change: Change): void;
+  amend?(change: EntryChange): EntryChange;
+  recorded?(entry: Entry, change: EntryChange): void;
 };
 
 const MAX_JITTER = 0.2;

@@ -10,7 +10,7 @@ import { type Journal, table, toColumns } from './journal.ts';
 
 /** One worker's runner of one step. */
 export type Holder = { workerId: string; step: string };
-export type Change = Partial<Omit<Entry, 'id'>>;
+export type EntryChange = Partial<Omit<Entry, 'id'>>;
 
 /** How long a dead worker's entries wait before another takes them. */
 export const CLAIM_MS = 15 * SECOND;
@@ -42,7 +42,12 @@ export async function claim(journal: Journal, { workerId }: Holder, entries: Ent
 }
 
 /** Changes only entries that the holder still has, so a worker that was frozen past its claim overwrites nothing. Returns how many. */
-export async function changeClaimed(journal: Journal, holder: Holder, ids: number[], change: Change): Promise<number> {
+export async function changeClaimed(
+  journal: Journal,
+  holder: Holder,
+  ids: number[],
+  change: EntryChange,
+): Promise<number> {
   if (ids.length === 0) return 0;
   return table(journal, 'journal')
     .whereRaw(among(ids))
@@ -51,7 +56,7 @@ export async function changeClaimed(journal: Journal, holder: Holder, ids: numbe
 }
 
 /** For an entry that this transaction has locked. */
-export async function changeLocked(trx: Journal, { id }: Entry, change: Change): Promise<void> {
+export async function changeLocked(trx: Journal, { id }: Entry, change: EntryChange): Promise<void> {
   await table(trx, 'journal').where({ id }).update(toColumns(COLUMNS, change));
 }
 

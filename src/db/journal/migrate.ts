@@ -9,7 +9,7 @@ import { statements as extensions } from '../../../migrations/005-extensions.ts'
 import { statements as reminders } from '../../../migrations/006-reminders.ts';
 import type { DatabaseAddress } from '../../config/config.ts';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
-import { isPassing, NO_SUCH_TABLE } from '../../lib/failure.ts';
+import { isTemporary, NO_SUCH_TABLE } from '../../lib/failure.ts';
 import { textLiteral } from '../../lib/sql/literals.ts';
 import { HOUR, SECOND } from '../../lib/time/units.ts';
 import { sleep } from '../../lib/time/wait.ts';
@@ -102,7 +102,7 @@ async function takeLock(db: Knex, { database }: DatabaseAddress): Promise<boolea
   // A lock's name is short, so the database's is hashed. That is done here, since MySQL 9.6 has no MD5().
   const sql = `SELECT GET_LOCK('order_timeout:${hash('md5', database)}', 600) AS won`;
   const [lock] = await select(db, sql).catch((error: unknown) => {
-    if (!propertyOf(error, 'sqlState') || isPassing(error)) throw error;
+    if (!propertyOf(error, 'sqlState') || isTemporary(error)) throw error;
     return [];
   });
   if (lock && Number(lock.won) !== 1) throw new Error('another process has been migrating for ten minutes');

@@ -1,7 +1,7 @@
 /** Puts each of the configuration's SQL fragments to the server, without changing a row. */
 import { select } from '../../db/query.ts';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
-import { isPassing, VIEW_NOT_EXPLAINED } from '../../lib/failure.ts';
+import { isTemporary, VIEW_NOT_EXPLAINED } from '../../lib/failure.ts';
 import { flatten, is, tokenize } from '../../lib/sql/tokens.ts';
 import { counted } from '../../lib/wording.ts';
 import { type Context, failed, ok, type Verdict } from './check.ts';
@@ -68,7 +68,7 @@ async function attempt(context: Context, { key, sql, columns }: Statement): Prom
 async function refusal(context: Context, what: string, error: unknown, needed?: string): Promise<Verdict[]> {
   if (typeof propertyOf(error, 'sqlState') !== 'string') throw error;
   // The server's state is not the fragment's fault, and a view's plan may be hidden from one who can use it.
-  if (isPassing(error) || propertyOf(error, 'errno') === VIEW_NOT_EXPLAINED) return [];
+  if (isTemporary(error) || propertyOf(error, 'errno') === VIEW_NOT_EXPLAINED) return [];
   const answer = messageOf(error);
   const message = `${what} is refused by the server: ${answer}.`;
   const [, privilege, table] = DENIAL.exec(answer) ?? [];
