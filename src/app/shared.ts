@@ -11,6 +11,7 @@ import { connectRedis, ping, type RedisAddress, type RedisClient } from '../lib/
 import { Cron } from '../lib/time/cron.ts';
 import { controller, settlesWithin } from '../lib/time/wait.ts';
 import { AlertReview } from '../observe/alerts/review.ts';
+import { audienceOf } from '../observe/alerts/robots.ts';
 import type { Log } from '../observe/log.ts';
 import type { Common } from '../observe/runtime.ts';
 import { verifyServer } from '../ops/checks/start.ts';
@@ -106,9 +107,11 @@ export class Shared {
     return this.once(['cron', scan.cron], () => new Cron(scan.cron));
   }
 
+  /** One for the shards of a file that have the same robots. */
   alertReview(config: Config): AlertReview {
-    const names = this.shardsOf(config).map(({ name }) => name);
-    return this.once(['alerts', baseNameOf(config)], () => new AlertReview(names));
+    const audience = audienceOf(config);
+    const shards = (): Config[] => this.configs.filter((other) => audienceOf(other) === audience);
+    return this.once(['alerts', audience], () => new AlertReview(shards().map(({ name }) => name)));
   }
 
   spacingOf({ url }: Robot): { nextAt: number } {

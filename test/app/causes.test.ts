@@ -169,3 +169,24 @@ test.concurrent('what shards share is one alert and one problem, whoever holds t
     'outage resolved',
   ]);
 });
+
+test.concurrent('shards that have robots of their own each tell theirs', async (t) => {
+  const sinks = [await startService(t), await startService(t)];
+  const shop = await startShop(t, {
+    config: {
+      shards: Object.fromEntries(sinks.map(({ url }, N) => [`s${N}`, { N, HOOK: url }])),
+      orders: { ...ORDERS, table: 't_${N}' },
+      steps: [{ name: 'tell', http: { url: (await startService(t, () => 400)).url } }],
+      alerts: [{ http: { url: '${HOOK}' } }],
+    },
+  });
+  for (const N of [0, 1])
+    await shop.query(
+      `CREATE TABLE t_${N} LIKE orders; INSERT INTO t_${N} (id, expires_at) VALUES (${N + 1}, UTC_TIMESTAMP())`,
+    );
+  await shop.worker();
+
+  await until('an alert for each', () => sinks.every(({ calls }) => calls.length > 0));
+
+  expect(sinks.map(({ calls }) => calls[0]?.body.data.name)).toEqual(['orders.s0', 'orders.s1']);
+});

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { baseNameOf, type Config } from '../../config/config.ts';
+import type { Config } from '../../config/config.ts';
 import { counted } from '../../lib/wording.ts';
 import type { Finding } from '../../ops/checks/check.ts';
 import type { Diagnosis } from '../../ops/doctor/doctor.ts';
@@ -18,15 +18,16 @@ export function addDoctorCommand(program: Command): void {
     .option('--ask-channels', 'also ask each built-in payment channel about recent paid orders')
     .addOption(JSON_OPTION)
     .action(async (options: { sendAlert?: boolean; askChannels?: boolean }, command: Command) => {
+      const { audienceOf } = await import('../../observe/alerts/robots.ts');
       const { doctor } = await import('../../ops/doctor/doctor.ts');
+      const tried = new Set<string>();
       async function run(config: Config): Promise<Diagnosis> {
-        // The shards of one file have the same robots.
-        const sendAlert = options.sendAlert && !tried.has(baseNameOf(config)) && !!tried.add(baseNameOf(config));
+        const sendAlert = options.sendAlert && !tried.has(audienceOf(config));
+        tried.add(audienceOf(config));
         const diagnosis = await doctor(config, { sendAlert, askChannels: options.askChannels });
         if (!diagnosis.passed) process.exitCode = 1;
         return diagnosis;
       }
-      const tried = new Set<string>();
       await reportEach(command, run, (diagnosis, several) => [
         ...diagnosis.findings
           .filter(({ level, check }) => !several || level !== 'ok' || check === 'alerts')

@@ -1,6 +1,6 @@
 /** What each chat robot wants to be sent, and how it says no. Nothing in a message can mention anyone. */
 import { createHmac } from 'node:crypto';
-import type { Robot } from '../../config/config.ts';
+import { baseNameOf, type Config, type Robot } from '../../config/config.ts';
 import { propertyOf } from '../../lib/errors.ts';
 import { type Answer, type Post, parseJson } from '../../lib/http.ts';
 import { SECOND } from '../../lib/time/units.ts';
@@ -9,6 +9,11 @@ export type ChatKind = Exclude<Robot['kind'], 'http'>;
 
 /** Bytes of escaped text. WeCom takes 2,048; the others take more than anybody would read. */
 const MAX_BYTES: Record<ChatKind, number> = { wecom: 2000, dingtalk: 6000, feishu: 6000, slack: 6000 };
+
+/** The same for the shards of one file, unless their variables give them different robots. */
+export function audienceOf(config: Config): string {
+  return JSON.stringify([baseNameOf(config), config.alerts]);
+}
 
 /** Merges as many of the texts as fit into one message, and says how many did. The first is cut if it must be. */
 export function mergeTexts(kind: ChatKind, texts: string[]): { text: string; count: number } {
