@@ -122,6 +122,43 @@ test.for([
   }
 });
 
+test('a trigger that would bring the deadline forward is refused, and one that cannot is let through', async (t) => {
+  const shop = await smallShop(
+    t,
+    'CREATE TABLE orders (id INT PRIMARY KEY, status INT, placed DATETIME, due DATETIME, ends BIGINT)',
+  );
+  const setTrigger = (body: string) =>
+    shop.query(`DROP TRIGGER IF EXISTS touch; CREATE TRIGGER touch BEFORE UPDATE ON orders FOR EACH ROW ${body}`);
+  const WHILE_UNPAID = 'IF NEW.status = 1 THEN SET NEW.placed = NOW(); ELSE SET NEW.due = NOW(); END IF';
+
+  await setTrigger('SET NEW.due = NOW()');
+  await expect(shop.worker()).rejects.toThrow(/due, which a trigger sets, so any change .* due at once/);
+
+  await setTrigger(WHILE_UNPAID);
+  const worker = await shop.worker();
+  await shop.query(`INSERT INTO orders
+    VALUES (1, 0, UTC_TIMESTAMP(), UTC_TIMESTAMP() + INTERVAL 30 MINUTE, UNIX_TIMESTAMP() + 1800)`);
+  await until('the brake', () => shop.value("SELECT 1 FROM order_timeout_pauses WHERE paused_by = 'brake'"));
+  await worker.stop();
+
+  for (const [body, deadline, refused] of [
+    [WHILE_UNPAID, 'due', true],
+    ['BEGIN SET NEW.placed = NOW(), NEW.due = NEW.placed; END', { sql: 'due + INTERVAL 5 MINUTE' }, true],
+    ['SET NEW.ends = UNIX_TIMESTAMP() + 300', 'ends', true],
+    ['SET NEW.ends = UNIX_TIMESTAMP() + 1800', 'ends', false],
+    ['SET NEW.due = OLD.placed + INTERVAL 30 MINUTE', 'due', false],
+    ['IF NEW.status <> OLD.status THEN SET NEW.due = NOW(); END IF', 'due', false],
+    ['own: BEGIN IF NEW.status = 0 THEN LEAVE own; END IF; SET NEW.due = NOW(); END', 'due', false],
+    ['BEGIN DECLARE more INT DEFAULT 30; SET NEW.due = NOW() + INTERVAL more MINUTE; END', 'due', false],
+  ] as const) {
+    await setTrigger(body);
+    const start = shop.worker({ orders: { ...shop.config.orders, deadline } });
+    if (refused) await expect(start, body).rejects.toThrow(/order 1 would bring its deadline forward/);
+    else await (await start).stop();
+  }
+  expect(await shop.query("SELECT 1 FROM order_timeout_pauses WHERE paused_by = 'brake'")).toEqual([]);
+});
+
 const UNIX = 'CREATE TABLE orders (id INT PRIMARY KEY, status INT, minutes INT, seconds BIGINT, millis BIGINT)';
 
 test.for([

@@ -42,7 +42,7 @@ export class Brakes {
     thorough: boolean,
   ): Promise<{ newest: NewestOrder[]; changed: boolean }> {
     const { context } = this;
-    const { config, journal, orders } = context;
+    const { config, journal } = context;
     const rows = await endOutdated(journal, config);
     if (thorough || rows.some(({ cause, basis }) => cause === 'copy' && basis !== '')) await reviewCopy(context, state);
     const newest = await this.look(unpaid, timeouts);
@@ -52,7 +52,7 @@ export class Brakes {
     this.newestId = newest[0]?.id;
     const ids = newest.map(({ id }) => id);
     if (changed)
-      await settle(journal, brakesOf(config).movingTime, await checkMovingTime(journal.db, orders, ids), rows);
+      await settle(journal, brakesOf(config).movingTime, await checkMovingTime(journal.db, context, ids), rows);
     this.holding = rows.some(({ holds }) => holds);
     return { newest, changed };
   }

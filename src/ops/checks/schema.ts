@@ -1,14 +1,13 @@
 /** What the schema does to a mapping that the server accepts. A failure here is a wrong result, and ends a start. */
-import { checkMovingTime, rewrittenColumns } from '../../cancel/brakes/moving-time.ts';
+import { checkMovingTime } from '../../cancel/brakes/moving-time.ts';
 import { GIVEN_TWICE, rivalsOf } from '../../cancel/given-twice.ts';
-import type { Shop } from '../../cancel/shop.ts';
 import { badRowIn, select } from '../../db/query.ts';
-import { cancelAssignments } from '../../db/shop/cancelled.ts';
 import { latestIds, latestOrders } from '../../db/shop/latest-orders.ts';
 import { compositeKeyAdvice } from '../../db/shop/locate.ts';
-import { bareName, primaryKeyOf } from '../../db/tables.ts';
+import { writersOfTime } from '../../db/shop/time-writers.ts';
+import { primaryKeyOf } from '../../db/tables.ts';
 import { predicate } from '../../lib/sql/fragments.ts';
-import { flatten, is, tokenize } from '../../lib/sql/tokens.ts';
+import { isNow } from '../../lib/sql/trigger.ts';
 import { say } from '../../lib/words/text.ts';
 import { wrongUnit } from '../../schedule/doubts.ts';
 import { UsageError } from '../context.ts';
@@ -27,11 +26,11 @@ async function checkTime(context: Context): Promise<Verdict[]> {
   const latest = (await latestOrders(journal.db, orders).catch((error: unknown) => void badRowIn(error))) ?? [];
   const times = latest.map(({ reading }) => orders.deadlines.timeOf({ stamp: reading || null, rule: null }));
   const ids = latest.map(({ id }) => id);
-  const moving = await checkMovingTime(journal.db, orders, ids);
+  const moving = await checkMovingTime(journal.db, context, ids);
   const wrong = wrongUnit(orders, times) ?? (moving.kind === 'harm' && moving.evidence);
   if (wrong) return [failed(`${source}: ${say(wrong)}`)];
 
-  return writersOfTime(context).flatMap(({ column, writer }) => {
+  return writersOfTime(orders, context.code).flatMap(({ column, writer, afterEdit = '' }) => {
     const about = `${source}: orders.${mapping.time.key} uses ${column}, which ${WRITERS[writer]}`;
     const fix = `Use a column that stays as it was written, or take that off ${column}.`;
     if (mapping.reopens === 'with-new-time')
@@ -40,36 +39,13 @@ async function checkTime(context: Context): Promise<Verdict[]> {
         'Remove orders.reopens, and a person decides. If the shop never reopens an order, set it to never.',
       );
     if (writer === 'cancel') return [];
-    return writer === 'server' && mapping.time.key === 'deadline' && orders.deadlines.time.column?.autoUpdates
+    return mapping.time.key === 'deadline' && orders.deadlines.time.column?.name === column && isNow(afterEdit)
       ? failed(`${about}, so any change to an order would make it due at once.`, fix)
       : warning(`${about}, so a change to an order can move its deadline.`, fix);
   });
 }
 
 const WRITERS = { server: 'has ON UPDATE CURRENT_TIMESTAMP', trigger: 'a trigger sets', cancel: 'orders.cancel sets' };
-
-/** What is known to write the order's time, besides the shop's own code. */
-function writersOfTime({ orders, code }: Shop): { column: string; writer: keyof typeof WRITERS }[] {
-  const { keyed, mapping, deadlines } = orders;
-  const triggers = code.programs.filter(({ table, event }) => table === bareName(keyed.table) && event === 'UPDATE');
-  const assigned = cancelAssignments(mapping, keyed.table).map(({ column }) => column);
-  const inputs = deadlines.time.inputs.map(({ name }) => name);
-  const byWriter = {
-    server: rewrittenColumns(orders).map(({ name }) => name),
-    trigger: inputs.filter((name) => triggers.some(({ body }) => setsColumn(body, name))),
-    cancel: inputs.filter((name) => assigned.includes(name.toLowerCase())),
-  };
-  return (['server', 'trigger', 'cancel'] as const).flatMap((writer) =>
-    byWriter[writer].map((column) => ({ column, writer })),
-  );
-}
-
-function setsColumn(trigger: string, column: string): boolean {
-  return flatten(tokenize(trigger)).some(
-    ({ owner, name, previous, next }) =>
-      owner === 'new' && name === column.toLowerCase() && is(previous, 'SET', ',') && is(next, '=', ':='),
-  );
-}
 
 async function checkId({ config, journal: { db }, orders }: Context): Promise<Verdict[]> {
   const { keyed, mapping } = orders;

@@ -10,7 +10,7 @@ export const EVIDENCE = {
   'new orders are overdue': ({ by }: { by: number }) =>
     `New orders are already ${formatDuration(by)} overdue when they appear. This usually means that orders.timezone is wrong.`,
   'an edit moves the deadline': ({ column, order }: { column: string; order: string }) =>
-    `The server rewrites ${column} at every update, so any edit of order ${order} would bring its deadline forward. Take ON UPDATE off that column.`,
+    `The server rewrites ${column} at every update, so any edit of order ${order} would bring its deadline forward. Take ON UPDATE off that column, or change the trigger that sets it.`,
   'no target has a row': ({ step, table, key }: { step: string; table: string; key: string }) =>
     `${step} has found no row of ${table} for any order yet, so the orders that it would give nothing back to wait. Check that its targets name ${key}.`,
   'a procedure commits': ({ order }: { order: string }) =>

@@ -8,7 +8,7 @@ export const EVIDENCE: typeof en.EVIDENCE = {
   'new orders look old': ({ by }) => `新订单一出现就像是 ${duration(by)}之前下的。这通常说明 orders.timezone 配错了。`,
   'new orders are overdue': ({ by }) => `新订单一出现就已逾期 ${duration(by)}。这通常说明 orders.timezone 配错了。`,
   'an edit moves the deadline': ({ column, order }) =>
-    `每次更新时数据库都会改写 ${column}，因此只要修改订单 ${order}，它的截止时间就会提前。请去掉该列的 ON UPDATE。`,
+    `每次更新时数据库都会改写 ${column}，因此只要修改订单 ${order}，它的截止时间就会提前。请去掉该列的 ON UPDATE，或修改给它赋值的触发器。`,
   'no target has a row': ({ step, table, key }) =>
     `${step} 至今没有为任何订单在 ${table} 中找到对应的行，所以什么也退不回的订单先等着。请检查它的目标是否对应 ${key}。`,
   'a procedure commits': ({ order }) =>
