@@ -94,7 +94,8 @@ export class Trades {
     const trades = recorded?.map(({ trade }) => trade) ?? [
       orders.mapping.number ? (await orders.numbers(this.db, [id])).get(id) : id,
     ];
-    return trades.map((trade) => String(trade ?? '').trim()).filter(Boolean);
+    const known = trades.filter(Boolean).map(String);
+    return known.map((trade) => trade.trim()).filter(Boolean);
   }
 
   private async atEachMaker<State>(
