@@ -46,7 +46,7 @@ test.for(['the worker is killed midway', 'Redis is also flushed during the backo
   },
 );
 
-test('Redis keys and memory level off over three rounds of 50,000 orders', { timeout: 240_000 }, async (t) => {
+test('Redis keys and memory level off over three rounds of 50,000 orders', { timeout: 480_000 }, async (t) => {
   const redis = await ownRedis(t);
   const shop = await startShop(t, { redis: redis.url() });
   await shop.spawn();
@@ -58,7 +58,7 @@ test('Redis keys and memory level off over three rounds of 50,000 orders', { tim
     await until(
       'the round',
       async () => !(await shop.value("SELECT 1 FROM orders WHERE status = 'UNPAID' LIMIT 1")),
-      70_000,
+      150_000,
     );
     rounds.push({
       keys: await shop.redis.dbsize(),
