@@ -73,10 +73,11 @@ test('a few bad orders never open the breaker; they go to compensation with one 
   await shop.worker();
 
   await shop.entriesIn('compensating', 20);
+  await until('the warning', () => alerts.raised('compensation:tell')[0]);
   service.reply = () => 200;
   await until('the all-clear', () => alerts.cleared('compensation:tell')[0]);
 
-  expect(alerts.raised('')).toMatchObject([{ level: 'warning', detail: expect.stringContaining('HTTP 503') }]);
+  expect(alerts.raised('')).toMatchObject([{ level: 'warning', text: expect.stringContaining('HTTP 503') }]);
   const context = await shop.context();
   await expect
     .poll(async () => (await status(context)).steps.at(-1), { timeout: 10_000 })
