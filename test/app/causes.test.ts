@@ -117,8 +117,12 @@ test.concurrent('of two channels, the one that fails is named, also when its bre
   expect(failing.problems[0]?.title).toBe(`${card} is failing: HTTP 503`);
 
   await shop.addOrders(60, { ...LATE, kind: 'card' });
-  const paused = await statusWhen(shop, (whole) => whole.backlog && kinds(whole).includes('paused'));
-  expect(paused.problems).toMatchObject([{ title: `${card} is paused by its breaker`, orders: 62 }]);
+  await statusWhen(shop, (whole) => kinds(whole).includes('paused'));
+  // Only orders that have not been tried are a backlog, and all of those may have been.
+  await shop.addOrders(20, { ...LATE, kind: 'card' });
+  await until('all to wait', async () => (await shop.value('SELECT COUNT(*) FROM order_timeout_journal')) === 83);
+  const paused = await statusWhen(shop, (whole) => whole.backlog);
+  expect(paused.problems).toMatchObject([{ title: `${card} is paused by its breaker`, orders: 82 }]);
   expect(step(paused, 'cancel')?.state).toBe('running');
 });
 
