@@ -7,6 +7,8 @@ import { type NewOrder, type NextDeadline, type Shop, SKUS } from './shop.ts';
 const ORDERS_A_SECOND = 20;
 const GIVE_UP_MS = 180_000;
 const HOT_HOLD_MS = 12;
+/** The first payments hold their orders for long, so that even a worker on a busy machine comes while they do. */
+const SLOW = { orders: 60, ms: 3000 };
 const PLANS = [
   'leave',
   'leave',
@@ -84,7 +86,7 @@ export class Buyers {
         return undefined;
       case 'race':
         await sleepUntil(deadline + random.between(-250, 250));
-        await this.pay(visit, random.between(0, 700));
+        await this.pay(visit, random.between(0, 700) + (order.id <= SLOW.orders ? SLOW.ms : 0));
         return undefined;
       case 'extend':
         await sleepUntil(deadline + random.between(-400, 100));
