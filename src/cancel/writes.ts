@@ -46,9 +46,7 @@ export async function writeShop(
     if (step.kind === 'sql') {
       // The writes before an INSERT may have changed which rows its foreign keys name.
       if (!foreseen && !step.findsRows) await locks.takeAll([...(await step.targetsOf(trx, some)).values()].flat());
-      // Where it runs once an order, those for which it has found no row are left out.
-      const sure = step.joined.length > 0 && !step.takesGroups && foreseen;
-      return step.apply(trx, sure ? some.filter((id) => needs.get(step)?.get(id)?.length) : some, locks, readLocks);
+      return step.apply(trx, some, locks, readLocks, foreseen ? needs.get(step) : undefined);
     }
     const lines = some.flatMap((id) => needs.get(step)?.get(id) ?? []) as Line[];
     if (!foreseen) await locks.retakeMissing(lines);

@@ -46,5 +46,6 @@ export function findsNoMore({ statement, written }: Footprint): boolean {
   // A row that it has changed passed a test against a constant before.
   const constant = ([, , value, more]: Token[]): boolean => !more && ['number', 'string'].includes(String(value?.kind));
   const unseen = statement.from.some((token) => is(token, 'USING', 'NATURAL', 'LEFT', 'RIGHT'));
-  return !unseen && tests.every(constant);
+  const reorders = namesIn(statement.tail).some((name) => changed.includes(name));
+  return !unseen && !reorders && tests.every(constant);
 }

@@ -14,6 +14,7 @@ import { OrderSql } from '../db/shop/order-sql.ts';
 import { shareLocks } from '../db/shop/share-locks.ts';
 import { Busy, keyedBy, type Locks, type Target, type TargetTable } from '../db/shop/targets.ts';
 import { describeTable, primaryKeyOf, type Table } from '../db/tables.ts';
+import { chunksOf } from '../lib/lists.ts';
 import { predicate } from '../lib/sql/fragments.ts';
 import { identifier } from '../lib/sql/literals.ts';
 import { isLimited, isSubquery, type Statement } from '../lib/sql/statement.ts';
@@ -22,6 +23,11 @@ import { Parents } from './parents.ts';
 import { groupColumnOf } from './shapes.ts';
 
 type Joined = { alias: string; table: TargetTable };
+/** One row of the statement's join: a target in each table, or none where an outer join found nothing. */
+type Match = (Target | undefined)[];
+
+/** MySQL's time for a UNION grows with the square of its length. */
+const ORDERS_A_UNION = 16;
 
 export class SqlStatement {
   readonly kind = 'sql';
@@ -94,22 +100,34 @@ export class SqlStatement {
       for (const [id, parent] of await parents.find(db, ids)) targets.get(id)?.push(parent);
     if (this.joined.length === 0) return targets;
     const column = this.groupColumn?.text;
-    const queries = column
-      ? [this.query(ids, [`${column} AS owner`])]
-      : ids.map((id, index) => `(${this.query([id], [`${index} AS owner`])})`);
-    for (const row of await selectBounded(db, queries.join(' UNION ALL ') + ROW_LIMIT)) {
-      const id = column ? this.sql.idType.read(row.owner) : String(ids[Number(row.owner)]);
-      targets.get(id)?.push(...this.joined.flatMap((_, index) => this.targetIn(row, index) ?? []));
+    for (const some of chunksOf(ids, column ? ids.length : ORDERS_A_UNION)) {
+      const sql = column
+        ? this.query(some, [`${column} AS owner`])
+        : some.map((id, index) => `(${this.query([id], [`${index} AS owner`])})`).join(' UNION ALL ');
+      for (const row of await selectBounded(db, sql + ROW_LIMIT)) {
+        const id = column ? this.sql.idType.read(row.owner) : String(some[Number(row.owner)]);
+        targets.get(id)?.push(...this.matchIn(row).filter((target) => target !== undefined));
+      }
     }
     return targets;
   }
 
-  /** `readLocks` make it lock what other cancellations change. Returns how many rows matched. */
-  async apply(trx: Knex, ids: string[], locks: Locks, readLocks?: Edit): Promise<number> {
+  /**
+   * `readLocks` make it lock what other cancellations change. `foreseen` are the rows of each order, if the writes since
+   * they were found cannot have added to them. Returns how many rows matched.
+   */
+  async apply(
+    trx: Knex,
+    ids: string[],
+    locks: Locks,
+    readLocks?: Edit,
+    foreseen?: Map<string, Target[]>,
+  ): Promise<number> {
     let matched = 0;
     for (const some of this.takesGroups ? [ids] : ids.map((id) => [id])) {
       if (this.joined.length > 0) {
-        matched += await this.applyConfined(trx, some, locks, readLocks);
+        const known = this.takesGroups ? undefined : foreseen?.get(String(some[0]));
+        matched += await this.findAndApply(trx, some, locks, readLocks, known);
         continue;
       }
       if (this.findsRows) await select(trx, this.lockingQuery(some, readLocks));
@@ -119,31 +137,42 @@ export class SqlStatement {
     return matched;
   }
 
-  /** It looks for its rows again, since the writes before it may have changed which they are. */
-  private async applyConfined(trx: Knex, ids: string[], locks: Locks, readLocks?: Edit): Promise<number> {
-    const { prelude, verb, head, where, tail } = this.statement;
-    const rows = await selectBounded(
-      trx,
-      this.lockingQuery(ids, readLocks) + (isLimited(this.statement) ? '' : ROW_LIMIT),
-    );
+  private async findAndApply(
+    trx: Knex,
+    ids: string[],
+    locks: Locks,
+    readLocks?: Edit,
+    known?: Target[],
+  ): Promise<number> {
+    if (known?.length === 0) return 0;
+    // The one row that it has found before will do, unless that no longer matches.
+    if (known?.length === 1 && !this.serverLocks && (await this.applyTo(trx, ids, [known]))) return 1;
+    const limited = isLimited(this.statement);
+    const rows = await selectBounded(trx, this.lockingQuery(ids, readLocks) + (limited ? '' : ROW_LIMIT));
     if (rows.length === 0) return 0;
+    const matches = rows.map((row) => this.matchIn(row));
+    await locks.takeAll(matches.flat().filter((target) => target !== undefined));
+    const matched = await this.applyTo(trx, ids, matches);
+    // A row that changed before it was locked would have given its place under a LIMIT to another.
+    if (limited && matched < rows.length) throw new Busy([]);
+    return matched;
+  }
+
+  /** Runs the statement on these rows alone, which must be locked. */
+  private applyTo(trx: Knex, ids: string[], matches: Match[]): Promise<number> {
+    const { prelude, verb, head, where, tail } = this.statement;
     const text = (tokens: Token[]): string => this.sql.for(ids, tokens);
     const conditions = [predicate(text(where) || 'TRUE')];
     const hints: string[] = [];
     for (const [index, { alias, table }] of this.joined.entries()) {
-      const targets = rows.flatMap((row) => this.targetIn(row, index) ?? []);
-      await locks.takeAll(targets);
-      const keys = [...new Set(targets.map(({ key }) => key))];
-      const unmatched = targets.length < rows.length && `${table.columnsAs(alias)[0]} IS NULL`;
+      const keys = [...new Set(matches.flatMap((match) => match[index]?.key ?? []))];
+      const unmatched = matches.some((match) => !match[index]) && `${table.columnsAs(alias)[0]} IS NULL`;
       conditions.push(predicate([keys.length > 0 && table.among(keys, alias), unmatched].filter(Boolean).join(' OR ')));
       // Through another index, or none, it would meet rows that it does not hold.
       if (!unmatched) hints.push(`INDEX(${identifier(String(alias.split('.').at(-1)))} PRIMARY)`);
     }
     const start = `${text(prelude)} ${verb} /*+ ${hints.join(' ')} */ ${text(head.slice(1))}`;
-    const matched = await execute(trx, withoutWaiting(trx, `${start} WHERE ${conditions.join(' AND ')} ${text(tail)}`));
-    // A row that changed before it was locked would have given its place under a LIMIT to another.
-    if (matched < rows.length && isLimited(this.statement)) throw new Busy([]);
-    return matched;
+    return execute(trx, withoutWaiting(trx, `${start} WHERE ${conditions.join(' AND ')} ${text(tail)}`));
   }
 
   /** Runs just before an UPDATE or a DELETE. It locks what subqueries read, and rows that have no address. */
@@ -167,10 +196,10 @@ export class SqlStatement {
     return `${text(prelude)} SELECT ${[...columns, ...keys].join(', ')} FROM ${text(from)} WHERE ${condition} ${text(tail)}`;
   }
 
-  /** `undefined` where an outer join found no row. */
-  private targetIn(row: Row, index: number): Target | undefined {
-    const table = this.joined[index]?.table;
-    const values = table?.columns.map((_, part) => row[`k${index}_${part}`]) ?? [];
-    return table && values[0] !== null ? { table, key: table.keyOf(values) } : undefined;
+  private matchIn(row: Row): Match {
+    return this.joined.map(({ table }, index) => {
+      const values = table.columns.map((_, part) => row[`k${index}_${part}`]);
+      return values[0] === null ? undefined : { table, key: table.keyOf(values) };
+    });
   }
 }

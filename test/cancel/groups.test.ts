@@ -139,6 +139,21 @@ test.for([
   expect(await shop.value('SELECT n FROM bins')).toBe(2);
 });
 
+test.for([
+  ['the first that is left', 'used > 4 ORDER BY id', '4,4,4'],
+  ['the most used', 'used > 0 ORDER BY used DESC, id', '4,4,4'],
+  ['always the same', 'used > 0 ORDER BY id', '2,5,5'],
+])('three orders of one group each free one coupon: %s', async ([, which, left], t) => {
+  const sql = `UPDATE coupons SET used = used - 1 WHERE :id > 0 AND ${which} LIMIT 1`;
+  const shop = await startShop(t, { config: { steps: [{ name: 'coupon', sql }] } });
+  const ids = await shop.addOrders(3);
+  await shop.query('CREATE TABLE coupons (id INT PRIMARY KEY, used INT); INSERT INTO coupons VALUES (1,5),(2,5),(3,5)');
+
+  await (await openCore(shop)).cancel(ids);
+
+  expect(await shop.value('SELECT GROUP_CONCAT(used ORDER BY id) FROM coupons')).toBe(left);
+});
+
 test('a query that sums over orders credits each with its own', async (t) => {
   const from = `SELECT MIN(order_id) AS order_id, sku_id AS target, SUM(quantity) AS amount FROM order_lines
     WHERE order_id IN (:ids) GROUP BY sku_id`;
