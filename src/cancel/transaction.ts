@@ -10,6 +10,7 @@ import { Counts } from '../db/journal/counts.ts';
 import { inTransaction } from '../db/journal/journal.ts';
 import { awaitTurn } from '../db/journal/turns.ts';
 import { Locks } from '../db/shop/targets.ts';
+import { sleep } from '../lib/time/wait.ts';
 import type { Candidate, Outcomes } from './candidate.ts';
 import { draftEntries } from './draft.ts';
 import type { GroupContext } from './guards.ts';
@@ -20,6 +21,10 @@ import { type Needs, readNeeds, targetsOf, writeShop } from './writes.ts';
 
 /** Since when a group has held its targets, whether a checkout held one, and those that have no row. */
 type Hold = { since: number; metCheckout: boolean; missing: Missing[] };
+
+/** From this size on, groups come one straight after another. */
+const BURST_GROUP = 50;
+const FOR_CHECKOUTS_MS = 3;
 
 export async function cancelUnderLock(
   pooled: GroupContext,
@@ -44,7 +49,7 @@ async function cancelDue(context: GroupContext, due: Due[], outcomes: Outcomes):
   if (context.oneAtATime) await awaitTurn(trx, context.turn);
   const needs = await readNeeds(trx, context, idsOf(due));
   const draft = await draftEntries(context, due, needs, locks);
-  if (needs.size > 0) await awaitTurn(trx, context.turn);
+  if (needs.size > 0) await awaitTargets(context, due.length);
 
   // From here to the commit, a checkout may have to wait.
   const since = performance.now();
@@ -53,6 +58,15 @@ async function cancelDue(context: GroupContext, due: Due[], outcomes: Outcomes):
   const missing = await draft.confirm(won);
   await count(context, won);
   return { since, metCheckout: locks.metBusy, missing };
+}
+
+/**
+ * The group before has only just let its targets go. A checkout that has waited for one of them gets a moment to take
+ * the rest of its cart, or it would wait again for each SKU.
+ */
+async function awaitTargets({ journal, turn }: GroupContext, orders: number): Promise<void> {
+  await awaitTurn(journal.db, turn);
+  if (orders >= BURST_GROUP) await sleep(FOR_CHECKOUTS_MS);
 }
 
 /** Returns the orders that have got all their targets. The others are left for a later group. */

@@ -9,6 +9,8 @@ export type Post = { url: string; headers: Record<string, string>; body: string 
 export type Answer = { status: number; headers: Dispatcher.ResponseData['headers']; body: string; retryAfter?: number };
 
 const MAX_ANSWER_BYTES = 64 * 1024;
+/** It also drops the byte order mark that PHP often sends first. */
+const UTF8 = new TextDecoder();
 
 export class HttpClient {
   /** Loaded at the first call, since many shops make none. */
@@ -50,8 +52,7 @@ export class HttpClient {
     return {
       status: response.statusCode,
       headers: response.headers,
-      // This also drops the byte order mark that PHP often sends first.
-      body: new TextDecoder().decode(bytes.subarray(0, MAX_ANSWER_BYTES)),
+      body: UTF8.decode(bytes.subarray(0, MAX_ANSWER_BYTES)),
       retryAfter: parseRetryAfter(response.headers['retry-after']),
     };
   }

@@ -1,4 +1,5 @@
 /** Hears `expired` events. Redis keeps none for a subscriber that is away, so each new subscription marks a gap. */
+import type { Readable } from 'node:stream';
 import { Cluster } from 'ioredis';
 import type { Config } from '../config/config.ts';
 import { connectRedis, firstAttempt, nameRedis, type RedisAddress, type RedisClient } from '../lib/redis/connect.ts';
@@ -11,6 +12,10 @@ type Context = { config: Pick<Config, 'redis'>; redis: RedisClient; log: Log };
 type Handlers = { onExpired: (key: Buffer, node: string) => void; onGap: () => void };
 /** `text` is whatever followed the prefix. */
 type Hearer = { onExpired: (text: string, node: string) => void; onGap: () => void };
+
+/** Some hundred events. */
+const LARGE_PIECE_BYTES = 16_000;
+const BETWEEN_PIECES_MS = 10;
 
 /** One Redis's listener. It is subscribed for as long as any mapping wants to hear. */
 export class Listener {
@@ -83,6 +88,15 @@ function nodeName(address: RedisAddress): string {
   return address.kind === 'single' ? `${address.host}:${address.port}` : 'primary';
 }
 
+/** A burst's events would keep the process busy for long, while a group holds SKUs. So it rests after each large piece. */
+function readInTurns(socket: Readable): void {
+  socket.on('data', (piece: Buffer) => {
+    if (piece.length < LARGE_PIECE_BYTES) return;
+    socket.pause();
+    setTimeout(() => socket.resume(), BETWEEN_PIECES_MS).unref();
+  });
+}
+
 class Subscriber {
   private readonly client: RedisClient;
   private subscription?: Promise<void>;
@@ -96,6 +110,7 @@ class Subscriber {
     this.client = connectRedis(address);
     this.client.on('ready', () => {
       this.subscription = this.subscribe();
+      if (!(this.client instanceof Cluster)) readInTurns(this.client.stream);
     });
     // As bytes: somebody else's key need not be text.
     this.client.on('messageBuffer', (_channel: Buffer, key: Buffer) => context.onExpired(key, node));

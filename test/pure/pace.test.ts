@@ -15,11 +15,11 @@ function sizeAfterBurst(t, msEach: number, met: (group: number) => boolean) {
 }
 
 test.for([
-  ['beside checkouts', 0.1, (group) => group % 3 === 0, 160],
-  ['beside checkouts, with slow steps', 0.25, () => true, 64],
-  ['beside checkouts, on a server that is very slow', 5, () => true, 40],
+  ['beside checkouts', 0.1, (group) => group % 3 === 0, 180],
+  ['beside checkouts, with slow steps', 0.2, () => true, 90],
+  ['beside checkouts, on a server that is very slow', 5, () => true, 64],
   ['in a quiet shop', 0.1, () => false, 1500],
-  ['once a checkout has been met', 0.1, (group) => group === 30, 160],
+  ['once a checkout has been met', 0.1, (group) => group === 30, 180],
 ] as const)('a group is sized by how long it holds its targets: %s', ([, msEach, met, size], t) => {
   expect(sizeAfterBurst(t, msEach, met).size).toBeCloseTo(size, -1);
 });
