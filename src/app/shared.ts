@@ -15,7 +15,7 @@ import { audienceOf } from '../observe/alerts/robots.ts';
 import type { Log } from '../observe/log.ts';
 import type { Common } from '../observe/runtime.ts';
 import { verifyServer } from '../ops/checks/start.ts';
-import { GROUPS_AT_ONCE, type Share } from '../schedule/dispatcher.ts';
+import { GROUPS_AT_ONCE, type WorkerShare } from '../schedule/dispatcher.ts';
 import { CAPACITY } from '../schedule/due-orders.ts';
 import { Listener } from '../schedule/listener.ts';
 import { CancelQueue } from '../schedule/queue.ts';
@@ -119,7 +119,7 @@ export class Shared {
   }
 
   /** `jobs` is how many may run at once on its queue. */
-  shareOf(config: Config): Share & { jobs: number } {
+  shareOf(config: Config): WorkerShare & { jobs: number } {
     const baseName = baseNameOf(config);
     const queue = this.once(['queue', baseName, config.redis], () => {
       this.queues.push(new CancelQueue({ ...this.common, config, redis: this.redis(config.redis) }));

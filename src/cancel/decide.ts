@@ -9,7 +9,7 @@ export type Facts = {
   /** The order's. Read them before the order or under its lock, or a fresh cancellation looks reopened. */
   entries: Entry[];
   /** The entry on whose behalf it is asked. Any other that is under way holds the order. */
-  own?: Pick<Entry, 'id' | 'stamp'>;
+  own?: Pick<Entry, 'id' | 'storedTime'>;
   /** The channel that has just closed the order's trades. */
   closedAt?: number | null;
   /** Negative if the order has no live key. */
@@ -41,17 +41,19 @@ const REOPENED = new Failure('unknown', { code: 'reopened with its old time' });
 export function decide({ order, entries, own, closedAt, keyLeft = -1, paused }: Facts): Decision {
   if (!order) return { kind: 'settled', why: 'there is no such order' };
   if (!order.unpaid) return { kind: 'settled', why: order.paid ? 'it is paid' : 'it is no longer unpaid' };
-  const { stamp, channel } = order;
+  const { storedTime, channel } = order;
   if (order.deadline === null) return { kind: 'settled', why: 'it has no deadline' };
   const deadline = extended(order.deadline, entries);
   // With a new time it is another cancellation, which the scan will find.
-  if (own && (own.stamp !== stamp || deadline > order.readAt)) return MOVED;
+  if (own && (own.storedTime !== storedTime || deadline > order.readAt)) return MOVED;
   if (deadline > order.readAt) return { kind: 'notDue', deadline };
 
-  const entry = parkedIn(entries, stamp);
+  const entry = parkedIn(entries, storedTime);
   if (entry && entry.id !== own?.id) return { kind: 'parked', order, deadline, entry };
   if (keyLeft >= 0) return { kind: 'keyLive', order, deadline, left: keyLeft };
-  const reopened = entries.some((one) => one.stamp === stamp && (one.cancelledAt !== null || one.kind === 'reopened'));
+  const reopened = entries.some(
+    (one) => one.storedTime === storedTime && (one.cancelledAt !== null || one.kind === 'reopened'),
+  );
   if (reopened || order.paid)
     return { kind: 'suspect', order, deadline, reopened, failure: reopened ? REOPENED : BOTH };
   if (paused) return { kind: 'paused', order, deadline };
@@ -66,10 +68,10 @@ export function extended(deadline: number, entries: Entry[]): number {
 }
 
 /** The entry that already answers for this unpaid order. Triggers leave it alone. */
-export function parkedIn(entries: Entry[], stamp: string): Entry | undefined {
+export function parkedIn(entries: Entry[], storedTime: string): Entry | undefined {
   return entries.find(
     (entry) =>
-      entry.stamp === stamp &&
+      entry.storedTime === storedTime &&
       (entry.kind === 'cancellation' || entry.kind === 'reopened') &&
       entry.cancelledAt === null &&
       entry.state !== 'dropped',

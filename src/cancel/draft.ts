@@ -28,7 +28,7 @@ export async function draftEntries(context: GroupContext, due: Due[], needs: Nee
     missing.push(...own);
     return {
       orderId: order.id,
-      stamp: order.stamp,
+      storedTime: order.storedTime,
       kind: 'cancellation',
       deadlineAt: deadline,
       createdAt: order.readAt,

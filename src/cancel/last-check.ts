@@ -47,7 +47,7 @@ export async function lockAndDecide(context: GroupContext, group: Candidate[], o
     } else if (!clearance && order.readAt < decision.deadline + graceMs) {
       outcomes.set(id, { kind: 'notDue', until: decision.deadline + graceMs });
     } else if (decision.kind === 'cancel' && config.orders.cancel.kind !== 'via' && (own || !clearance)) {
-      const known = entries.some(({ stamp }) => stamp === order.stamp);
+      const known = entries.some(({ storedTime }) => storedTime === order.storedTime);
       due.push({ candidate, order, deadline: decision.deadline, known });
     } else if (clearance) {
       // Something has changed since its attempt began, so that must look again.
@@ -66,9 +66,9 @@ export async function lockAndDecide(context: GroupContext, group: Candidate[], o
 
 /** The entry of an order that waits to be cancelled. */
 export function waitingEntry({ trigger }: Candidate, order: Order, deadline: number, kind: NewEntry['kind']): NewEntry {
-  const { id: orderId, stamp, readAt: createdAt } = order;
+  const { id: orderId, storedTime, readAt: createdAt } = order;
   const { state, waitsAt } = placeAt(cancelLane(order.channel));
-  return { orderId, stamp, kind, deadlineAt: deadline, createdAt, foundBy: trigger, state, waitsAt };
+  return { orderId, storedTime, kind, deadlineAt: deadline, createdAt, foundBy: trigger, state, waitsAt };
 }
 
 function outcomeOf(decision: Exclude<Decision, { order: Order }>): Outcome {

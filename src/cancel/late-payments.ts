@@ -128,11 +128,11 @@ async function report(
   });
 }
 
-function reopening({ orderId, stamp, deadlineAt }: Entry, now: number): NewEntry {
+function reopening({ orderId, storedTime, deadlineAt }: Entry, now: number): NewEntry {
   const note = 'the shop has reopened it';
   return {
     orderId,
-    stamp,
+    storedTime,
     deadlineAt,
     createdAt: now,
     foundBy: 'scan',
@@ -145,12 +145,12 @@ function reopening({ orderId, stamp, deadlineAt }: Entry, now: number): NewEntry
 
 /** The entry for a payment after this cancellation. If it `waits`, or there are no steps, it is left to a person. */
 export function latePaymentOf(cancellation: Entry, { onLatePayment }: Config, now: number, waits: boolean): NewEntry {
-  const { orderId, stamp, deadlineAt } = cancellation;
+  const { orderId, storedTime, deadlineAt } = cancellation;
   const { fields, items } = recordOf(cancellation);
   const steps = onLatePayment.map(({ name }) => name);
   const place = waits || !steps[0] ? ({ state: 'unresolved', waitsAt: '' } as const) : placeAt(steps[0]);
   const record = JSON.stringify({ fields, items, steps });
-  return { orderId, stamp, deadlineAt, createdAt: now, foundBy: 'scan', kind: 'late_payment', record, ...place };
+  return { orderId, storedTime, deadlineAt, createdAt: now, foundBy: 'scan', kind: 'late_payment', record, ...place };
 }
 
 /** What is new about an order that this worker has cancelled, and that is unpaid or paid now. Pure. */
@@ -158,9 +158,11 @@ export function findingOf(order: Order, entries: Entry[], mapping: Mapping, time
   // Ids do not tell what came last: a note on one cancellation can be written while the next is under way.
   const [cancellation, ...others] = entries.toSorted((a, b) => (b.cancelledAt ?? 0) - (a.cancelledAt ?? 0));
   if (!cancellation?.cancelledAt || recordOf(cancellation).resolved) return undefined;
-  const { stamp, cancelledAt } = cancellation;
+  const { storedTime, cancelledAt } = cancellation;
   const unpaidSince = others.some((other) => other.kind === 'cancellation' && other.createdAt > cancelledAt);
-  const noted = others.filter((other) => ['reopened', 'late_payment'].includes(other.kind) && other.stamp === stamp);
+  const noted = others.filter(
+    (other) => ['reopened', 'late_payment'].includes(other.kind) && other.storedTime === storedTime,
+  );
   if (unpaidSince || noted.some(({ kind, state }) => kind === 'reopened' || state !== 'dropped')) return undefined;
   if (!order.paid) return order.unpaid ? { kind: 'reopened', cancellation } : undefined;
   // It seemed refunded, and is paid again. Somebody is at it by hand.

@@ -7,7 +7,7 @@ import { isTooLarge, jsonRow, type Row, readSparing } from '../db/query.ts';
 import { type Locks, showKey } from '../db/shop/targets.ts';
 import { asStep, classifySql, isTemporary, Outage } from '../lib/failure.ts';
 import { formatAmount } from '../steps/amounts.ts';
-import type { Line } from '../steps/restore.ts';
+import type { TargetAmount } from '../steps/restore.ts';
 import type { Shop } from './shop.ts';
 import type { Needs } from './writes.ts';
 
@@ -100,7 +100,7 @@ export function noteRestored(record: CancellationRecord, needs: Needs, id: strin
   record.gave = undefined;
   record.missed = undefined;
   for (const [step, byOrder] of needs) {
-    for (const line of step.kind === 'restore' ? (byOrder.get(id) as Line[]) : []) {
+    for (const line of step.kind === 'restore' ? (byOrder.get(id) as TargetAmount[]) : []) {
       const outcome = locks.stateOf(line) === 'missing' ? 'missed' : 'gave';
       (record[outcome] ??= []).push([step.name, line.key, formatAmount(line.amount)]);
       if (outcome === 'missed') missing.push({ step: step.name, table: line.table.table.name, key: showKey(line.key) });

@@ -3,11 +3,11 @@ import type { Knex } from 'knex';
 import { lockIndexEntries } from '../db/shop/index-entries.ts';
 import type { Locks, Target } from '../db/shop/targets.ts';
 import { asStep } from '../lib/failure.ts';
-import type { Line } from '../steps/restore.ts';
+import type { TargetAmount } from '../steps/restore.ts';
 import type { Shop, SqlStep, Write } from './shop.ts';
 
 /** By step and order: what each `restore` gives back, and the rows that each statement names. */
-export type Needs = Map<SqlStep, Map<string, (Line | Target)[]>>;
+export type Needs = Map<SqlStep, Map<string, (TargetAmount | Target)[]>>;
 
 type Prepared = { needs: Needs; locks: Locks; around?: Around };
 /** Wraps each run of a write, to measure it. */
@@ -48,7 +48,7 @@ export async function writeShop(
       if (!foreseen && !step.findsRows) await locks.takeAll([...(await step.targetsOf(trx, some)).values()].flat());
       return step.apply(trx, some, locks, readLocks, foreseen ? needs.get(step) : undefined);
     }
-    const lines = some.flatMap((id) => needs.get(step)?.get(id) ?? []) as Line[];
+    const lines = some.flatMap((id) => needs.get(step)?.get(id) ?? []) as TargetAmount[];
     if (!foreseen) await locks.retakeMissing(lines);
     return step.apply(
       trx,

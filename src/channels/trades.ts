@@ -19,7 +19,7 @@ import { openWechat } from './wechat.ts';
 
 export type Source = { config: Config; http: HttpClient; orders: Orders; queries: Map<string, OrderSql> };
 /** What one maker answered about one trade. */
-export type Answer<State> = { maker: Account['maker']; trade: string; said: string } & (
+export type TradeAnswer<State> = { maker: Account['maker']; trade: string; said: string } & (
   | { state: State }
   | { state: 'failed'; failure: Failure }
 );
@@ -50,7 +50,7 @@ export class Trades {
   }
 
   /** Changes nothing. */
-  query(channel: BuiltInChannel, orderId: string, call: Call): Promise<Answer<Reading['state']>[]> {
+  query(channel: BuiltInChannel, orderId: string, call: Call): Promise<TradeAnswer<Reading['state']>[]> {
     return this.forEach(channel, orderId, (maker, trade) => maker.query(call, trade));
   }
 
@@ -79,8 +79,12 @@ export class Trades {
   }
 
   /** Reads the trades again at the end, since the buyer may have opened another in the meantime. */
-  private async forEach<State>(channel: BuiltInChannel, id: string, action: Action<State>): Promise<Answer<State>[]> {
-    const answers = new Map<string, Answer<State>[]>();
+  private async forEach<State>(
+    channel: BuiltInChannel,
+    id: string,
+    action: Action<State>,
+  ): Promise<TradeAnswer<State>[]> {
+    const answers = new Map<string, TradeAnswer<State>[]>();
     for (;;) {
       const fresh = (await this.tradesOf(channel, id)).filter((trade) => !answers.has(trade));
       for (const trade of new Set(fresh)) answers.set(trade, await this.atEachMaker(channel, trade, action));
@@ -102,11 +106,11 @@ export class Trades {
     { accounts, trades }: BuiltInChannel,
     trade: string,
     action: Action<State>,
-  ): Promise<Answer<State>[]> {
+  ): Promise<TradeAnswer<State>[]> {
     const eligible = accounts.filter(({ maker }) => (maker === 'stripe') === STRIPE_ID.test(trade));
     if (eligible.length === 0)
       return accounts.map(({ maker }) => failed(maker, trade, forPerson('trade of another channel')));
-    const answers: Answer<State>[] = [];
+    const answers: TradeAnswer<State>[] = [];
     for (const account of eligible) {
       const { maker } = account;
       answers.push(
@@ -149,7 +153,7 @@ function refundNumber(trade: string): string {
   return `ot${hash('sha256', trade).slice(0, 30)}`;
 }
 
-function failed(maker: Account['maker'], trade: string, error: unknown): Answer<never> {
+function failed(maker: Account['maker'], trade: string, error: unknown): TradeAnswer<never> {
   const failure = classifyThrown(error);
   if (!(failure instanceof Failure)) throw failure;
   const { text } = failure;
@@ -162,7 +166,7 @@ function is(state: string): (answer: { state: unknown }) => boolean {
 }
 
 /** Prefers a failure that is retried, so that a trade which needs a person does not stop the retries of the others. */
-function throwFailure(answers: Answer<string>[]): void {
+function throwFailure(answers: TradeAnswer<string>[]): void {
   const failures = answers.flatMap((answer) => ('failure' in answer ? answer.failure : []));
   const failure = failures.find((one) => one.class !== 'permanent') ?? failures[0];
   if (!failure) return;
@@ -170,6 +174,6 @@ function throwFailure(answers: Answer<string>[]): void {
   throw new Failure(failure.class, typeof text === 'string' ? quote : { ...text, quote }, failure);
 }
 
-function quoteAll(answers: Answer<string>[]): string {
+function quoteAll(answers: TradeAnswer<string>[]): string {
   return answers.map(({ maker, trade, said }) => `${MAKERS[maker]} ${trade}: ${said}`).join('; ') || 'no trade';
 }

@@ -1,11 +1,12 @@
 /** Running finished statements, on the pool or in a transaction. */
+
 import type { Knex } from 'knex';
 import { isSafeNumber, parse } from 'lossless-json';
 import type { FieldPacket, TypeCast } from 'mysql2';
 import { classifySql, Failure, Outage } from '../lib/failure.ts';
 import { chunksOf } from '../lib/lists.ts';
 import { NOW_MS } from '../lib/time/clock.ts';
-import type { PooledConnection } from './connect.ts';
+import type { PooledConnection } from './session.ts';
 
 export type Row = Record<string, unknown>;
 

@@ -1,14 +1,16 @@
 /** Whether the server, and any proxy before it, does what every cancellation relies on. Nothing here writes. */
+
 import type { Knex } from 'knex';
 import type { Config } from '../config/config.ts';
 import { identifier } from '../lib/sql/literals.ts';
-import { connectDatabase, type PooledConnection, TIME_LIMITS } from './connect.ts';
+import { connectDatabase } from './connect.ts';
 import { keyTypeOf } from './key-type.ts';
 import { type Row, select } from './query.ts';
+import { type PooledConnection, TIME_LIMITS } from './session.ts';
 import { columnNamed, describeTable, indexStartingWith } from './tables.ts';
 
 const READ_ONLY = ['read_only', 'innodb_read_only', 'transaction_read_only', 'tx_read_only'];
-const OTHERS = ['version', 'log_bin', 'binlog_format', 'transaction_isolation', 'tx_isolation'];
+const OTHERS = ['version', 'log_bin', 'binlog_format'];
 
 /** The variables that say that the server is read-only, which may pass with a fail-over. */
 export async function readOnlyBy(db: Knex): Promise<string[]> {
@@ -55,9 +57,8 @@ async function readSession(db: Knex): Promise<Record<'asked' | 'found', Record<s
       .raw(`SHOW SESSION VARIABLES WHERE Variable_name IN ('${names.join("', '")}')`)
       .connection(connection);
     const found = (rows ?? []).map((row) => [row.Variable_name, { ON: '1', OFF: '0' }[row.Value] ?? row.Value]);
-    const isolation = { transaction_isolation: 'READ-COMMITTED', tx_isolation: 'READ-COMMITTED' };
     const asked = Object.entries(connection.settings).map(([name, value]) => [name, String(value).replaceAll("'", '')]);
-    return { asked: { ...Object.fromEntries(asked), ...isolation }, found: Object.fromEntries(found) };
+    return { asked: Object.fromEntries(asked), found: Object.fromEntries(found) };
   } finally {
     await db.client.releaseConnection(connection);
   }

@@ -1,6 +1,7 @@
 /** What this worker cannot do right now. Each part reports its own trouble, and clears it when it works again. */
+
 import type { Config } from '../config/config.ts';
-import { nameDatabase } from '../db/connect.ts';
+import { nameDatabase } from '../db/first-contact.ts';
 import type { OutageReport } from '../db/journal/workers.ts';
 import { isBug, messageOf, propertyOf } from '../lib/errors.ts';
 import { Outage } from '../lib/failure.ts';

@@ -68,8 +68,8 @@ async function lockWaiting(
 }
 
 /** A channel is closing its trade, or the shop may still be at a call to cancel it. */
-function underWay(entry: Entry, { stamp, readAt }: Order, { orders: { cancel } }: Config): boolean {
-  if (entry.stamp !== stamp || entry.cancelledAt !== null || entry.waitsAt === '') return false;
+function underWay(entry: Entry, { storedTime, readAt }: Order, { orders: { cancel } }: Config): boolean {
+  if (entry.storedTime !== storedTime || entry.cancelledAt !== null || entry.waitsAt === '') return false;
   return (
     isClaimed(entry, readAt) || (cancel.kind === 'via' && (entry.intentAt ?? 0) + longestCallTo(cancel.callee) > readAt)
   );

@@ -3,7 +3,7 @@ import type { Config } from '../config/config.ts';
 import { answersOf } from '../db/journal/attempts.ts';
 import { cancelledIn } from '../db/journal/cancellations.ts';
 import { idsOf } from '../db/journal/claims.ts';
-import { type Amount, type Entry, entriesOfOrders, type Resolution, recordOf } from '../db/journal/entries.ts';
+import { type Entry, entriesOfOrders, type GivenAmount, type Resolution, recordOf } from '../db/journal/entries.ts';
 import { type Row, readNow, readSparing, select } from '../db/query.ts';
 import type { Orders } from '../db/shop/orders.ts';
 import { showKey } from '../db/shop/targets.ts';
@@ -106,7 +106,7 @@ async function describe(
       steps: Object.fromEntries([...sqlStepsOf(config, entry), ...answered]),
       redis: Object.fromEntries(ofRedis),
       unfinished: entry.waitsAt || null,
-      latePayment: fateOfLatePayment(entry.stamp, inShop.get(orderId), entries, config.orders) ?? null,
+      latePayment: fateOfLatePayment(entry.storedTime, inShop.get(orderId), entries, config.orders) ?? null,
       resolved,
       note: entry.state === 'dropped' ? sayStored(entry.note) : olderMissedOf(entry),
     };
@@ -128,7 +128,7 @@ export function unrecordedSteps({ sqlSteps }: Config, entry: Entry): string[] {
 
 export function amountsOf({ sqlSteps }: Config, entry: Entry): Record<'gave' | 'missed', Restored[]> {
   const { gave = [], missed = [] } = recordOf(entry);
-  const restored = ([step, key, amount]: Amount): Restored => {
+  const restored = ([step, key, amount]: GivenAmount): Restored => {
     const restore = sqlSteps.find(({ name }) => name === step);
     return { step, table: restore?.kind === 'restore' ? restore.table : null, target: showKey(key), amount };
   };

@@ -68,14 +68,14 @@ export function awaitsResolution({ kind, state, reason }: Entry): boolean {
   return kind === 'late_payment' ? OPEN_STATES.includes(state) : state === 'dead' && reason === PAID_SINCE_REASON;
 }
 
-/** What has become of a payment after the cancellation that has this stamp, if there was one. Pure. */
+/** What has become of a payment after the cancellation that has this stored time, if there was one. Pure. */
 export function fateOfLatePayment(
-  stamp: string,
+  storedTime: string,
   order: Order | undefined,
   entries: Entry[],
   mapping: Mapping,
 ): Fate | undefined {
-  const own = entries.filter((entry) => entry.stamp === stamp);
+  const own = entries.filter((entry) => entry.storedTime === storedTime);
   const late = own.find(({ kind }) => kind === 'late_payment');
   // Retention may have deleted the cancellation, which records it too.
   const resolved =
@@ -83,7 +83,8 @@ export function fateOfLatePayment(
     RESOLUTIONS.find((as) => late?.note === `resolved as ${as}`);
   if (resolved) return resolved;
   const fresh = order?.paid ? findingOf(order, entries, mapping) : undefined;
-  if (fresh?.cancellation.stamp === stamp) return fresh.kind === 'unsure' ? 'to be decided' : 'not dealt with';
+  if (fresh?.cancellation.storedTime === storedTime)
+    return fresh.kind === 'unsure' ? 'to be decided' : 'not dealt with';
   if (!late) return undefined;
   if (late.state === 'dropped' || whyObsolete(late, order, entries, mapping)) return 'no longer paid';
   if (late.state === 'ignored') return 'dismissed';
@@ -160,7 +161,7 @@ export function resolveLatePayment(
       await changeLocked(trx, entry, { ...next, dueAt: now, attempts: 0, claimedBy: '' });
     }
     for (const entry of entries) {
-      if (entry.cancelledAt === null || ![...open, fresh].some((one) => one?.stamp === entry.stamp)) continue;
+      if (entry.cancelledAt === null || ![...open, fresh].some((one) => one?.storedTime === entry.storedTime)) continue;
       const record = JSON.stringify({ ...recordOf(entry), steps: stepsOwed(entry, config), resolved });
       await changeLocked(trx, entry, { record });
     }

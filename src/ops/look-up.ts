@@ -1,7 +1,7 @@
 /** Finds the order that a person means, by its id or by the number that a buyer quotes. */
 
 import type { Config } from '../config/config.ts';
-import { nameDatabase } from '../db/connect.ts';
+import { nameDatabase } from '../db/first-contact.ts';
 import { entriesOfOrders } from '../db/journal/entries.ts';
 import { select } from '../db/query.ts';
 import { locateKey } from '../db/shop/locate.ts';

@@ -62,7 +62,7 @@ export async function preview(context: ShopContext): Promise<Preview> {
     const lefts = await keysLeft(context, ids);
     for (const [index, order] of overdue.entries()) {
       const own = entries.get(order.id) ?? [];
-      const waits = (lefts[index] ?? -1) >= 0 || parkedIn(own, order.stamp) || extended(order.deadline, own) > now;
+      const waits = (lefts[index] ?? -1) >= 0 || parkedIn(own, order.storedTime) || extended(order.deadline, own) > now;
       (waits ? waiting : due).add(order);
     }
   }

@@ -30,7 +30,7 @@ export function reportOn(config: Config, standing: Standing): Report {
   const last =
     current.findLast((entry) => entry.kind === 'late_payment' && awaitsResolution(entry)) ??
     entries.findLast(({ cancelledAt, kind }) => cancelledAt !== null || kind === 'late_payment');
-  const fate = last && fateOfLatePayment(last.stamp, order, entries, config.orders);
+  const fate = last && fateOfLatePayment(last.storedTime, order, entries, config.orders);
 
   const found = order?.unpaid
     ? ofUnpaid(config, order, { ...standing, entries: current })

@@ -34,7 +34,10 @@ export function storyOf(config: Config, standing: Standing, attempts: AttemptVie
 
 function extensions({ order, entries }: Standing): Unworded[] {
   // Where release 0.2 did not keep the first deadline, the shop's row has it, unless its time has changed since.
-  const inShop = order && (order.unpaid || entries.some(({ stamp }) => stamp === order.stamp)) ? order.deadline : null;
+  const inShop =
+    order && (order.unpaid || entries.some(({ storedTime }) => storedTime === order.storedTime))
+      ? order.deadline
+      : null;
   const told = new Set([null, ...entries.map(({ deadlineAt }) => deadlineAt)]);
   const events: Unworded[] = [];
   for (const { entry, from = inShop, until, takenBackAt } of extensionsIn(entries)) {

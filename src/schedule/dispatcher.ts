@@ -25,7 +25,7 @@ const BETWEEN_WAITS_MS = 100;
 const BURST = 100;
 
 /** `capacity` is that of the due orders. `burstTurns` are shared by all mappings on one server. */
-export type Share = { queue: CancelQueue; capacity: number; burstTurns: Semaphore };
+export type WorkerShare = { queue: CancelQueue; capacity: number; burstTurns: Semaphore };
 
 export class Dispatcher {
   readonly due: DueOrders;
@@ -36,7 +36,7 @@ export class Dispatcher {
   /** Without a `worker`'s share of the process, every group runs here. */
   constructor(
     private readonly context: GroupContext,
-    private readonly worker?: Share,
+    private readonly worker?: WorkerShare,
   ) {
     this.due = new DueOrders(context.clock, worker?.capacity);
     this.pace = new Pace(context.config.limits.ordersPerSecond);

@@ -89,7 +89,7 @@ export class Reminders {
         const entry = newReminder(id, reminder.name, extended(deadline, own), now);
         const dueAt = entry.deadlineAt - reminder.before;
         if (dueAt > until) continue;
-        const known = own.find(({ kind, stamp }) => kind === 'reminder' && stamp === entry.stamp);
+        const known = own.find(({ kind, storedTime }) => kind === 'reminder' && storedTime === entry.storedTime);
         if (isTooLate(reminder, entry, now)) {
           if (!known) added.push({ ...entry, state: 'dropped', waitsAt: '', note: TOO_LATE });
         } else if (!known || (known.state === 'dropped' && !isMissed(known))) {

@@ -162,9 +162,9 @@ export class Scan {
     const entries = await entriesOfOrders(journal, await mayWaitAt(journal, CANCEL_STEP, ids));
     const now = clock.now();
     const overdue: { id: string; deadline: number; parked?: Entry }[] = [];
-    for (const { id, stamp, deadline: written } of page) {
+    for (const { id, storedTime, deadline: written } of page) {
       const own = entries.get(id) ?? [];
-      const [parked, deadline] = [parkedIn(own, stamp), extended(written, own)];
+      const [parked, deadline] = [parkedIn(own, storedTime), extended(written, own)];
       if (parked?.state === 'ignored') found.addIgnored(id);
       else if (deadline > now) this.due.addAt({ id, trigger: 'wheel' }, deadline);
       else overdue.push({ id, deadline, parked });

@@ -3,10 +3,11 @@
  * order on its wheel, and that settles it. For the rest all tables must be asked, which gets a small share of the time.
  * An event is only a hint: what does not fit, or cannot be asked, is left to the wheel and the scan.
  */
+
 import type { Gate } from '../db/journal/gate.ts';
 import type { Orders } from '../db/shop/orders.ts';
 import { groupBy } from '../lib/lists.ts';
-import { predicate } from '../lib/sql/fragments.ts';
+import { predicate } from '../lib/sql/literals.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
 import type { DueOrders } from './due-orders.ts';

@@ -28,8 +28,8 @@ export function isWhole(amount: Amount): boolean {
 }
 
 /** One line for each key. */
-export function sumByKey<Line extends { key: string; amount: Amount }>(lines: Line[]): Line[] {
-  const sums = new Map<string, Line>();
+export function sumByKey<Item extends { key: string; amount: Amount }>(lines: Item[]): Item[] {
+  const sums = new Map<string, Item>();
   for (const line of lines) {
     const earlier = sums.get(line.key);
     sums.set(line.key, earlier ? { ...line, amount: add(earlier.amount, line.amount) } : line);

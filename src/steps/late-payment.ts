@@ -7,9 +7,9 @@ import type { Result } from './attempt.ts';
 
 export const UNPROVEN = new Failure('unknown', { code: 'reopened or paid late' });
 
-/** Whether the shop cannot have reopened or honoured this paid order since the cancellation that has this stamp. */
-export function provesLate(order: Order, { stamp }: Pick<Entry, 'stamp'>, { reopens }: Mapping): boolean {
-  return order.cancelled || reopens === 'never' || (reopens === 'with-new-time' && order.stamp === stamp);
+/** Whether the shop cannot have reopened or honoured this paid order since the cancellation that has this stored time. */
+export function provesLate(order: Order, { storedTime }: Pick<Entry, 'storedTime'>, { reopens }: Mapping): boolean {
+  return order.cancelled || reopens === 'never' || (reopens === 'with-new-time' && order.storedTime === storedTime);
 }
 
 /** Ask just before each call: staff may have refunded or shipped the order while the step before was running. */

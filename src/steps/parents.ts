@@ -2,8 +2,9 @@
  * An INSERT takes a shared lock on each row that its foreign keys name, such as the buyer's, and would wait for a
  * checkout that holds one. So those rows are targets too, found by a SELECT of the values that it is about to insert.
  */
+
 import type { Knex } from 'knex';
-import { forShare } from '../db/connect.ts';
+import { forShare } from '../db/dialect.ts';
 import { ROW_LIMIT, selectBounded } from '../db/query.ts';
 import type { OrderSql } from '../db/shop/order-sql.ts';
 import { keyedBy, type Target, type TargetTable } from '../db/shop/targets.ts';

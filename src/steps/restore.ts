@@ -1,7 +1,8 @@
 /** Gives amounts back to rows, such as stock to SKUs. */
+
 import type { Knex } from 'knex';
 import type { RestoreStep } from '../config/config.ts';
-import { withoutWaiting } from '../db/connect.ts';
+import { withoutWaiting } from '../db/dialect.ts';
 import type { KeyType } from '../db/key-type.ts';
 import { badRowIn, execute } from '../db/query.ts';
 import { assigning, type Footprint } from '../db/shop/footprint.ts';
@@ -16,9 +17,9 @@ import { type Edit, type Token, textOf } from '../lib/sql/tokens.ts';
 import { type Amount, formatAmount, isWhole, parseAmount, sumByKey } from './amounts.ts';
 
 /** What one order gives to one target, over all its rows of `from`. */
-export type Line = Target & { amount: Amount };
+export type TargetAmount = Target & { amount: Amount };
 /** What one UPDATE gives to one target, for one order or for several `orders`. */
-type Sum = Omit<Line, 'table'> & { orders?: number };
+type Sum = Omit<TargetAmount, 'table'> & { orders?: number };
 
 export class Restore {
   readonly kind = 'restore';
@@ -57,11 +58,11 @@ export class Restore {
   }
 
   /** By order. A row with a NULL target or amount gives nothing. */
-  async targetsOf(db: Knex, ids: string[], readLocks?: Edit): Promise<Map<string, Line[]>> {
+  async targetsOf(db: Knex, ids: string[], readLocks?: Edit): Promise<Map<string, TargetAmount[]>> {
     const { table } = this;
-    const lines = new Map<string, Line[]>();
+    const lines = new Map<string, TargetAmount[]>();
     for (const [id, rows] of await this.from.rowsByOrder(db, ids, false, readLocks)) {
-      const own: Line[] = [];
+      const own: TargetAmount[] = [];
       for (const row of rows) {
         const [values, amount] = [this.keyColumns.map((name) => columnOf(row, name)), columnOf(row, 'amount')];
         if (amount !== null && this.namesRow(values))
@@ -88,7 +89,7 @@ export class Restore {
    * `lines` are those of several orders, in the orders' sequence. Their rows must be locked. For an order that is
    * `alone`, a failure names its row. Returns how many rows matched.
    */
-  async apply(trx: Knex, lines: Line[], alone = false): Promise<number> {
+  async apply(trx: Knex, lines: TargetAmount[], alone = false): Promise<number> {
     // A column may round a fraction, and so make less or more of a sum than of its parts.
     const rounds: Sum[][] =
       this.sums && lines.every(({ amount }) => isWhole(amount)) ? [summed(lines)] : inRounds(lines);
@@ -145,14 +146,14 @@ export class Restore {
   }
 }
 
-function summed(lines: Line[]): Sum[] {
+function summed(lines: TargetAmount[]): Sum[] {
   const byKey = groupBy(lines, ({ key }) => key);
   return sumByKey(lines).map(({ key, amount }) => ({ key, amount, orders: byKey.get(key)?.length }));
 }
 
 /** Each target's first line is in the first round, its second in the next, and so on. */
-function inRounds(lines: Line[]): Line[][] {
-  const rounds: Line[][] = [];
+function inRounds(lines: TargetAmount[]): TargetAmount[][] {
+  const rounds: TargetAmount[][] = [];
   for (const own of groupBy(lines, ({ key }) => key).values()) {
     for (const [index, line] of own.entries()) (rounds[index] ??= []).push(line);
   }

@@ -3,9 +3,10 @@
  * than a checkout, and a deadlock would kill that. So its rows are found by a SELECT of the same tables and WHERE, they
  * are locked without waiting, and the statement is confined to them.
  */
+
 import type { Knex } from 'knex';
 import type { StatementStep } from '../config/config.ts';
-import { withoutWaiting } from '../db/connect.ts';
+import { withoutWaiting } from '../db/dialect.ts';
 import type { KeyType } from '../db/key-type.ts';
 import { execute, ROW_LIMIT, type Row, select, selectBounded } from '../db/query.ts';
 import { type Footprint, footprintOf } from '../db/shop/footprint.ts';
@@ -15,8 +16,7 @@ import { shareLocks } from '../db/shop/share-locks.ts';
 import { Busy, keyedBy, type Locks, type Target, type TargetTable } from '../db/shop/targets.ts';
 import { describeTable, primaryKeyOf, type Table } from '../db/tables.ts';
 import { chunksOf } from '../lib/lists.ts';
-import { predicate } from '../lib/sql/fragments.ts';
-import { identifier } from '../lib/sql/literals.ts';
+import { identifier, predicate } from '../lib/sql/literals.ts';
 import { isLimited, isSubquery, type Statement } from '../lib/sql/statement.ts';
 import { type Edit, flatten, type Token } from '../lib/sql/tokens.ts';
 import { Parents } from './parents.ts';

@@ -1,7 +1,8 @@
 /** Shops that cannot deadlock themselves, stopped at the moment at which the worker could make them. */
+
 import { expect, type TestContext, test } from 'vitest';
 import { runGroup } from '../../src/cancel/group.ts';
-import { forShare } from '../../src/db/connect.ts';
+import { forShare } from '../../src/db/dialect.ts';
 import { checkOrderIndexes, checkSnapshots } from '../../src/ops/doctor/locks.ts';
 import { openCore } from '../support/core.ts';
 import { flavor, mysqlOnly, ownMysql } from '../support/servers.ts';

@@ -16,7 +16,7 @@ function shopWith({ placed = true, timeout = 8 * HOUR, listed = 200 } = {}) {
       for (const age of ages) {
         const deadline = shop.now - 5 * SECOND - age + timeout;
         const time = placed ? deadline - timeout : deadline;
-        shop.orders.unshift({ id: String(shop.orders.length + 1), stamp: '', unpaid: true, time, deadline });
+        shop.orders.unshift({ id: String(shop.orders.length + 1), storedTime: '', unpaid: true, time, deadline });
       }
       times.observe(shop.orders.slice(0, listed), shop.now, shop.now);
       return times.endScan();

@@ -1,8 +1,14 @@
 import { expect, test } from 'vitest';
 import { findingOf } from '../../src/cancel/late-payments.ts';
 
-const PAID = { id: '1', unpaid: false, paid: true, stamp: 'b', deadline: 10 };
-const entry = (kind, stamp, createdAt, cancelledAt = null) => ({ kind, stamp, createdAt, cancelledAt, record: null });
+const PAID = { id: '1', unpaid: false, paid: true, storedTime: 'b', deadline: 10 };
+const entry = (kind, storedTime, createdAt, cancelledAt = null) => ({
+  kind,
+  storedTime,
+  createdAt,
+  cancelledAt,
+  record: null,
+});
 const FIRST = entry('cancellation', 'a', 10, 10);
 const SECOND = entry('cancellation', 'b', 20, 20);
 

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { predicate } from '../../src/lib/sql/fragments.ts';
+import { predicate } from '../../src/lib/sql/literals.ts';
 import { flatten, textOf, tokenize } from '../../src/lib/sql/tokens.ts';
 
 const options = { seed: 1, numRuns: 500 };

@@ -75,7 +75,7 @@ test('a proxy that ignores wait_timeout is refused, unless it is said to have li
 
 test('a proxy that ignores the isolation level is refused in any case', async (t) => {
   const shop = await startShop(t);
-  const { url } = await startRelay(t, shop.url, { 'SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED': 'DO 0' });
+  const { url } = await startRelay(t, shop.url, { "= 'READ-COMMITTED'": '= DEFAULT' });
 
   await expect(shop.worker({ database: `${url}&proxy-timeouts=true` })).rejects.toThrow('is REPEATABLE-READ');
 });

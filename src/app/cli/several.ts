@@ -1,8 +1,9 @@
 /** Commands that cover every chosen mapping. With one, they print what they always have. */
+
 import { Semaphore } from 'async-mutex';
 import type { Command } from 'commander';
 import { type Config, serverOf } from '../../config/config.ts';
-import { ServerTooOld } from '../../db/connect.ts';
+import { ServerTooOld } from '../../db/first-contact.ts';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
 import { redactor } from '../../lib/secrets.ts';
 import { counted } from '../../lib/wording.ts';

@@ -1,6 +1,7 @@
 /** Which of the process's mappings a request is about, and what the console has read of each. */
+
 import { baseNameOf } from '../../config/config.ts';
-import { nameDatabase } from '../../db/connect.ts';
+import { nameDatabase } from '../../db/first-contact.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { type Facts, readFacts } from '../../observe/facts.ts';
 import { UsageError } from '../../ops/context.ts';

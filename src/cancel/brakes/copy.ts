@@ -2,10 +2,11 @@
  * A copy of the database, as for staging, holds the live shop's orders and unfinished work, and must call nobody about
  * them. It has another name or another address. A fail-over changes neither.
  */
+
 import { hostname } from 'node:os';
 import type { Config } from '../../config/config.ts';
 import { isLoopback } from '../../config/conflicts.ts';
-import { isMariadb } from '../../db/connect.ts';
+import { isMariadb } from '../../db/dialect.ts';
 import type { Journal } from '../../db/journal/journal.ts';
 import { type MappingState, saveState } from '../../db/journal/mapping-state.ts';
 import { select } from '../../db/query.ts';

@@ -2,8 +2,7 @@
 import type { Knex } from 'knex';
 import { select } from '../../db/query.ts';
 import { writersOfTime } from '../../db/shop/time-writers.ts';
-import { predicate } from '../../lib/sql/fragments.ts';
-import { identifier } from '../../lib/sql/literals.ts';
+import { identifier, predicate } from '../../lib/sql/literals.ts';
 import type { Shop } from '../shop.ts';
 import type { Answer } from './life-cycle.ts';
 

@@ -24,7 +24,7 @@ export class Brakes {
     const byId = orders.keyed.type.kind === 'integer';
     this.times = new NewOrderTimes({
       placed: config.orders.time.key === 'timeoutFrom',
-      rank: ({ id, stamp }) => (byId ? id : stamp).padStart(66, '0'),
+      rank: ({ id, storedTime }) => (byId ? id : storedTime).padStart(66, '0'),
       listed: NEWEST_ROWS,
       window: config.scan.window,
     });

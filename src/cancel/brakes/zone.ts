@@ -28,7 +28,7 @@ type Sighting = {
   span: number;
   all: boolean;
 };
-type Order = Pick<UnpaidOrder, 'id' | 'stamp'>;
+type Order = Pick<UnpaidOrder, 'id' | 'storedTime'>;
 
 /** `placed` is whether the time is that at which an order is placed. `rank` sorts orders by age. */
 type Shape = { placed: boolean; rank: (order: Order) => string; listed: number; window: number };

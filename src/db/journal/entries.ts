@@ -26,7 +26,7 @@ export type Entry = {
   id: number;
   orderId: string;
   /** Tells one order's entries of a kind apart. For a cancellation it is the order's time, as the shop stored it. */
-  stamp: string;
+  storedTime: string;
   /**
    * `reopened` is the dead letter of an order that came back unpaid with the time of an earlier cancellation.
    * An `extension` is no work: it holds the deadline that an operator has given, and its state is `extended`.
@@ -62,7 +62,7 @@ export type Entry = {
   record: string | null;
 };
 
-export type Amount = [step: string, target: string, amount: string];
+export type GivenAmount = [step: string, target: string, amount: string];
 
 export type CancellationRecord = {
   /** As they were just before `cancel`. `items` are by step. */
@@ -71,8 +71,8 @@ export type CancellationRecord = {
   /** The `restore` and `sql` steps that committed with it. Release 0.2 kept neither these nor `missed`. */
   ran?: string[];
   /** What each `restore` gave, and what it could not give because the target had no row. */
-  gave?: Amount[];
-  missed?: Amount[];
+  gave?: GivenAmount[];
+  missed?: GivenAmount[];
   /** The follow-ups that it is owed. */
   steps?: string[];
   /** The `when` of the channel that has answered `paid`. */
@@ -106,7 +106,7 @@ export function stepsOwed(entry: Entry, config: Pick<Config, 'followUps' | 'onLa
 export const COLUMNS = {
   id: 'id',
   orderId: 'order_id',
-  stamp: 'stamp',
+  storedTime: 'stamp',
   kind: 'kind',
   state: 'state',
   waitsAt: 'lane',
@@ -164,7 +164,7 @@ export async function mayWaitAt(journal: Journal, step: string, orderIds: string
 
 export type NewEntry = Pick<
   Entry,
-  'orderId' | 'stamp' | 'kind' | 'state' | 'waitsAt' | 'deadlineAt' | 'createdAt' | 'foundBy'
+  'orderId' | 'storedTime' | 'kind' | 'state' | 'waitsAt' | 'deadlineAt' | 'createdAt' | 'foundBy'
 > &
   Partial<Pick<Entry, 'dueAt' | 'cancelledAt' | 'payment' | 'note' | 'record'>>;
 
@@ -199,7 +199,7 @@ export async function addEntries(journal: Journal, entries: NewEntry[], ifThere:
       `'${e.kind}','${e.state}','${e.foundBy}'`,
       textLiteral(e.waitsAt),
       text(e.orderId),
-      textLiteral(e.stamp),
+      textLiteral(e.storedTime),
       `${e.dueAt ?? e.createdAt},${e.createdAt},${e.cancelledAt ?? 'NULL'},${e.deadlineAt}`,
       text(e.payment),
       text(e.note),
@@ -218,11 +218,11 @@ export async function addEntries(journal: Journal, entries: NewEntry[], ifThere:
 /** Takes back entries that this transaction has added. */
 export async function removeEntries(
   journal: Journal,
-  entries: Pick<Entry, 'orderId' | 'stamp' | 'kind'>[],
+  entries: Pick<Entry, 'orderId' | 'storedTime' | 'kind'>[],
 ): Promise<void> {
   const each = entries.map(
-    ({ orderId, stamp, kind }) =>
-      `order_id = ${textLiteral(orderId)} AND stamp = ${textLiteral(stamp)} AND kind = '${kind}'`,
+    ({ orderId, storedTime, kind }) =>
+      `order_id = ${textLiteral(orderId)} AND stamp = ${textLiteral(storedTime)} AND kind = '${kind}'`,
   );
   if (each.length === 0) return;
   await execute(
@@ -233,6 +233,9 @@ export async function removeEntries(
 }
 
 /** Names one entry in every worker and every service, and survives the loss of the row. It is a W3C trace id. */
-export function traceId(name: string, { orderId, stamp, kind }: Pick<Entry, 'orderId' | 'stamp' | 'kind'>): string {
-  return hash('sha256', JSON.stringify([name, orderId, stamp, kind])).slice(0, 32);
+export function traceId(
+  name: string,
+  { orderId, storedTime, kind }: Pick<Entry, 'orderId' | 'storedTime' | 'kind'>,
+): string {
+  return hash('sha256', JSON.stringify([name, orderId, storedTime, kind])).slice(0, 32);
 }

@@ -30,7 +30,7 @@ export async function addExtension(trx: Journal, orderId: string, now: number, g
   const entry: NewEntry = {
     orderId,
     // It tells one order's extensions apart, and is no time that an order could have.
-    stamp: `+${now}`,
+    storedTime: `+${now}`,
     kind: 'extension',
     state: 'extended',
     waitsAt: '',

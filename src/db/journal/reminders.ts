@@ -1,5 +1,5 @@
 /**
- * One entry for each reminder of each deadline of an order. Its stamp names the two, so the journal's unique key arms
+ * One entry for each reminder of each deadline of an order. Its stored time names the two, so the journal's unique key arms
  * it once, and its idempotency key never changes.
  *
  *   open ◄─► compensating ─► reminded ─► done        `reminded` until it is known whether the buyer then paid
@@ -11,11 +11,11 @@ import { type Entry, entriesBy, type NewEntry, recordOf } from './entries.ts';
 import { type Journal, table } from './journal.ts';
 
 export function newReminder(orderId: string, step: string, deadlineAt: number, createdAt: number): NewEntry {
-  const stamp = `${deadlineAt} ${hash('sha256', step).slice(0, 12)}`;
+  const storedTime = `${deadlineAt} ${hash('sha256', step).slice(0, 12)}`;
   const record = JSON.stringify({ steps: [step] });
   return {
     orderId,
-    stamp,
+    storedTime,
     kind: 'reminder',
     state: 'open',
     waitsAt: step,

@@ -1,7 +1,6 @@
 import type { Mapping } from '../../config/config.ts';
 import { type Assignment, assignmentsIn, namesIn } from '../../lib/sql/assignments.ts';
-import { predicate } from '../../lib/sql/fragments.ts';
-import { identifier } from '../../lib/sql/literals.ts';
+import { identifier, predicate } from '../../lib/sql/literals.ts';
 import { readStatement } from '../../lib/sql/statement.ts';
 import { is } from '../../lib/sql/tokens.ts';
 import { bareName, columnNamed, type Table } from '../tables.ts';

@@ -1,15 +1,18 @@
 /** An order's deadline is its time column, plus the timeout of the first rule that it matches, plus the grace. */
+
 import { hash } from 'node:crypto';
 import type { Knex } from 'knex';
 import type { Mapping, TimeoutRule } from '../../config/config.ts';
 import { Outage } from '../../lib/failure.ts';
-import { predicate } from '../../lib/sql/fragments.ts';
+import { predicate } from '../../lib/sql/literals.ts';
 import { select } from '../query.ts';
 import type { OrderTime } from './order-time.ts';
 
 /** Each rule's timeout right now, grace included; `null` is never. */
 export type Timeouts = (number | null)[];
-export type DeadlineColumns = Record<'stamp' | 'rule', string | number | null> & { reading?: string | number | null };
+export type DeadlineColumns = Record<'storedTime' | 'rule', string | number | null> & {
+  reading?: string | number | null;
+};
 
 export class Deadlines {
   /** Selects the `DeadlineColumns`. */
@@ -21,7 +24,7 @@ export class Deadlines {
     readonly time: OrderTime,
   ) {
     this.rule = firstMatch(mapping.rules);
-    this.columns = `${time.stamp} AS stamp, ${this.rule} AS rule${time.reading ? `, ${time.reading} AS reading` : ''}`;
+    this.columns = `${time.storedTime} AS storedTime, ${this.rule} AS rule${time.reading ? `, ${time.reading} AS reading` : ''}`;
   }
 
   timeouts(db: Knex): Promise<Timeouts> {
@@ -33,7 +36,7 @@ export class Deadlines {
     );
   }
 
-  timeOf({ stamp, reading = stamp }: DeadlineColumns): number | null {
+  timeOf({ storedTime, reading = storedTime }: DeadlineColumns): number | null {
     return reading === null ? null : this.time.instant(String(reading));
   }
 
@@ -61,8 +64,8 @@ export class Deadlines {
 }
 
 /** In the 32 characters that the journal has for it. */
-export function stampOf({ stamp }: DeadlineColumns): string {
-  const text = String(stamp ?? '');
+export function storedTimeOf({ storedTime }: DeadlineColumns): string {
+  const text = String(storedTime ?? '');
   return text.length > 32 ? hash('sha256', text).slice(0, 32) : text;
 }
 

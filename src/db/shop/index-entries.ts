@@ -3,10 +3,11 @@
  * waits for the row. If a group that holds the row went on to change the status, it would wait for that entry, and the
  * deadlock would kill the callback. So it takes such entries without waiting, just before it writes.
  */
+
 import type { Knex } from 'knex';
 import { classifySql, Failure, isLockConflict } from '../../lib/failure.ts';
 import { identifier } from '../../lib/sql/literals.ts';
-import { isMariadb } from '../connect.ts';
+import { isMariadb } from '../dialect.ts';
 import { select } from '../query.ts';
 import { bareName, type Index, primaryKeyOf } from '../tables.ts';
 import type { Alteration } from './footprint.ts';

@@ -1,6 +1,5 @@
 import type { Knex } from 'knex';
-import { predicate } from '../../lib/sql/fragments.ts';
-import { identifier } from '../../lib/sql/literals.ts';
+import { identifier, predicate } from '../../lib/sql/literals.ts';
 import { badRowIn, select } from '../query.ts';
 import type { Order, Orders } from './orders.ts';
 

@@ -5,8 +5,7 @@ import type { Mapping } from '../../config/config.ts';
 import { ConfigError } from '../../config/error.ts';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
 import { namesIn } from '../../lib/sql/assignments.ts';
-import { predicate } from '../../lib/sql/fragments.ts';
-import { identifier } from '../../lib/sql/literals.ts';
+import { identifier, predicate } from '../../lib/sql/literals.ts';
 import { flatten, is, tokenize } from '../../lib/sql/tokens.ts';
 import { fieldsOf } from '../query.ts';
 import { type Column, isInteger, type Table } from '../tables.ts';
@@ -92,14 +91,14 @@ async function ofExpression(db: Knex, table: Table, sql: string, mapping: Mappin
         `Write ${misread.name} + INTERVAL … SECOND.`,
     );
   }
-  const stamps = inputs.map((column) => {
+  const storedTimes = inputs.map((column) => {
     const own = identifier(`${table.name}.${column.name}`);
     return isInteger(column)
       ? `IF(${own} BETWEEN 1e9 AND 1e13, ${own}, NULL)`
-      : (timeColumnOf(column, own, mapping)?.stamp ?? own);
+      : (timeColumnOf(column, own, mapping)?.storedTime ?? own);
   });
-  const stamp = `COALESCE(NULLIF(CONCAT_WS(' ', ${[...stamps, 'NULL'].join()}), ''), ${time.stamp})`;
-  return { ...time, name, type, inputs, stamp, reading: time.reading ?? time.stamp };
+  const storedTime = `COALESCE(NULLIF(CONCAT_WS(' ', ${[...storedTimes, 'NULL'].join()}), ''), ${time.storedTime})`;
+  return { ...time, name, type, inputs, storedTime, reading: time.reading ?? time.storedTime };
 }
 
 function typeOf(field: FieldPacket | undefined): OrderTime['type'] | undefined {

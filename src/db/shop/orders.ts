@@ -1,19 +1,19 @@
 /** Reads, locks and cancels orders by id. */
+
 import type { Knex } from 'knex';
 import type { Channel, Config, Mapping } from '../../config/config.ts';
 import { Failure } from '../../lib/failure.ts';
 import { namesIn } from '../../lib/sql/assignments.ts';
-import { predicate } from '../../lib/sql/fragments.ts';
-import { identifier } from '../../lib/sql/literals.ts';
+import { identifier, predicate } from '../../lib/sql/literals.ts';
 import { readStatement } from '../../lib/sql/statement.ts';
 import { flatten, textOf } from '../../lib/sql/tokens.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
-import { withoutWaiting } from '../connect.ts';
+import { withoutWaiting } from '../dialect.ts';
 import type { KeyType } from '../key-type.ts';
 import { execute, isTooLarge, jsonRow, type Row, select, selectToSend, tooLarge } from '../query.ts';
 import type { Column, Table } from '../tables.ts';
 import { cancelledCondition } from './cancelled.ts';
-import { type DeadlineColumns, Deadlines, firstMatch, stampOf } from './deadlines.ts';
+import { type DeadlineColumns, Deadlines, firstMatch, storedTimeOf } from './deadlines.ts';
 import { type Footprint, reading } from './footprint.ts';
 import { forcing, locateColumn, locateId, locateKey, locateTable } from './locate.ts';
 import { openTime } from './order-time.ts';
@@ -27,7 +27,7 @@ export type Order = {
   /** Whether it reads as cancelled. That is only asked with `cancelVia` or `orders.paid`. */
   cancelled: boolean;
   /** The order's own time, which tells one cancellation of this order from another. */
-  stamp: string;
+  storedTime: string;
   /** The time that the deadline is worked out from, as the server gave it. */
   reading: string;
   deadline: number | null;
@@ -132,8 +132,8 @@ export class Orders {
         unpaid: Number(row.unpaid) === 1,
         paid: Number(row.paid) === 1 || twin?.paid === true,
         cancelled: Number(row.cancelled) === 1,
-        stamp: stampOf(row),
-        reading: String(('reading' in row ? row.reading : row.stamp) ?? ''),
+        storedTime: storedTimeOf(row),
+        reading: String(('reading' in row ? row.reading : row.storedTime) ?? ''),
         deadline: this.deadlines.of(row, timeouts),
         channel: (row.channel ?? null) === null ? null : Number(row.channel),
         readAt: Number(row.readAt),

@@ -1,11 +1,12 @@
 /** Makes a SELECT lock what it reads. A busy row fails the statement, since to NOT EXISTS a skipped row is no row. */
+
 import type { Knex } from 'knex';
 import { groupBy } from '../../lib/lists.ts';
 import { identifier } from '../../lib/sql/literals.ts';
 import type { Read } from '../../lib/sql/reads.ts';
 import type { Statement, TableReference } from '../../lib/sql/statement.ts';
 import { type Edit, is, type Token } from '../../lib/sql/tokens.ts';
-import { isMariadb } from '../connect.ts';
+import { isMariadb } from '../dialect.ts';
 
 /** Locks the rows of these reads, and of no other table. A clause reaches only the tables of its own SELECT. */
 export function shareLocks(db: Knex, reads: Read[]): Edit {

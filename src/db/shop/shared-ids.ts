@@ -1,8 +1,9 @@
 /** Some shops keep a draft or an old version beside an order, under the same id. `unpaid` tells them apart. */
+
 import type { Mapping } from '../../config/config.ts';
 import { namesIn } from '../../lib/sql/assignments.ts';
 import { fixedBy } from '../../lib/sql/conditions.ts';
-import { predicate } from '../../lib/sql/fragments.ts';
+import { predicate } from '../../lib/sql/literals.ts';
 import { is, textOf, tokenize } from '../../lib/sql/tokens.ts';
 import type { Table } from '../tables.ts';
 import { cancelAssignments } from './cancelled.ts';

@@ -1,10 +1,11 @@
 /** The rows that a cancellation needs besides the order's own: a SKU, a member, a coupon. Checkouts want them too. */
+
 import type { Knex } from 'knex';
 import { Failure } from '../../lib/failure.ts';
 import { parseJson } from '../../lib/http.ts';
 import { chunksOf, groupBy } from '../../lib/lists.ts';
 import { identifier } from '../../lib/sql/literals.ts';
-import { forShare } from '../connect.ts';
+import { forShare } from '../dialect.ts';
 import { type KeyType, keyTypeOf } from '../key-type.ts';
 import { select } from '../query.ts';
 import { columnNamed, type Table } from '../tables.ts';

@@ -9,11 +9,11 @@ export type TimeColumn = {
   /** SQL for the value itself. */
   sql: string;
   /** SQL for the value in a form that does not depend on the connection's zone. It identifies a cancellation. */
-  stamp: string;
-  /** SQL for the server's reading of it, where the stamp alone does not tell the instant. */
+  storedTime: string;
+  /** SQL for the server's reading of it, where the stored time alone does not tell the instant. */
   reading?: string;
-  /** Unix milliseconds from the reading or else the stamp, or `null` where the value means no deadline. */
-  instant(stamp: string): number | null;
+  /** Unix milliseconds from the reading or else the stored time, or `null` where the value means no deadline. */
+  instant(storedTime: string): number | null;
   /** Covers every value from `from` to `to`, and more near a clock change. The column stays bare for its index. */
   between(from: number, to: number): string;
   /** SQL for the exact value, sorted as the column is. */
@@ -46,8 +46,8 @@ export function unixUnitOf(value: number): Mapping['timeUnit'] {
 function unixColumn(sql: string, unit: number): TimeColumn {
   return {
     sql,
-    stamp: sql,
-    instant: (stamp) => (Number(stamp) > 0 ? Number(stamp) * unit : null),
+    storedTime: sql,
+    instant: (storedTime) => (Number(storedTime) > 0 ? Number(storedTime) * unit : null),
     between: (from, to) => `${sql} BETWEEN ${Math.max(1, Math.floor(from / unit))} AND ${Math.ceil(to / unit)}`,
     position: sql,
     past: (position, tie) => past(sql, BigInt(position).toString(), tie),
@@ -75,8 +75,8 @@ function serverZoneColumn(sql: string): TimeColumn {
     `UNIX_TIMESTAMP(${sql} - INTERVAL 1 DAY) + 86400`,
   ];
   const converted = convertedByServer(sql, `IF(FROM_UNIXTIME(${tomorrows}) = ${sql}, ${tomorrows}, ${yesterdays})`);
-  // Stamped by its text like any DATETIME, so that a change of `timezone` leaves past cancellations recognisable.
-  return { ...converted, stamp: sql, reading: converted.stamp, ...datetimePosition(sql) };
+  // Its stored time is its text, as for any DATETIME, so that a change of `timezone` leaves past cancellations recognisable.
+  return { ...converted, storedTime: sql, reading: converted.storedTime, ...datetimePosition(sql) };
 }
 
 function zonedColumn(sql: string, timezone: string): TimeColumn {
@@ -86,15 +86,15 @@ function zonedColumn(sql: string, timezone: string): TimeColumn {
     return textLiteral(formatWall(at + pick(...offsetsAround(zone, at))));
   };
   // The orders of a burst share their time, and parsing it is the dearest part of reading one.
-  let last: { stamp: string; instant: number | null } | undefined;
+  let last: { storedTime: string; instant: number | null } | undefined;
   return {
     sql,
-    stamp: sql,
-    instant(stamp) {
-      if (last?.stamp === stamp) return last.instant;
-      const wall = parseWall(stamp);
+    storedTime: sql,
+    instant(storedTime) {
+      if (last?.storedTime === storedTime) return last.instant;
+      const wall = parseWall(storedTime);
       // Some frameworks write the epoch or year 1 for "none".
-      last = { stamp, instant: wall > DAY ? instantOf(zone, wall) : null };
+      last = { storedTime, instant: wall > DAY ? instantOf(zone, wall) : null };
       return last.instant;
     },
     between: (from, to) => `${sql} BETWEEN ${wallTime(from - 1, Math.min)} AND ${wallTime(to, Math.max)}`,
@@ -103,13 +103,13 @@ function zonedColumn(sql: string, timezone: string): TimeColumn {
 }
 
 function convertedByServer(sql: string, seconds: string): Omit<TimeColumn, 'position' | 'past'> {
-  const stamp = `CEIL(${seconds} * 1000)`;
+  const storedTime = `CEIL(${seconds} * 1000)`;
   return {
     sql,
-    stamp,
+    storedTime,
     instant: (value) => (Number(value) > DAY ? Number(value) : null),
     between: (from, to) =>
-      `${sql} BETWEEN ${serverBound(from - 1, -1)} AND ${serverBound(to, 1)} AND ${stamp} BETWEEN ${from} AND ${to}`,
+      `${sql} BETWEEN ${serverBound(from - 1, -1)} AND ${serverBound(to, 1)} AND ${storedTime} BETWEEN ${from} AND ${to}`,
   };
 }
 

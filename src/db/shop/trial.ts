@@ -1,8 +1,7 @@
 /** What an UPDATE would do to one row, found by SELECT. */
 import type { Knex } from 'knex';
 import { assignmentsIn } from '../../lib/sql/assignments.ts';
-import { predicate } from '../../lib/sql/fragments.ts';
-import { identifier } from '../../lib/sql/literals.ts';
+import { identifier, predicate } from '../../lib/sql/literals.ts';
 import { jsonRow, select } from '../query.ts';
 import { columnNamed } from '../tables.ts';
 import type { Orders } from './orders.ts';

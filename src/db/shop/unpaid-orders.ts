@@ -1,17 +1,22 @@
 /** Unpaid orders by deadline. Plain reads: nothing here takes a lock. */
 import type { Knex } from 'knex';
-import { predicate } from '../../lib/sql/fragments.ts';
-import { identifier } from '../../lib/sql/literals.ts';
+import { identifier, predicate } from '../../lib/sql/literals.ts';
 import { badRowIn, type PlanRow, planOf, readSparing } from '../query.ts';
 import { SlowReader } from '../slow-reader.ts';
 import { indexesOf } from '../tables.ts';
-import { type DeadlineColumns, stampOf, type Timeouts } from './deadlines.ts';
+import { type DeadlineColumns, storedTimeOf, type Timeouts } from './deadlines.ts';
 import type { Orders } from './orders.ts';
 import { scanIndexes } from './scan-index.ts';
 
-export type UnpaidOrder = { id: string; stamp: string; deadline: number };
+export type UnpaidOrder = { id: string; storedTime: string; deadline: number };
 /** `time` is the order's own, before any timeout is added. */
-export type NewestOrder = { id: string; stamp: string; unpaid: boolean; time: number | null; deadline: number | null };
+export type NewestOrder = {
+  id: string;
+  storedTime: string;
+  unpaid: boolean;
+  time: number | null;
+  deadline: number | null;
+};
 /** Deadlines from `from` to `to`, both included. */
 export type Range = { from: number; to: number; timeouts: Timeouts };
 
@@ -95,7 +100,7 @@ export class UnpaidOrders {
       (await this.readEach(await this.idsIn(`FROM ${this.table} ORDER BY ${age} DESC LIMIT ${NEWEST_ROWS}`)));
     return rows.map((row) => ({
       id: keyed.type.read(row.id),
-      stamp: stampOf(row),
+      storedTime: storedTimeOf(row),
       unpaid: Number(row.unpaid) === 1,
       time: deadlines.timeOf(row),
       deadline: deadlines.of(row, timeouts),
@@ -193,7 +198,7 @@ export class UnpaidOrders {
     const orders: UnpaidOrder[] = [];
     for (const row of rows) {
       const deadline = deadlines.of(row, timeouts);
-      if (deadline !== null) orders.push({ id: keyed.type.read(row.id), stamp: stampOf(row), deadline });
+      if (deadline !== null) orders.push({ id: keyed.type.read(row.id), storedTime: storedTimeOf(row), deadline });
     }
     return orders;
   }

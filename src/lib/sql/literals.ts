@@ -14,3 +14,8 @@ export function identifier(name: string): string {
 export function textLiteral(text: string): string {
   return /^[\w .:+,"{}[\]-]*$/.test(text) ? `'${text}'` : `_utf8mb4 X'${Buffer.from(text).toString('hex')}'`;
 }
+
+/** Puts a fragment of the shop's in brackets. The line break ends a trailing comment, which would swallow the bracket. */
+export function predicate(fragment: string): string {
+  return `(${fragment}\n)`;
+}

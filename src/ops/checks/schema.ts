@@ -1,4 +1,5 @@
 /** What the schema does to a mapping that the server accepts. A failure here is a wrong result, and ends a start. */
+
 import { checkMovingTime } from '../../cancel/brakes/moving-time.ts';
 import { GIVEN_TWICE, rivalsOf } from '../../cancel/given-twice.ts';
 import { badRowIn, select } from '../../db/query.ts';
@@ -6,7 +7,7 @@ import { latestIds, latestOrders } from '../../db/shop/latest-orders.ts';
 import { compositeKeyAdvice } from '../../db/shop/locate.ts';
 import { writersOfTime } from '../../db/shop/time-writers.ts';
 import { primaryKeyOf } from '../../db/tables.ts';
-import { predicate } from '../../lib/sql/fragments.ts';
+import { predicate } from '../../lib/sql/literals.ts';
 import { isNow } from '../../lib/sql/trigger.ts';
 import { say } from '../../lib/words/text.ts';
 import { wrongUnit } from '../../schedule/doubts.ts';
@@ -24,7 +25,7 @@ async function checkTime(context: Context): Promise<Verdict[]> {
   const { config, journal, orders } = context;
   const { source, orders: mapping } = config;
   const latest = (await latestOrders(journal.db, orders).catch((error: unknown) => void badRowIn(error))) ?? [];
-  const times = latest.map(({ reading }) => orders.deadlines.timeOf({ stamp: reading || null, rule: null }));
+  const times = latest.map(({ reading }) => orders.deadlines.timeOf({ storedTime: reading || null, rule: null }));
   const ids = latest.map(({ id }) => id);
   const moving = await checkMovingTime(journal.db, context, ids);
   const wrong = wrongUnit(orders, times) ?? (moving.kind === 'harm' && moving.evidence);

@@ -1,9 +1,10 @@
 /** Each of the configuration's SQL fragments as a statement of its own, so that a fault can be pinned on its key. */
+
 import { outsideSteps } from '../../config/config.ts';
-import { forShare } from '../../db/connect.ts';
+import { forShare } from '../../db/dialect.ts';
 import type { KeyType } from '../../db/key-type.ts';
 import type { OrderSql } from '../../db/shop/order-sql.ts';
-import { predicate } from '../../lib/sql/fragments.ts';
+import { predicate } from '../../lib/sql/literals.ts';
 import { REDIS_COLUMNS } from '../../steps/redis.ts';
 import type { Context } from './check.ts';
 

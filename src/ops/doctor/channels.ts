@@ -1,7 +1,7 @@
 /** A wrong app, account or number reads like a trade that nobody opened. Only orders that were paid can show it. */
 
 import { openTrades } from '../../cancel/payment.ts';
-import type { Answer } from '../../channels/trades.ts';
+import type { TradeAnswer } from '../../channels/trades.ts';
 import { type BuiltInChannel, MAKERS } from '../../config/config.ts';
 import type { Order } from '../../db/shop/orders.ts';
 import { HttpClient } from '../../lib/http.ts';
@@ -35,12 +35,12 @@ export async function checkChannels(context: Context, latest: Order[], ask: bool
 }
 
 /** `orders` holds the answers about each paid order. */
-function judge({ path, accounts }: BuiltInChannel, orders: Answer<string>[][]): Verdict[] {
+function judge({ path, accounts }: BuiltInChannel, orders: TradeAnswer<string>[][]): Verdict[] {
   if (orders.length === 0) {
     const fix = 'Set orders.paid if it is missing, pay for one order, and run this again.';
     return [warning(`${path} has no recent paid order to ask about.`, fix)];
   }
-  const knows = ({ state }: Answer<string>): boolean => state !== 'not_found' && state !== 'failed';
+  const knows = ({ state }: TradeAnswer<string>): boolean => state !== 'not_found' && state !== 'failed';
   const all = counted(orders.length, 'recent paid order');
   return accounts.map(({ maker }) => {
     const name = `${MAKERS[maker]} (${path})`;

@@ -1,4 +1,4 @@
-import { ServerTooOld } from '../../db/connect.ts';
+import { ServerTooOld } from '../../db/first-contact.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { type Finding, failed, type Verdict } from '../checks/check.ts';
 

@@ -1,5 +1,5 @@
 /** How the worker's writes can still fail a transaction of the shop's. */
-import { isMariadb } from '../../db/connect.ts';
+import { isMariadb } from '../../db/dialect.ts';
 import { select } from '../../db/query.ts';
 import { indexesAtRisk } from '../../db/shop/index-entries.ts';
 import { identifier } from '../../lib/sql/literals.ts';

@@ -8,8 +8,7 @@ import { readNow, readSparing, select } from '../../db/query.ts';
 import type { Order, Orders } from '../../db/shop/orders.ts';
 import { assignmentsIn, namesIn } from '../../lib/sql/assignments.ts';
 import { CLOCKS } from '../../lib/sql/calls.ts';
-import { predicate } from '../../lib/sql/fragments.ts';
-import { identifier } from '../../lib/sql/literals.ts';
+import { identifier, predicate } from '../../lib/sql/literals.ts';
 import { is } from '../../lib/sql/tokens.ts';
 import type { JournalContext } from '../context.ts';
 
