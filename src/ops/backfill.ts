@@ -5,11 +5,10 @@
 
 import type { Outcome } from '../cancel/candidate.ts';
 import { withGuards } from '../cancel/guards.ts';
-import { cancellingSteps } from '../config/config.ts';
 import { recordAction } from '../db/journal/actions.ts';
 import { adopt, saveState } from '../db/journal/mapping-state.ts';
 import { migrate } from '../db/journal/migrate.ts';
-import { pausesOver, readPauses } from '../db/journal/pauses.ts';
+import { readPauses } from '../db/journal/pauses.ts';
 import { waitingWork } from '../db/journal/totals.ts';
 import { liveWorkers } from '../db/journal/workers.ts';
 import { badRowIn } from '../db/query.ts';
@@ -23,7 +22,7 @@ import { sleep } from '../lib/time/wait.ts';
 import type { Text } from '../lib/words/text.ts';
 import { createCommon, createRuntime } from '../observe/runtime.ts';
 import { Dispatcher } from '../schedule/dispatcher.ts';
-import { readAdoption } from './adoption.ts';
+import { type Adoption, readAdoption } from './adoption.ts';
 import { verifyMapping, verifyReads, verifyServer } from './checks/start.ts';
 import { iso, type ShopContext } from './context.ts';
 import { checkZone } from './doctor/zone.ts';
@@ -91,6 +90,7 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
   await verifyMapping(context);
   await migrate(config.database);
   await adopt(journal, config);
+  const adoption = await readAdoption(context);
   const range = await rangeOf(context, options.since);
   const backlog = await backlogIn(context, range);
   // Recorded first, so that a run which is killed has left its mark too.
@@ -115,14 +115,13 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
 
   async function run(): Promise<string | null> {
     options.onProgress?.(backlog, tally);
-    const held =
-      (await holdOf(context, await readAdoption(context))) ??
-      (await obstacleTo(context, stop)) ??
-      (await wrongZone(context));
-    if (held) return held;
+    let zoneChecked = false;
     for await (const page of new UnpaidOrders(journal.db, orders).pages(range)) {
       for (const some of chunksOf(page, size)) {
-        const obstacle = await obstacleTo(context, stop);
+        let obstacle = await obstacleTo(context, adoption, stop);
+        // Only now is Redis known to answer, and the zone is checked against its keys.
+        if (!zoneChecked) obstacle ??= await wrongZone(context);
+        zoneChecked = true;
         if (obstacle) return obstacle;
         const started = performance.now();
         await Promise.all(some.map(({ id }) => cancelOne(id)));
@@ -164,14 +163,14 @@ async function wrongZone(context: ShopContext): Promise<string | undefined> {
   return level === 'failed' ? `${message} ${fix}` : undefined;
 }
 
-/** Also waits while the workers have much of what it has handed them still to do. */
-async function obstacleTo({ config, journal, redis }: ShopContext, stop: AbortSignal): Promise<string | undefined> {
+/** Why the next group must not go. While the workers are far behind with what they have been handed, this waits. */
+async function obstacleTo(context: ShopContext, adoption: Adoption, stop: AbortSignal): Promise<string | undefined> {
+  const { config, journal, redis } = context;
   for (;;) {
     if (stop.aborted) return 'It was interrupted.';
+    const held = await holdOf(context, adoption);
+    if (held) return held;
     const paused = (await readPauses(journal)).map(({ step }) => step);
-    if ((await pausesOver(journal, cancellingSteps(config))).length > 0) {
-      return 'Cancelling is paused. See `order-timeout status`.';
-    }
     const waiting = (await liveWorkers(journal)).length > 0 ? await waitingWork(journal) : [];
     if (!waiting.some(({ step, state, count }) => state === 'open' && count > MAX_WAITING && !paused.includes(step)))
       break;

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { migrate } from '../../src/db/journal/migrate.ts';
 import { type BackfillOptions, backfill, countBacklog } from '../../src/ops/backfill.ts';
 import { UsageError } from '../../src/ops/context.ts';
@@ -9,10 +9,12 @@ import { parseSince } from '../../src/ops/since.ts';
 import { COMMAND } from '../support/sandbox.ts';
 import { ownRedis } from '../support/servers.ts';
 import { ORDERS, RELEASE_STOCK, startShop } from '../support/shop.ts';
+import { told } from '../support/small-shop.ts';
 import { until } from '../support/until.ts';
 
 const DAY = 86_400_000;
 const OLD = { dueIn: -DAY };
+const FROM_CREATION = { ...ORDERS, deadline: undefined, timeoutFrom: 'expires_at', timeout: '15m' };
 const YES: BackfillOptions = { source: 'test', stop: new AbortController().signal };
 
 test('before any start it cancels the old orders once, and leaves the others', async (t) => {
@@ -75,6 +77,51 @@ test('a pause, keys that contradict the mapping, and a Redis that is away each s
 
   expect(await shop.count('UNPAID')).toBe(5);
   expect(await shop.value('SELECT COUNT(*) FROM order_timeout_journal')).toBe(0);
+});
+
+test.for([
+  ['keys that live an hour longer than the deadline', ORDERS, { dueIn: 900_000, key: 4_500_000 }],
+  ['pre-orders, whose time to pay begins tomorrow', FROM_CREATION, { dueIn: DAY }],
+  ['a zone that makes deadlines later', { ...ORDERS, timezone: '-08:00' }, { dueIn: 900_000, key: true }],
+] as const)('doctor only warns of %s, and it goes on', async ([, orders, fresh], t) => {
+  const shop = await startShop(t, { config: { orders } });
+  await shop.addOrder(OLD);
+  await shop.addOrders(3, fresh);
+
+  expect(await told(shop)).toMatch(/warning time zone/);
+  expect(await backfill(await shop.context(), YES)).toMatchObject({ cancelled: 1, stopped: null });
+});
+
+test('a zone in which new orders look hours old stops it', async (t) => {
+  const shop = await startShop(t, { config: { orders: { ...FROM_CREATION, timezone: '+01:00' } } });
+  await shop.addOrder({ dueIn: -300_000 });
+  await shop.addOrder({ dueIn: 0, key: 900_000 });
+
+  expect(await backfill(await shop.context(), YES)).toMatchObject({
+    cancelled: 0,
+    stopped: expect.stringContaining('seems to be "+00:00"'),
+  });
+});
+
+test('keys that outlive the deadlines of a quiet shop stop it, until a new order agrees with the mapping', async (t) => {
+  const shop = await startShop(t);
+  await shop.addOrder(OLD);
+  await shop.addOrder({ dueIn: -1_800_000, key: 1_800_000 });
+  const context = await shop.context();
+
+  expect(await backfill(context, YES)).toMatchObject({ cancelled: 0, stopped: expect.stringContaining('Place an') });
+  await shop.addOrder({ dueIn: 900_000, key: 4_500_000 });
+  expect(await backfill(context, YES)).toMatchObject({ cancelled: 1, keyLive: 1, stopped: null });
+});
+
+test('it looks for obstacles once before each group', async (t) => {
+  const shop = await startShop(t);
+  await shop.addOrder(OLD);
+  const context = await shop.context();
+  const ping = vi.spyOn(context.redis, 'ping');
+
+  expect(await backfill(context, YES)).toMatchObject({ cancelled: 1 });
+  expect(ping).toHaveBeenCalledOnce();
 });
 
 test('an order that the shop holds is tried again, and left for another run if it stays held', async (t) => {

@@ -144,7 +144,7 @@ test('the statements that it prints for missing indexes and privileges put them 
 
 test.for([
   ['+08:00', /failed time zone: Timeout keys end 8h after .* "\+00:00"/],
-  ['-08:00', /failed time zone: Timeout keys end 8h before .* "\+00:00"/],
+  ['-08:00', /warning time zone: Timeout keys end 8h before .* "\+00:00"/],
 ] as const)('live keys show that the zone %s is eight hours wrong', async ([timezone, named], t) => {
   const shop = await startShop(t);
   await shop.addOrders(3, FRESH);
@@ -154,7 +154,7 @@ test.for([
 
 test.for([
   ['+08:00', /warning time zone: .* is 8h ago.* early.* "\+00:00"/],
-  ['-08:00', /failed time zone: .* is 8h in the future.* "\+00:00"/],
+  ['-08:00', /warning time zone: .* is 8h in the future.* "\+00:00"/],
 ] as const)('without keys, the newest order shows that the zone %s is wrong', async ([timezone, named], t) => {
   const shop = await startShop(t);
   await shop.addOrder({ dueIn: 0 });

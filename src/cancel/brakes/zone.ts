@@ -12,7 +12,7 @@ const WIDEST = 26 * HOUR;
 /** For the shop's clock, and for a checkout that is slow to commit. */
 const SLACK = 20 * SECOND;
 /** A deadline does not tell when its order was placed. One that is less overdue may have come through a slow queue. */
-const LONG_OVERDUE = 10 * MINUTE;
+export const LONG_OVERDUE = 10 * MINUTE;
 const SCANS = 3;
 
 /**

@@ -1,8 +1,8 @@
 /**
- * Whether the time column is read as the shop means it. Live keys can prove that either way, and so can an order from
- * the future. An order that merely looks old may come from a quiet shop, so that is only a warning.
+ * Whether the time column is read in the zone that the shop writes in. The rule is the worker's: one order that agrees
+ * shows that the mapping is not wrong, and an error that makes deadlines later only warns.
  */
-
+import { LONG_OVERDUE } from '../../cancel/brakes/zone.ts';
 import { select } from '../../db/query.ts';
 import type { Order } from '../../db/shop/orders.ts';
 import type { RedisClient } from '../../lib/redis/connect.ts';
@@ -22,36 +22,56 @@ const AGAIN = 'Place an order, and run this again at once.';
 
 export async function checkZone(context: Context & { redis?: RedisClient }, latest: Order[]): Promise<Verdict> {
   const { config, orders, redis } = context;
+  const { time } = orders.deadlines;
   const unreadable = await checkMissingTimes(context, latest);
   if (unreadable) return unreadable;
-  const instants = latest.flatMap(({ reading }) => (reading && orders.deadlines.time.instant(reading)) || []);
-  const now = latest[0]?.readAt;
-  if (now === undefined || instants.length === 0) return warning('There is no order to check it on.', AGAIN);
+  const dated = latest.flatMap(({ reading, unpaid, readAt }) => {
+    const instant = reading && time.instant(reading);
+    return instant ? { unpaid, readAt, age: readAt - instant } : [];
+  });
+  const [newest] = dated;
+  if (!newest) return warning('There is no order to check it on.', AGAIN);
 
-  const keys = redis && (await measureKeyGap({ redis, config }, latest, now));
-  const created = config.orders.time.key === 'timeoutFrom';
-  const ahead = (created ? Math.max(...instants) : (instants[0] ?? now)) - now;
-  if (keys?.gap) return keyVerdict(context, keys, created ? -ahead : Number.POSITIVE_INFINITY);
-
-  const size = formatDuration(Math.round(Math.abs(ahead) / MINUTE) * MINUTE || Math.abs(ahead));
-  const newest = `The newest order's ${orders.deadlines.time.name} is ${size} ${ahead > 0 ? 'in the future' : 'ago'}`;
-  if (created && ahead > TOLERANCE) {
-    const fix = await zoneFix(context, Math.ceil((ahead - TOLERANCE) / HALF_HOUR) * HALF_HOUR);
-    return failed(
-      `${newest}, so orders would be cancelled late.`,
-      fix ?? "Check the shop's clock and orders.timeoutFrom.",
+  const placed = config.orders.time.key === 'timeoutFrom';
+  const keys = redis && (await measureKeyGap({ redis, config }, latest, newest.readAt));
+  if (keys?.gap) {
+    // If the zone were wrong by that gap, every order would look at least that old, or long overdue.
+    const agrees = dated.some(({ unpaid, age }) =>
+      placed ? age < keys.gap - TOLERANCE : unpaid && age <= LONG_OVERDUE,
     );
+    return keyVerdict(context, keys, agrees);
   }
   if (keys && keys.count >= ENOUGH_KEYS)
     return ok(`${counted(keys.count, 'live key')} agree with their orders' deadlines.`);
-  if (orders.deadlines.time.type !== 'datetime' || Math.abs(ahead) < HOUR - 5 * MINUTE) return ok(`${newest}.`);
 
-  const fix = await zoneFix(context, Math.round(ahead / HOUR) * HOUR);
-  const effect = ahead > 0 ? 'late' : 'early';
+  // Without keys, an order that looks old may come from a quiet shop, and one from the future may be a pre-order.
+  const { age } = newest;
+  const size = formatDuration(Math.round(Math.abs(age) / MINUTE) * MINUTE || Math.abs(age));
+  const seen = `The newest order's ${time.name} is ${size} ${age < 0 ? 'in the future' : 'ago'}.`;
+  const odd = (placed && age < -TOLERANCE) || (time.type === 'datetime' && Math.abs(age) >= HOUR - 5 * MINUTE);
+  if (!odd) return ok(seen);
+  const fix = await zoneFix(context, -roundTo(placed ? HALF_HOUR : HOUR, age));
   return warning(
-    `${newest}. If that is not so, the zone is wrong, and orders would be cancelled ${effect}.`,
+    `${seen} If that is not so, the zone is wrong, and orders would be cancelled ${age < 0 ? 'late' : 'early'}.`,
     fix ? `${AGAIN} If this stays: ${fix}` : AGAIN,
   );
+}
+
+/** It fails only if the keys outlive the deadlines by what could be a zone's offset, and no order `agrees`. */
+async function keyVerdict(context: Context, keys: KeyGap, agrees: boolean): Promise<Verdict> {
+  const { title, detail } = tell({ kind: 'key-gap', ...keys });
+  const error = roundTo(HALF_HOUR, keys.gap);
+  const likeZone = Math.abs(error) >= HOUR && Math.abs(keys.gap - error) < 2 * TOLERANCE;
+  const fix = likeZone && (await zoneFix(context, -error));
+  if (fix && error > 0 && !agrees)
+    return failed(`${title}. ${detail}`, `${fix} If the keys are meant to live that much longer: ${AGAIN}`);
+  const advice =
+    "Unless the shop means that, or has just changed its timeout, make the keys' TTL and the deadline agree.";
+  return warning(`${title}. ${detail}`, `${advice} ${fix ? `If the TTL is right: ${fix}` : 'Check orders.timeout.'}`);
+}
+
+function roundTo(unit: number, ms: number): number {
+  return Math.round(ms / unit) * unit;
 }
 
 /** An order without a time is never cancelled, which a shop may mean for some orders, but hardly for all. */
@@ -73,18 +93,6 @@ async function checkMissingTimes({ journal, orders }: Context, latest: Order[]):
   return all ? warning(message, `Check orders.${orders.mapping.time.key}.`) : undefined;
 }
 
-/** `age` is how old the newest order looks, where its time is that of its placing. */
-async function keyVerdict(context: Context, keys: KeyGap, age: number): Promise<Verdict> {
-  const { title, detail } = tell({ kind: 'key-gap', ...keys });
-  const shift = -Math.round(keys.gap / HALF_HOUR) * HALF_HOUR;
-  // A timeout that has just been shortened leaves such keys too, but its orders do not look that old.
-  const fits = Math.abs(shift) >= HOUR && Math.abs(keys.gap + shift) < 2 * TOLERANCE && age + shift > -TOLERANCE;
-  const byZone = fits && (await zoneFix(context, shift));
-  const fix =
-    "Unless the timeout has just changed, make the keys' TTL and the deadline agree: check orders.timeout and orders.timezone.";
-  return byZone ? failed(`${title}. ${detail}`, byZone) : warning(`${title}. ${detail}`, fix);
-}
-
 /** The setting that reads the column `shift` earlier, if there is such a zone. The connection runs in the present one. */
 async function zoneFix({ journal, orders }: Context, shift: number): Promise<string | undefined> {
   const [row] = await select<{ minutes: string }>(
@@ -92,6 +100,7 @@ async function zoneFix({ journal, orders }: Context, shift: number): Promise<str
     'SELECT TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), NOW()) AS minutes',
   );
   const offset = Number(row?.minutes) * MINUTE + shift;
-  if (orders.deadlines.time.type !== 'datetime' || offset < -12 * HOUR || offset > 14 * HOUR) return undefined;
+  if (orders.deadlines.time.type !== 'datetime' || shift === 0 || offset < -12 * HOUR || offset > 14 * HOUR)
+    return undefined;
   return `Set orders.timezone to the shop's zone, which seems to be "${formatOffset(offset)}".`;
 }
