@@ -12,8 +12,9 @@ import {
 } from '../db/journal/dead-letters.ts';
 import { type Entry, traceId } from '../db/journal/entries.ts';
 import type { Journal } from '../db/journal/journal.ts';
-import { NAMED_ORDERS, readState } from '../db/journal/mapping-state.ts';
+import { NAMED_ORDERS } from '../db/journal/mapping-state.ts';
 import { moveProbe } from '../db/journal/pauses.ts';
+import { readNow } from '../db/query.ts';
 import type { FailureClass } from '../lib/failure.ts';
 import { paged } from '../lib/lists.ts';
 import { sayStored, type Text } from '../lib/words/text.ts';
@@ -79,66 +80,63 @@ export async function historyOf(
   };
 }
 
-/** Makes letters due, oldest first, and returns. Workers recheck each order like at any attempt. `questions` were left. */
+/** Makes letters due, oldest first. Workers recheck each order as at any attempt. `questions` were left for a person. */
 export async function replay(
   { journal }: JournalContext,
   filter: LetterFilter,
   source: Text,
 ): Promise<{ replayed: number; questions?: number }> {
-  let replayed = 0;
-  let from: number | undefined;
   const named = (filter.ids ?? filter.orderId ?? filter.reason) !== undefined;
-  let questions = 0;
-  const sample = new Sample();
-  for await (const letters of pagesOf(journal, filter)) {
-    const ids = sample.idsOf(
-      letters.filter(({ reason }) => named || !Object.values<string>(QUESTIONS).includes(String(reason))),
-    );
-    questions += letters.length - ids.length;
-    if (ids.length === 0) continue;
-    from ??= (await readState(journal)).now;
-    replayed += await reviveLetters(journal, ids, from + replayed * REPLAY_SPACING_MS, REPLAY_SPACING_MS);
-  }
+  const from = await readNow(journal.db);
+  const { changed, left } = await changeLetters(journal, filter, {
+    record: { source, action: 'replay' },
+    takes: ({ reason }) => named || !Object.values<string | null>(QUESTIONS).includes(reason),
+    change: (ids, before) => reviveLetters(journal, ids, from + before * REPLAY_SPACING_MS, REPLAY_SPACING_MS),
+  });
   await moveProbe(journal, filter.step === undefined ? {} : { step: filter.step }, 0);
-  if (replayed > 0) await recordAction(journal, { source, action: 'replay', detail: sample.describe(replayed) });
-  return { replayed, ...(questions > 0 && { questions }) };
+  return { replayed: changed, ...(left > 0 && { questions: left }) };
 }
 
 /** Closes letters for good. An order whose cancellation is ignored stays unpaid, and is not picked up again. */
 export async function ignore(
-  { journal }: JournalContext,
+  context: JournalContext,
   filter: LetterFilter,
   source: Text,
 ): Promise<{ ignored: number; stillUnpaid?: number }> {
-  let ignored = 0;
-  const sample = new Sample();
-  for await (const letters of pagesOf(journal, filter)) ignored += await ignoreLetters(journal, sample.idsOf(letters));
-  if (ignored > 0) await recordAction(journal, { source, action: 'ignore', detail: sample.describe(ignored) });
-  return { ignored, ...(sample.unpaid > 0 && { stillUnpaid: sample.unpaid }) };
+  const { changed, unpaid } = await changeLetters(context.journal, filter, {
+    record: { source, action: 'ignore' },
+    change: (ids) => ignoreLetters(context.journal, ids),
+  });
+  return { ignored: changed, ...(unpaid > 0 && { stillUnpaid: unpaid }) };
 }
 
-function pagesOf(journal: Journal, filter: LetterFilter): AsyncGenerator<Entry[]> {
-  return paged<Entry>(MAX_PAGE, (last) => listLetters(journal, filter, last?.id ?? 0, MAX_PAGE));
-}
+type LetterAction = {
+  record: { source: Text; action: 'replay' | 'ignore' };
+  takes?: (letter: Entry) => boolean;
+  /** `before` is how many the earlier pages have changed. */
+  change: (ids: number[], before: number) => Promise<number>;
+};
 
-/** What the record of an action says about its letters. */
-class Sample {
-  unpaid = 0;
-  private readonly steps = new Set<string>();
-  private readonly orderIds: string[] = [];
-
-  idsOf(letters: Entry[]): number[] {
-    for (const { step, orderId, waitsAt, reason } of letters) {
-      this.steps.add(step ?? waitsAt);
-      if (this.orderIds.length < NAMED_ORDERS) this.orderIds.push(orderId);
-      if (holdsStock({ waitsAt, reason })) this.unpaid++;
-    }
-    return idsOf(letters);
+/** Goes page by page, and records the action. `left` were not taken, and `unpaid` are of orders that hold their stock. */
+async function changeLetters(
+  journal: Journal,
+  filter: LetterFilter,
+  { record, takes = () => true, change }: LetterAction,
+): Promise<Record<'changed' | 'left' | 'unpaid', number>> {
+  const counts = { changed: 0, left: 0, unpaid: 0 };
+  const steps = new Set<string>();
+  const orderIds: string[] = [];
+  for await (const page of paged<Entry>(MAX_PAGE, (last) => listLetters(journal, filter, last?.id ?? 0, MAX_PAGE))) {
+    const letters = page.filter(takes);
+    if (letters.length > 0) counts.changed += await change(idsOf(letters), counts.changed);
+    counts.left += page.length - letters.length;
+    counts.unpaid += letters.filter(holdsStock).length;
+    for (const { step, waitsAt } of letters) steps.add(step ?? waitsAt);
+    orderIds.push(...letters.slice(0, NAMED_ORDERS - orderIds.length).map(({ orderId }) => orderId));
   }
-
-  describe(count: number): Text {
-    return { code: 'orders at steps', orderIds: this.orderIds, count, steps: [...this.steps] };
-  }
+  const detail: Text = { code: 'orders at steps', orderIds, count: counts.changed, steps: [...steps] };
+  if (counts.changed > 0) await recordAction(journal, { ...record, detail });
+  return counts;
 }
 
 function letterOf({ journal: { name }, words }: JournalContext, entry: Entry): Letter {
