@@ -31,7 +31,8 @@ export class Sequence {
   /** Whether it will find no row that it could not have found before the first write. */
   foresees(write: Footprint): boolean {
     const earlier = this.writes.slice(0, this.writes.indexOf(write)).flatMap((one) => this.alterationsBy(one));
-    const affected = write.reads.some((read) => earlier.some((alteration) => affects(alteration, read)));
+    const changes = [...earlier, ...this.cascadesOf(write)];
+    const affected = write.reads.some((read) => changes.some((alteration) => affects(alteration, read)));
     return !affected && !this.runsInStep(write) && findsNoMore(write);
   }
 
@@ -66,12 +67,16 @@ export class Sequence {
   }
 
   private alterationsBy(write: Footprint): Alteration[] {
-    const deleted = ['DELETE', 'REPLACE'].includes(write.statement.verb) ? write.written : [];
     // Nothing tells whose rows a trigger or a routine changes.
     const unowned = programsReached([write], this.code)
       .flatMap(({ events, table, sets }) => (table && sets.length > 0 ? [...events, { table, columns: sets }] : events))
       .map(({ table, columns }) => ({ name: table, columns, ownedBy: [] }));
-    return [...write.written, ...deleted.flatMap((rows) => cascadesFrom(rows, this.code.cascades)), ...unowned];
+    return [...write.written, ...this.cascadesOf(write), ...unowned];
+  }
+
+  private cascadesOf({ statement, written }: Footprint): Alteration[] {
+    const deleted = ['DELETE', 'REPLACE'].includes(statement.verb) ? written : [];
+    return deleted.flatMap((rows) => cascadesFrom(rows, this.code.cascades));
   }
 }
 

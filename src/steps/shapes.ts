@@ -1,10 +1,11 @@
 /** The shapes of statement that are known to be safe for a group. Any other costs speed, and nothing else. */
+
 import { type Footprint, rereads, type Written } from '../db/shop/footprint.ts';
 import { columnNamed, type Table } from '../db/tables.ts';
-import { namesIn } from '../lib/sql/assignments.ts';
 import { isPlain } from '../lib/sql/calls.ts';
 import { requirementsOf } from '../lib/sql/conditions.ts';
 import { calledBy, orderColumnOf } from '../lib/sql/reads.ts';
+import { isSubquery } from '../lib/sql/statement.ts';
 import { flatten, is, type Token } from '../lib/sql/tokens.ts';
 
 /**
@@ -36,16 +37,18 @@ function isRepeatable({ statement }: Footprint, target: Written, tables: (Table 
   return !movesOwner && !values.some((token) => token.name && varies(token));
 }
 
-/** Whether its runs for other orders leave it no row that it could not have found before them. */
-export function findsNoMore({ statement, written }: Footprint): boolean {
+/**
+ * Whether its runs for other orders leave it no row that it could not have found before them. That holds if the columns
+ * which it changes play no part in finding rows, except in tests such as `used > 0`: a changed row passed those before.
+ */
+export function findsNoMore({ statement: { from, where, tail, tables }, written }: Footprint): boolean {
   const changed = written.flatMap(({ columns = [] }) => columns);
-  const conditions = [statement.where, ...statement.tables.map(({ on }) => on)];
-  const tests = conditions
+  const againstConstant = [where, ...tables.map(({ on }) => on)]
     .flatMap(requirementsOf)
-    .filter((test) => namesIn(test).some((name) => changed.includes(name)));
-  // A row that it has changed passed a test against a constant before.
-  const constant = ([, , value, more]: Token[]): boolean => !more && ['number', 'string'].includes(String(value?.kind));
-  const unseen = statement.from.some((token) => is(token, 'USING', 'NATURAL', 'LEFT', 'RIGHT'));
-  const reorders = namesIn(statement.tail).some((name) => changed.includes(name));
-  return !unseen && !reorders && tests.every(constant);
+    .flatMap(([column, , value, more]) =>
+      !more && (value?.kind === 'number' || value?.kind === 'string') ? column : [],
+    );
+  const mentions = flatten([...from, ...where, ...tail]).filter(({ name }) => changed.includes(name));
+  const otherJoins = flatten(from, isSubquery).some((token) => is(token, 'USING', 'NATURAL', 'LEFT', 'RIGHT'));
+  return !otherJoins && mentions.every((token) => againstConstant.includes(token));
 }

@@ -146,12 +146,13 @@ export class SqlStatement {
   ): Promise<number> {
     if (known?.length === 0) return 0;
     // The one row that it has found before will do, unless that no longer matches.
-    if (known?.length === 1 && !this.serverLocks && (await this.applyTo(trx, ids, [known]))) return 1;
+    const holdsOne = known?.length === 1 && known.every((row) => locks.stateOf(row) === 'held');
+    if (holdsOne && !this.serverLocks && (await this.applyTo(trx, ids, [known]))) return 1;
     const limited = isLimited(this.statement);
     const rows = await selectBounded(trx, this.lockingQuery(ids, readLocks) + (limited ? '' : ROW_LIMIT));
     if (rows.length === 0) return 0;
     const matches = rows.map((row) => this.matchIn(row));
-    await locks.takeAll(matches.flat().filter((target) => target !== undefined));
+    await locks.retakeMissing(matches.flat().filter((target) => target !== undefined));
     const matched = await this.applyTo(trx, ids, matches);
     // A row that changed before it was locked would have given its place under a LIMIT to another.
     if (limited && matched < rows.length) throw new Busy([]);

@@ -154,6 +154,35 @@ test.for([
   expect(await shop.value('SELECT GROUP_CONCAT(used ORDER BY id) FROM coupons')).toBe(left);
 });
 
+const EARN = 'SET points = points + 10';
+
+test.for([
+  ['a sum', `UPDATE member ${EARN} WHERE (points + 10 - 10 * :id) >= 0`, '(1, 0), (2, 10)', '20,30'],
+  [
+    'the ON of a subquery',
+    `UPDATE member JOIN (SELECT id AS n FROM orders WHERE id = :id) o ON points >= 10 * (n - 1) ${EARN}`,
+    '(1, 0)',
+    '20',
+  ],
+  [
+    'a cascade',
+    'DELETE FROM member WHERE id = :id AND NOT EXISTS (SELECT 1 FROM referral WHERE invited = :id)',
+    '(1, 0), (2, 0), (3, 7)',
+    '7',
+  ],
+])('a statement finds the row that its run for the order before has made match, through %s', async (row, t) => {
+  const [, sql, members, left] = row;
+  const shop = await startShop(t, { config: { steps: [{ name: 'member', sql }] } });
+  const ids = await shop.addOrders(2);
+  await shop.query(`CREATE TABLE member (id INT PRIMARY KEY, points INT); INSERT INTO member VALUES ${members};
+    CREATE TABLE referral (inviter INT, invited INT, FOREIGN KEY (inviter) REFERENCES member (id) ON DELETE CASCADE);
+    INSERT INTO referral VALUES (1, 2)`);
+
+  await (await openCore(shop)).cancel(ids);
+
+  expect(await shop.value('SELECT GROUP_CONCAT(points ORDER BY id) FROM member')).toBe(left);
+});
+
 test('a query that sums over orders credits each with its own', async (t) => {
   const from = `SELECT MIN(order_id) AS order_id, sku_id AS target, SUM(quantity) AS amount FROM order_lines
     WHERE order_id IN (:ids) GROUP BY sku_id`;

@@ -1,5 +1,8 @@
 /** What the transaction locks, and that it waits for none of it. */
+
 import { expect, test } from 'vitest';
+import { readNeeds, targetsOf, writeShop } from '../../src/cancel/writes.ts';
+import { Locks } from '../../src/db/shop/targets.ts';
 import { openCore } from '../support/core.ts';
 import { ORDERS, RELEASE_STOCK, startShop } from '../support/shop.ts';
 
@@ -119,3 +122,36 @@ test('a row that a statement comes to need only after the writes before it is no
   expect(await shop.query('SELECT id FROM coupons WHERE used = 1')).toEqual([{ id: 2 }]);
   expect(await shop.faults()).toEqual([]);
 });
+
+test.for([
+  ['has not committed', false, 'written'],
+  ['has committed and locked', true, 'Busy'],
+] as const)(
+  'a row that was gone when the group took its targets is not waited for, if the shop %s it anew',
+  async (row, t) => {
+    const [, committed, outcome] = row;
+    const sql = 'UPDATE coupons SET used = 0 WHERE order_id = :id';
+    const shop = await startShop(t, { config: { steps: [{ name: 'coupon', sql }] } });
+    const ids = [String(await shop.addOrder())];
+    const insert = 'INSERT INTO coupons SELECT 1, 1, 1';
+    await shop.query(`CREATE TABLE coupons (${KEYED}); ${insert}`);
+    const core = await openCore(shop);
+
+    const writing = core.journal.db.transaction(async (trx) => {
+      const [needs, locks] = [await readNeeds(trx, core, ids), new Locks(trx)];
+      await shop.query('DELETE FROM coupons');
+      await locks.take(targetsOf(needs, ids[0]));
+      if (committed) await shop.query(insert);
+      await shop.hold(committed ? 'SELECT * FROM coupons FOR UPDATE' : insert);
+      return writeShop(trx, core, ids, { needs, locks });
+    });
+
+    // A wait would end in the server's time-out, which is a plain Failure.
+    expect(
+      await writing.then(
+        () => 'written',
+        (error) => error.constructor.name,
+      ),
+    ).toBe(outcome);
+  },
+);

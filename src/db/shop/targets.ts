@@ -139,7 +139,7 @@ export class Locks {
     }
   }
 
-  /** For targets that a write of this transaction may have added since. Throws if one is busy. */
+  /** For targets whose rows may have been added since. Throws if one is busy. */
   async retakeMissing(targets: Target[]): Promise<void> {
     for (const target of targets)
       if (this.stateOf(target) === 'missing') this.known.get(target.table)?.delete(target.key);
