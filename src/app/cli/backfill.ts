@@ -1,43 +1,30 @@
-import type { Command } from 'commander';
-import { redactor } from '../../lib/secrets.ts';
 import { SECOND } from '../../lib/time/units.ts';
-import { counted, shellWord } from '../../lib/wording.ts';
-import type { Backfill, Backlog, Tally } from '../../ops/backfill.ts';
+import { counted, number, shellWord } from '../../lib/wording.ts';
+import { type Backfill, type Backlog, backfill, countBacklog, type Tally } from '../../ops/backfill.ts';
 import type { ShopContext } from '../../ops/context.ts';
-import { JSON_OPTION, plain, report } from './output.ts';
-import { commandSource, withShop } from './session.ts';
+import { type Lines, plain } from './output.ts';
+import { onlyOne, type Session, SOURCE, withShop } from './session.ts';
 
-type Options = { since?: string; yes?: boolean };
-
-export function addBackfillCommand(program: Command): void {
-  program
-    .command('backfill')
-    .description("count the unpaid orders that were due before the worker's first start, or cancel them")
-    .option('--since <date or duration>', 'only deadlines since then, such as 2025-01-31 or 30d')
-    .option('--yes', 'cancel them')
-    .addOption(JSON_OPTION)
-    .action(({ since, yes }: Options, command: Command) =>
-      withShop(command, (context) => (yes ? cancelThem : countThem)(command, context, since), { migrated: false }),
-    );
+export async function runBackfill(session: Session, { since, yes }: { since?: string; yes?: boolean }): Promise<void> {
+  const work = yes ? cancelThem : countThem;
+  await withShop(onlyOne(await session.configs()), (context) => work(session, context, since), { migrated: false });
 }
 
-async function countThem(command: Command, context: ShopContext, since?: string): Promise<void> {
-  const { countBacklog } = await import('../../ops/backfill.ts');
-  report(command, await countBacklog(context, since), (backlog) => [
+async function countThem(session: Session, context: ShopContext, since?: string): Promise<void> {
+  session.report(await countBacklog(context, since), (backlog) => [
     found(backlog),
     backlog.count > 0 &&
       `Nothing was changed. To cancel: order-timeout backfill${since ? ` --since ${shellWord(since)}` : ''} --yes`,
   ]);
 }
 
-async function cancelThem(command: Command, context: ShopContext, since?: string): Promise<void> {
-  const { backfill } = await import('../../ops/backfill.ts');
+async function cancelThem(session: Session, context: ShopContext, since?: string): Promise<void> {
   const stopping = new AbortController();
   // The same signal again ends the process at once, which MySQL answers by rolling the group back.
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
-  const options = { since, source: commandSource(), stop: stopping.signal, onProgress: progressPrinter() };
+  const options = { since, source: SOURCE, stop: stopping.signal, onProgress: progressPrinter() };
   const result = await backfill(context, options).finally(() => process.stderr.isTTY && console.error());
-  report(command, { ...result, stopped: result.stopped && redactor(context.config.secrets)(result.stopped) }, summary);
+  session.report({ ...result, stopped: result.stopped && session.redact(result.stopped) }, summary);
   if (result.stopped !== null || result.busy + result.unreadable > 0) process.exitCode = 1;
 }
 
@@ -55,12 +42,12 @@ function progressPrinter(): (backlog: Backlog, tally: Tally) => void {
     if (done < backlog.count && performance.now() - printedAt < (isTTY ? SECOND / 10 : 5 * SECOND)) return;
     printedAt = performance.now();
     const percent = Math.floor((100 * done) / Math.max(backlog.count, done));
-    const line = `${done.toLocaleString('en-US')} of ${counted(backlog.count, 'order')} (${percent}%)`;
+    const line = `${number(done)} of ${counted(backlog.count, 'order')} (${percent}%)`;
     process.stderr.write(isTTY ? `\r${line}` : `${line}\n`);
   };
 }
 
-function summary(result: Backfill): (string | false)[] {
+function summary(result: Backfill): Lines {
   const { cancelled, handedOver, skipped, keyLive, busy, unreadable, stopped, waiting, workers } = result;
   const line = (count: number, text: string): string | false => count > 0 && `${counted(count, 'order')} ${text}`;
   const steps = Object.entries(waiting).map(([step, count]) => `${counted(count, 'order')} at ${plain(step)}`);

@@ -1,42 +1,34 @@
-import type { Command } from 'commander';
 import type { Config } from '../../config/config.ts';
 import { counted } from '../../lib/wording.ts';
+import { audienceOf } from '../../observe/alerts/robots.ts';
 import type { Finding } from '../../ops/checks/check.ts';
-import type { Diagnosis } from '../../ops/doctor/doctor.ts';
-import { JSON_OPTION, plain, styled } from './output.ts';
+import { type Diagnosis, doctor } from '../../ops/doctor/doctor.ts';
+import { plain, styled } from './output.ts';
+import type { Session } from './session.ts';
 import { reportEach } from './several.ts';
 
 const COLOURS = { ok: 'green', warning: 'yellow', failed: 'red' } as const;
 const LEVEL_WIDTH = 9;
 const CHECK_WIDTH = 'late payments'.length + 2;
 
-export function addDoctorCommand(program: Command): void {
-  program
-    .command('doctor')
-    .description("check the servers and the configuration, changing nothing of the shop's")
-    .option('--send-alert', 'also send each robot a test alert')
-    .option('--ask-channels', 'also ask each built-in payment channel about recent paid orders')
-    .addOption(JSON_OPTION)
-    .action(async (options: { sendAlert?: boolean; askChannels?: boolean }, command: Command) => {
-      const { audienceOf } = await import('../../observe/alerts/robots.ts');
-      const { doctor } = await import('../../ops/doctor/doctor.ts');
-      const tried = new Set<string>();
-      async function run(config: Config): Promise<Diagnosis> {
-        const sendAlert = options.sendAlert && !tried.has(audienceOf(config));
-        tried.add(audienceOf(config));
-        const diagnosis = await doctor(config, { sendAlert, askChannels: options.askChannels });
-        if (!diagnosis.passed) process.exitCode = 1;
-        return diagnosis;
-      }
-      await reportEach(command, run, (diagnosis, several) => [
-        ...diagnosis.findings
-          .filter(({ level, check }) => !several || level !== 'ok' || check === 'alerts')
-          .flatMap(describe),
-        ...grantsIn(diagnosis.findings),
-        !several && '',
-        conclusion(diagnosis),
-      ]);
-    });
+export function runDoctor(session: Session, options: { sendAlert?: boolean; askChannels?: boolean }): Promise<void> {
+  // Shards that share their robots send one test alert between them.
+  const tried = new Set<string>();
+  async function run(config: Config): Promise<Diagnosis> {
+    const sendAlert = options.sendAlert && !tried.has(audienceOf(config));
+    tried.add(audienceOf(config));
+    const diagnosis = await doctor(config, { sendAlert, askChannels: options.askChannels });
+    if (!diagnosis.passed) process.exitCode = 1;
+    return diagnosis;
+  }
+  return reportEach(session, run, (diagnosis, several) => [
+    ...diagnosis.findings
+      .filter(({ level, check }) => !several || level !== 'ok' || check === 'alerts')
+      .flatMap(describe),
+    ...grantsIn(diagnosis.findings),
+    !several && '',
+    conclusion(diagnosis),
+  ]);
 }
 
 function describe({ level, check, message, fix, grants = [] }: Finding): string[] {

@@ -1,32 +1,21 @@
 #!/usr/bin/env node
 /**
- * Exit 0 is success, 1 a failure or a failed check, 2 bad usage or configuration.
- * A command imports what only it needs when it runs, since loading is most of the time that `status` takes.
+ * The commands and their options. Exit 0 is success, 1 a failure or a failed check, 2 bad usage or configuration.
+ * A command's code is loaded when it runs, since loading is most of the time that `status` takes.
  */
-import { CommanderError } from 'commander';
+import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { ConfigError } from '../../config/error.ts';
+import { RESOLUTIONS } from '../../db/journal/entries.ts';
 import { messageOf } from '../../lib/errors.ts';
-import { redactor } from '../../lib/secrets.ts';
 import { VERSION } from '../../lib/version.ts';
 import { UsageError } from '../../ops/context.ts';
-import { addBackfillCommand } from './backfill.ts';
-import { addDeadLetterCommands } from './dead-letters.ts';
-import { addDoctorCommand } from './doctor.ts';
-import { addExplainCommand } from './explain.ts';
-import { addExtendCommand } from './extend.ts';
-import { addHistoryCommand } from './history.ts';
-import { addInitCommand } from './init.ts';
-import { addLatePaymentCommands } from './late-payments.ts';
-import { addMigrateCommand } from './migrate.ts';
-import { addPauseCommands } from './pause.ts';
-import { addPreviewCommand } from './preview.ts';
-import { addRehearseCommand } from './rehearse.ts';
-import { Program } from './session.ts';
-import { addShadowReportCommand } from './shadow-report.ts';
-import { addStatusCommand } from './status.ts';
-import { addWorkerCommand } from './worker.ts';
+import { MAX_PAGE } from '../../ops/dead-letters.ts';
+import { Session } from './session.ts';
 
-const program = new Program('order-timeout')
+/** After the session, it is given the command's arguments and then its options. */
+type Handler<Given extends unknown[]> = (session: Session, ...given: Given) => Promise<void>;
+
+const program = new Command('order-timeout')
   .description("Cancels a shop's unpaid orders: on time, never a paid one, and exactly once.")
   .version(VERSION)
   .option(
@@ -39,34 +28,139 @@ const program = new Program('order-timeout')
   .showHelpAfterError('Add --help for the usage.')
   .exitOverride();
 
-addInitCommand(program);
-addDoctorCommand(program);
-addPreviewCommand(program);
-addRehearseCommand(program);
-addWorkerCommand(program);
-addShadowReportCommand(program);
-addBackfillCommand(program);
-addMigrateCommand(program);
-addStatusCommand(program);
-addExplainCommand(program);
-addExtendCommand(program);
-addHistoryCommand(program);
-addLatePaymentCommands(program);
-addDeadLetterCommands(program);
-addPauseCommands(program);
+add('init', 'read the database and write a commented starting configuration')
+  .option('--database <url>', 'mysql://user:password@host:3306/shop (default: DATABASE_URL, also from .env)')
+  .option('--table <name>', 'the table of orders, if the guess is wrong')
+  .action(run(async () => (await import('./init.ts')).writeConfig));
+
+add('doctor', "check the servers and the configuration, changing nothing of the shop's")
+  .option('--send-alert', 'also send each robot a test alert')
+  .option('--ask-channels', 'also ask each built-in payment channel about recent paid orders')
+  .action(run(async () => (await import('./doctor.ts')).runDoctor));
+
+add('preview', 'show what would be cancelled and which rows would change, by SELECT alone')
+  .argument('[id...]')
+  .action(run(async () => (await import('./preview.ts')).showPreview));
+
+add('rehearse', 'cancel real orders in a transaction, show every changed row, and roll back')
+  .argument('[id...]')
+  .action(run(async () => (await import('./rehearse.ts')).runRehearsal));
+
+program
+  .command('worker')
+  .description('cancel unpaid orders as they fall due, until SIGTERM')
+  .option('--shadow', "only note what it would cancel, beside the shop's old job; see shadow-report")
+  .option('--no-migrate', "do not create or update the worker's own tables")
+  .action(run(async () => (await import('./worker.ts')).runWorker));
+
+add('shadow-report', 'compare what `worker --shadow` would have cancelled with what the shop did').action(
+  run(async () => (await import('./shadow-report.ts')).showShadowReport),
+);
+
+add('backfill', "count the unpaid orders that were due before the worker's first start, or cancel them")
+  .option('--since <date or duration>', 'only deadlines since then, such as 2025-01-31 or 30d')
+  .option('--yes', 'cancel them')
+  .action(run(async () => (await import('./backfill.ts')).runBackfill));
+
+add('migrate', "create or update the worker's own order_timeout_* tables")
+  .option('--sql', 'print the statements for a DBA, and connect to nothing')
+  .action(run(async () => (await import('./migrate.ts')).runMigrations));
+
+add('status', 'show what all workers are doing, and what is wrong').action(
+  run(async () => (await import('./status.ts')).showStatus),
+);
+
+add('explain', "tell one order's story, or why it is not cancelled")
+  .argument('<order>')
+  .action(run(async () => (await import('./explain.ts')).explainOrder));
+
+add('extend', 'give one unpaid order more time, such as 30m')
+  .arguments('<order> [duration]')
+  .option('--undo', 'take back its latest extension')
+  .action(run(async () => (await import('./extend.ts')).extendOrder));
+
+add('history', 'list cancellations, with their fields and what each step gave back')
+  .requiredOption('--since <date or duration>', 'such as 2025-01-31 or 24h')
+  .option('--until <date or duration>', 'up to this time, which is not included')
+  .addOption(new Option('--csv', 'print CSV that Excel opens').conflicts('json'))
+  .action(run(async () => (await import('./history.ts')).showHistory));
+
+const payments = program
+  .command('late-payments')
+  .description('list, approve or resolve orders that were paid after being cancelled');
+add('list', 'list those that are open, oldest first', payments)
+  .option('--after <id>', 'the next page', wholeNumber)
+  .action(run(async () => (await import('./late-payments.ts')).listPayments));
+add('approve', 'run the onLatePayment steps of one that waits for a person', payments)
+  .argument('<order>', 'its id or number')
+  .action(run(async () => (await import('./late-payments.ts')).approvePayment));
+add('resolve', 'record what you have done about one; it moves no money and no stock', payments)
+  .argument('<order>', 'its id or number')
+  .addArgument(new Argument('<as>').choices(RESOLUTIONS))
+  .action(run(async () => (await import('./late-payments.ts')).resolvePayment));
+
+const letters = program.command('dead-letters').description('list, show, replay or ignore work that could not finish');
+addForLetters('list', 'list dead letters, oldest first')
+  .option('--limit <n>', `letters a page, ${MAX_PAGE} at most`, wholeNumber, 100)
+  .option('--after <id>', 'the page after this letter', wholeNumber)
+  .action(run(async () => (await import('./dead-letters.ts')).listLetters));
+addForLetters('show', 'show a letter with its request and every attempt').action(
+  run(async () => (await import('./dead-letters.ts')).showLetters),
+);
+addForLetters('replay', 'try letters again, each after a fresh look at its order').action(
+  run(async () => (await import('./dead-letters.ts')).replayLetters),
+);
+addForLetters('ignore', 'close letters for good, keeping their records').action(
+  run(async () => (await import('./dead-letters.ts')).ignoreLetters),
+);
+
+add('pause', 'pause everything, or one step, on every worker')
+  .argument('[step]')
+  .action(run(async () => (await import('./steps.ts')).pauseStep));
+add('resume', 'end every pause, or that of one step')
+  .argument('[step]')
+  .action(run(async () => (await import('./steps.ts')).resumeStep));
+add('retry', 'make the work that waits for a later attempt at a step due now')
+  .argument('<step>')
+  .action(run(async () => (await import('./steps.ts')).retryStep));
 
 // As in `order-timeout dead-letters list | head`. A worker whose log reader has gone still cancels.
 process.stdout.on('error', () => {});
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 ? 0 : 2;
-  } else {
-    console.error(redactor(program.secrets)(messageOf(error)));
-    process.exitCode = error instanceof ConfigError || error instanceof UsageError ? 2 : 1;
-  }
-}
+await program.parseAsync().catch((error: unknown) => {
+  if (!(error instanceof CommanderError)) throw error;
+  process.exitCode = error.exitCode === 0 ? 0 : 2;
+});
 // A shop's `run` module may keep connections of its own open.
 process.stdout.write('', () => process.exit());
+
+function add(name: string, description: string, parent = program): Command {
+  return parent.command(name).description(description).option('--json', 'print JSON');
+}
+
+function addForLetters(name: string, description: string): Command {
+  return add(name, description, letters)
+    .argument('[id...]', 'letter ids', (text, earlier?: number[]) => [...new Set(earlier).add(wholeNumber(text))])
+    .option('--order <id>', "one order's letters, by its id or number")
+    .option('--step <name>', "one step's letters")
+    .option('--all', 'every letter');
+}
+
+function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(text);
+}
+
+function run<Given extends unknown[]>(
+  load: () => Promise<Handler<Given>>,
+): (this: Command, ...given: Given) => Promise<void> {
+  return async function (...given) {
+    const session = new Session(this.optsWithGlobals());
+    try {
+      await (await load())(session, ...given);
+    } catch (error) {
+      console.error(session.redact(messageOf(error)));
+      process.exitCode = error instanceof ConfigError || error instanceof UsageError ? 2 : 1;
+    }
+  };
+}

@@ -1,21 +1,14 @@
-/** Reports, for a person or with `--json` for a program. */
+/** Text for a terminal. */
 import { styleText } from 'node:util';
 import Table from 'cli-table3';
-import { type Command, Option } from 'commander';
 import { SECOND } from '../../lib/time/units.ts';
 import { formatDuration } from '../../lib/wording.ts';
 
-export const JSON_OPTION = new Option('--json', 'print JSON');
+/** A line that is `false` is left out. */
+export type Lines = (string | false)[];
 
-export function report<Result>(command: Command, result: Result, lines: (result: Result) => (string | false)[]): void {
-  const { json } = command.opts<{ json?: boolean }>();
-  console.log(
-    json
-      ? JSON.stringify(result, null, 2)
-      : lines(result)
-          .filter((line) => line !== false)
-          .join('\n'),
-  );
+export function joined(lines: Lines): string {
+  return lines.filter((line) => line !== false).join('\n');
 }
 
 /** Text from a shop or a service, on one line and unable to steer the terminal. */
@@ -47,4 +40,9 @@ export function table(head: string[], rows: (string | number | null)[][]): strin
 export function ago(time: string, now: string | number = Date.now()): string {
   const seconds = Math.round((new Date(now).getTime() - Date.parse(time)) / SECOND);
   return seconds < 1 ? 'just now' : `${formatDuration(seconds * SECOND)} ago`;
+}
+
+/** The first few of `count` things. */
+export function sampleOf(names: string[], count: number): string {
+  return [...names, ...(count > names.length ? ['…'] : [])].join(', ');
 }

@@ -1,31 +1,20 @@
-import type { Command } from 'commander';
 import type { ColumnChange } from '../../db/shop/trial.ts';
 import { counted } from '../../lib/wording.ts';
+import type { ShopContext } from '../../ops/context.ts';
 import type { Effect } from '../../ops/effects.ts';
-import type { OrderPreview, Preview, Share } from '../../ops/preview.ts';
-import { JSON_OPTION, plain, report, styled, table } from './output.ts';
-import { withShop } from './session.ts';
+import { type OrderPreview, type Preview, preview, previewOrders, type Share } from '../../ops/preview.ts';
+import { type Lines, plain, sampleOf, styled, table } from './output.ts';
+import { onlyOne, type Session, withShop } from './session.ts';
 
-export function addPreviewCommand(program: Command): void {
-  program
-    .command('preview [id...]')
-    .description('show what would be cancelled and which rows would change, by SELECT alone')
-    .addOption(JSON_OPTION)
-    .action((ids: string[], _options: unknown, command: Command) =>
-      withShop(
-        command,
-        async (context) => {
-          const { preview, previewOrders } = await import('../../ops/preview.ts');
-          if (ids.length === 0) return report(command, await preview(context), overview);
-          const orders = await previewOrders(context, ids);
-          report(command, { orders }, () => [orders.map(story).join('\n\n')]);
-        },
-        { migrated: false },
-      ),
-    );
+export async function showPreview(session: Session, ids: string[]): Promise<void> {
+  async function show(context: ShopContext): Promise<void> {
+    if (ids.length === 0) return session.report(await preview(context), overview);
+    session.report({ orders: await previewOrders(context, ids) }, ({ orders }) => [orders.map(story).join('\n\n')]);
+  }
+  await withShop(onlyOne(await session.configs()), show, { migrated: false });
 }
 
-function overview(whole: Preview): (string | false)[] {
+function overview(whole: Preview): Lines {
   const { held, due, waiting, coming, beforeAdoption, adoptedAt, example } = whole;
   return [
     held !== null && styled('yellow', held),
@@ -45,8 +34,8 @@ function overview(whole: Preview): (string | false)[] {
 }
 
 function share({ count, sample }: Share): string {
-  const ids = [...sample.map(({ orderId }) => orderId), ...(count > sample.length ? ['…'] : [])];
-  return `${counted(count, 'order')}${count > 0 ? `: ${ids.join(', ')}` : ''}`;
+  const ids = sample.map(({ orderId }) => orderId);
+  return `${counted(count, 'order')}${count > 0 ? `: ${sampleOf(ids, count)}` : ''}`;
 }
 
 function story({ orderId, summary, deadline, effects }: OrderPreview): string {

@@ -1,28 +1,20 @@
-import type { Command } from 'commander';
 import { groupBy } from '../../lib/lists.ts';
 import { counted } from '../../lib/wording.ts';
-import type { Rehearsal, Run } from '../../ops/rehearsal/rehearse.ts';
+import { verifyReads } from '../../ops/checks/start.ts';
+import { type Rehearsal, type Run, rehearse } from '../../ops/rehearsal/rehearse.ts';
 import type { RowChange } from '../../ops/rehearsal/watch.ts';
-import { JSON_OPTION, plain, report, styled, table } from './output.ts';
+import { plain, styled, table } from './output.ts';
 import { change, shown } from './preview.ts';
-import { withTables } from './session.ts';
+import { onlyOne, type Session, withTables } from './session.ts';
 
-export function addRehearseCommand(program: Command): void {
-  program
-    .command('rehearse [id...]')
-    .description('cancel real orders in a transaction, show every changed row, and roll back')
-    .addOption(JSON_OPTION)
-    .action(async (ids: string[], _options: unknown, command: Command) => {
-      const { rehearse } = await import('../../ops/rehearsal/rehearse.ts');
-      const { verifyReads } = await import('../../ops/checks/start.ts');
-      const rehearsal = await withTables(
-        command,
-        (context) => verifyReads(context).then(() => rehearse(context, ids)),
-        { migrated: false, redis: false },
-      );
-      report(command, rehearsal, describe);
-      if (!rehearsal.passed) process.exitCode = 1;
-    });
+export async function runRehearsal(session: Session, ids: string[]): Promise<void> {
+  const rehearsal = await withTables(
+    onlyOne(await session.configs({ redis: false })),
+    (context) => verifyReads(context).then(() => rehearse(context, ids)),
+    { migrated: false },
+  );
+  session.report(rehearsal, describe);
+  if (!rehearsal.passed) process.exitCode = 1;
 }
 
 function describe({ passed, runs, findings, unseen }: Rehearsal): string[] {

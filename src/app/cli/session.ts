@@ -1,41 +1,45 @@
-/** Opens what a command needs, and closes it afterwards. */
+/** What a command works with: the mappings that it has chosen, their connections, and its report. */
 import { hostname } from 'node:os';
-import { Command } from 'commander';
 import type { Shop } from '../../cancel/shop.ts';
-import { baseNameOf, type Config } from '../../config/config.ts';
+import type { Config } from '../../config/config.ts';
 import { loadConfigs } from '../../config/load.ts';
 import { connectDatabase } from '../../db/connect.ts';
 import type { Journal } from '../../db/journal/journal.ts';
 import { requireOwnName } from '../../db/journal/mapping-state.ts';
 import { requireMigrated } from '../../db/journal/migrate.ts';
+import { redactor } from '../../lib/secrets.ts';
 import { MINUTE } from '../../lib/time/units.ts';
 import type { Text } from '../../lib/words/text.ts';
 import { type JournalContext, type ShopContext, UsageError } from '../../ops/context.ts';
+import { isChosen } from '../names.ts';
+import { joined, type Lines } from './output.ts';
 
-/** The whole command line. It knows the secrets that its command has loaded, so that no error shows one. */
-export class Program extends Command {
-  secrets: string[] = [];
-}
+/** Who ran the command, for the record of operators' actions. */
+export const SOURCE: Text = {
+  code: 'from a command',
+  user: `${process.env.SUDO_USER ?? process.env.USER ?? process.env.USERNAME ?? 'unknown'}@${hostname()}`,
+};
 
-function programOf(command: Command): Program {
-  return command instanceof Program ? command : programOf(command.parent!);
-}
+export class Session {
+  /** Hides the secrets of the files that have been loaded. */
+  redact = redactor([]);
 
-/** The mappings that `--config` and `--name` choose. */
-export async function configsOf(command: Command, { redis = true } = {}): Promise<Config[]> {
-  const { config: paths, name } = command.optsWithGlobals<{ config?: string[]; name?: string }>();
-  const all = await loadConfigs(paths, { redis });
-  programOf(command).secrets = all.flatMap(({ secrets }) => secrets);
-  const chosen = all.filter((config) => name === undefined || [config.name, baseNameOf(config)].includes(name));
-  if (chosen.length === 0) throw new UsageError(`There is no mapping "${name}". The mappings are: ${namesOf(all)}.`);
-  return chosen;
-}
+  constructor(readonly options: { config?: string[]; name?: string; json?: boolean }) {}
 
-/** A command stands for the one mapping that it chooses. */
-type Choice = Command | Config;
+  /** The mappings that `--config` and `--name` choose. */
+  async configs({ redis = true } = {}): Promise<Config[]> {
+    const { config: paths, name } = this.options;
+    const all = await loadConfigs(paths, { redis });
+    this.redact = redactor(all.flatMap(({ secrets }) => secrets));
+    const chosen = all.filter((config) => isChosen(config, name));
+    if (chosen.length === 0) throw new UsageError(`There is no mapping "${name}". The mappings are: ${namesOf(all)}.`);
+    return chosen;
+  }
 
-async function configOf(choice: Choice, options: { redis: boolean }): Promise<Config> {
-  return 'orders' in choice ? choice : onlyOne(await configsOf(choice, options));
+  /** Prints the lines for a person, or with `--json` the result for a program. */
+  report<Result>(result: Result, lines: (result: Result) => Lines): void {
+    console.log(this.options.json ? JSON.stringify(result, null, 2) : joined(lines(result)));
+  }
 }
 
 export function onlyOne(configs: Config[]): Config {
@@ -47,21 +51,12 @@ function namesOf(configs: Config[]): string {
   return configs.map(({ name }) => name).join(', ');
 }
 
-/** Who ran the command, for the record of operators' actions. */
-export function commandSource(): Text {
-  return {
-    code: 'from a command',
-    user: `${process.env.SUDO_USER ?? process.env.USER ?? process.env.USERNAME ?? 'unknown'}@${hostname()}`,
-  };
-}
-
 /** `migrated: false` is for commands that also work before the worker's own tables exist. */
 export async function withJournal<Result>(
-  choice: Choice,
+  config: Config,
   work: (context: JournalContext) => Promise<Result>,
-  { migrated = true, redis = true } = {},
+  { migrated = true } = {},
 ): Promise<Result> {
-  const config = await configOf(choice, { redis });
   const journal = await openJournal(config, migrated);
   return work({ config, journal }).finally(() => journal.db.destroy());
 }
@@ -84,25 +79,25 @@ export async function openJournal(config: Config, migrated = true): Promise<Jour
 }
 
 export function withTables<Result>(
-  choice: Choice,
+  config: Config,
   work: (context: JournalContext & Shop) => Promise<Result>,
-  options?: { migrated?: boolean; redis?: boolean },
+  options?: { migrated: boolean },
 ): Promise<Result> {
   const open = async (context: JournalContext): Promise<Result> => {
     const { openShop } = await import('../../cancel/shop.ts');
-    return work({ ...context, ...(await openShop(context.journal.db, context.config)) });
+    return work({ ...context, ...(await openShop(context.journal.db, config)) });
   };
-  return withJournal(choice, open, options);
+  return withJournal(config, open, options);
 }
 
 export function withShop<Result>(
-  choice: Choice,
+  config: Config,
   work: (context: ShopContext) => Promise<Result>,
   options?: { migrated: boolean },
 ): Promise<Result> {
   const withRedis = async (context: JournalContext & Shop): Promise<Result> => {
     const { connectRedis, firstAttempt } = await import('../../lib/redis/connect.ts');
-    const redis = connectRedis(context.config.redis);
+    const redis = connectRedis(config.redis);
     try {
       await firstAttempt(redis);
       return await work({ ...context, redis });
@@ -110,5 +105,5 @@ export function withShop<Result>(
       redis.disconnect();
     }
   };
-  return withTables(choice, withRedis, options);
+  return withTables(config, withRedis, options);
 }

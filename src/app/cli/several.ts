@@ -1,7 +1,6 @@
-/** Commands that cover every chosen mapping. With one, they print what they always have. */
+/** Commands that cover every chosen mapping. With one mapping, its name is left out. */
 
 import { Semaphore } from 'async-mutex';
-import type { Command } from 'commander';
 import { type Config, serverOf } from '../../config/config.ts';
 import { ServerTooOld } from '../../db/first-contact.ts';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
@@ -9,39 +8,39 @@ import { redactor } from '../../lib/secrets.ts';
 import { counted } from '../../lib/wording.ts';
 import { UsageError } from '../../ops/context.ts';
 import { answering, claimTo } from '../../ops/look-up.ts';
-import { plain, report, styled } from './output.ts';
-import { configsOf, withTables } from './session.ts';
+import { joined, type Lines, plain, styled } from './output.ts';
+import { type Session, withTables } from './session.ts';
 
 type Each<Result> = { name: string } & ({ result: Result } | { error: string });
 
 const AT_ONCE_A_SERVER = 4;
 
-/** A mapping that fails is named, and makes the exit code 1. `lines` is told whether there are `several`. */
+/** A mapping that fails is named, and makes the exit code 1. Unless some are `chosen`, it covers all of the session's. */
 export async function reportEach<Result extends object>(
-  command: Command,
+  session: Session,
   run: (config: Config) => Promise<Result>,
-  lines: (result: Result, several: boolean) => (string | false)[],
+  lines: (result: Result, several: boolean) => Lines,
   chosen?: Config[],
 ): Promise<void> {
-  const configs = chosen ?? (await configsOf(command));
+  const configs = chosen ?? (await session.configs());
   if (configs[0] && configs.length === 1)
-    return report(command, await run(configs[0]), (result) => lines(result, false));
+    return session.report(await run(configs[0]), (result) => lines(result, false));
   const all = await runEach(configs, run);
   if (all.some((one) => 'error' in one)) process.exitCode = 1;
   const mappings = all.map((one) => ('error' in one ? one : { name: one.name, ...one.result }));
-  report(command, { mappings }, () =>
+  session.report({ mappings }, () =>
     all.map((one) => {
-      const own =
-        'error' in one ? [styled('red', plain(one.error))] : lines(one.result, true).filter((line) => line !== false);
-      const text = own.join('\n');
-      return `${styled('bold', `${one.name}:`)}${text.includes('\n') ? `\n${text.replace(/^(?=.)/gm, '  ')}` : ` ${text}`}`;
+      const text = 'error' in one ? styled('red', plain(one.error)) : joined(lines(one.result, true));
+      return (
+        styled('bold', `${one.name}:`) + (text.includes('\n') ? `\n${text.replace(/^(?=.)/gm, '  ')}` : ` ${text}`)
+      );
     }),
   );
 }
 
 /** The mappings that have this order, and those that cannot be asked. With none, the first, which will say so. */
-export async function mappingsWith(command: Command, order: string): Promise<(Config & { unasked?: string })[]> {
-  const configs = await configsOf(command);
+export async function mappingsWith(session: Session, order: string): Promise<(Config & { unasked?: string })[]> {
+  const configs = await session.configs();
   if (configs.length === 1) return configs;
   const answers = await runEach(configs, (config) => withTables(config, (context) => claimTo(context, order)));
   const claims = answers.map((one, index) => ({
@@ -53,8 +52,8 @@ export async function mappingsWith(command: Command, order: string): Promise<(Co
 }
 
 /** For a command that acts, which must be sure of its order. */
-export async function mappingWith(command: Command, order: string): Promise<Config> {
-  const all = await mappingsWith(command, order);
+export async function mappingWith(session: Session, order: string): Promise<Config> {
+  const all = await mappingsWith(session, order);
   const [have, unasked] = [all.filter((one) => !one.unasked), all.filter((one) => one.unasked)];
   if (have[0] && all.length === 1) return have[0];
   const where = have[0] ? `${order} is in ${have.map(({ name }) => name).join(' and ')}. ` : '';

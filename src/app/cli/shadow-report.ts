@@ -1,19 +1,11 @@
-import type { Command } from 'commander';
 import { counted, formatDuration } from '../../lib/wording.ts';
-import type { ShadowReport, Tally } from '../../ops/shadow/report.ts';
-import { JSON_OPTION, plain, styled } from './output.ts';
-import { withTables } from './session.ts';
+import { type ShadowReport, shadowReport, type Tally } from '../../ops/shadow/report.ts';
+import { plain, sampleOf, styled } from './output.ts';
+import { type Session, withTables } from './session.ts';
 import { reportEach } from './several.ts';
 
-export function addShadowReportCommand(program: Command): void {
-  program
-    .command('shadow-report')
-    .description('compare what `worker --shadow` would have cancelled with what the shop did')
-    .addOption(JSON_OPTION)
-    .action(async (_options: unknown, command: Command) => {
-      const { shadowReport } = await import('../../ops/shadow/report.ts');
-      await reportEach(command, (config) => withTables(config, shadowReport), describe);
-    });
+export function showShadowReport(session: Session): Promise<void> {
+  return reportEach(session, (config) => withTables(config, shadowReport), describe);
 }
 
 function describe(report: ShadowReport): string[] {
@@ -21,8 +13,13 @@ function describe(report: ShadowReport): string[] {
   const numbers = new Map(Object.entries(report.numbers));
   function line(colour: 'green' | 'yellow' | 'red', title: string, { count, sample }: Tally, advice: string): string[] {
     if (count === 0) return ['', `${title}: none`];
-    const names = [...sample.map((id) => numbers.get(id) ?? id), ...(count > sample.length ? ['…'] : [])];
-    return ['', styled(colour, `${title}: ${counted(count, 'order')}`), `  ${plain(names.join(', '))}`, `  ${advice}`];
+    const names = sample.map((id) => numbers.get(id) ?? id);
+    return [
+      '',
+      styled(colour, `${title}: ${counted(count, 'order')}`),
+      `  ${plain(sampleOf(names, count))}`,
+      `  ${advice}`,
+    ];
   }
   const [median, most] = [agreed.medianSoonerMs, agreed.mostSoonerMs].map((ms) => formatDuration(ms ?? 0));
   return [

@@ -1,48 +1,43 @@
-import type { Command } from 'commander';
-import type { Config } from '../../config/config.ts';
+import { baseNameOf, type Config } from '../../config/config.ts';
 import { groupBy } from '../../lib/lists.ts';
 import { counted, formatDuration } from '../../lib/wording.ts';
 import { ENGLISH } from '../../lib/words/english.ts';
 import { STATUS } from '../../observe/problems/problem.ts';
 import { type Verdict, verdictAcross } from '../../observe/problems.ts';
 import { type Status, status } from '../../ops/status.ts';
-import { ago, JSON_OPTION, plain, styled, table } from './output.ts';
-import { configsOf, withJournal } from './session.ts';
+import { ago, type Lines, plain, styled, table } from './output.ts';
+import { type Session, withJournal } from './session.ts';
 import { reportEach } from './several.ts';
 
-export function addStatusCommand(program: Command): void {
-  program
-    .command('status')
-    .description('show what all workers are doing, and what is wrong')
-    .addOption(JSON_OPTION)
-    .action(async (_options: unknown, command: Command) => {
-      const configs = await configsOf(command);
-      const shards: (Status & { file: string })[] = [];
-      async function read(config: Config): Promise<Status> {
-        const whole = await withJournal(config, status);
-        if (config.shardOf && configs.length > 1)
-          shards[configs.indexOf(config)] = { ...whole, file: config.shardOf.name };
-        return whole;
-      }
-      const lines = (whole: Status, several: boolean): string[] =>
-        several
-          ? [inBrief(whole), ...(shards.some((shard) => shard.name === whole.name) ? [] : findings(whole))]
-          : [
-              ...(whole.healthy ? [styled('green', `${whole.name}: healthy`)] : []),
-              ...findings(whole),
-              '',
-              figures(whole),
-              '',
-              steps(whole),
-              ...letters(whole),
-            ];
-      await reportEach(command, read, lines, configs);
-      // What the shards of a file have is told once, below their list.
-      for (const own of command.opts().json ? [] : groupBy(shards.flat(), ({ file }) => file).values()) {
-        const shared = findings(verdictAcross(own));
-        if (shared[0]) console.log(['', ...shared].join('\n'));
-      }
-    });
+export async function showStatus(session: Session): Promise<void> {
+  const configs = await session.configs();
+  const shards = new Map<string, Status>();
+  async function read(config: Config): Promise<Status> {
+    const whole = await withJournal(config, status);
+    if (config.shardOf) shards.set(config.name, whole);
+    return whole;
+  }
+  const lines = (whole: Status, several: boolean): Lines =>
+    several ? [inBrief(whole), ...(shards.has(whole.name) ? [] : findings(whole))] : inFull(whole);
+  await reportEach(session, read, lines, configs);
+  if (session.options.json || configs.length === 1) return;
+  // What the shards of a file have in common is told once, below their list.
+  for (const own of groupBy(configs, baseNameOf).values()) {
+    const shared = findings(verdictAcross(own.flatMap(({ name }) => shards.get(name) ?? [])));
+    if (shared[0]) console.log(['', ...shared].join('\n'));
+  }
+}
+
+function inFull(whole: Status): Lines {
+  const { count, medianAgeMs, p95AgeMs } = whole.deadLetters;
+  return [
+    whole.healthy && styled('green', `${whole.name}: healthy`),
+    ...findings(whole),
+    `\n${figures(whole)}\n\n${steps(whole)}`,
+    medianAgeMs !== null &&
+      p95AgeMs !== null &&
+      `\n${counted(count, 'dead letter')}: median age ${formatDuration(medianAgeMs)}, p95 ${formatDuration(p95AgeMs)}`,
+  ];
 }
 
 function inBrief(whole: Status): string {
@@ -111,12 +106,4 @@ function steps(whole: Status): string {
         .join('  '),
     ]),
   );
-}
-
-function letters({ deadLetters: { count, medianAgeMs, p95AgeMs } }: Status): string[] {
-  if (medianAgeMs === null || p95AgeMs === null) return [];
-  return [
-    '',
-    `${counted(count, 'dead letter')}: median age ${formatDuration(medianAgeMs)}, p95 ${formatDuration(p95AgeMs)}`,
-  ];
 }

@@ -2,7 +2,7 @@
 import type { FastifyInstance } from 'fastify';
 import { parseDuration } from '../../config/duration.ts';
 import type { Words } from '../../lib/words/english.ts';
-import { say, type Text } from '../../lib/words/text.ts';
+import { say, sayStepList, type Text } from '../../lib/words/text.ts';
 import { UsageError } from '../../ops/context.ts';
 import { ignore, replay } from '../../ops/dead-letters.ts';
 import { extend, undoExtension } from '../../ops/extend.ts';
@@ -23,7 +23,6 @@ import {
   stepSchema,
   undoSchema,
 } from './requests.ts';
-import { stepList } from './views/controls.ts';
 
 /** Resolves to what the operator is told. */
 type Action = (context: RunningMapping, body: unknown, source: Text, words: Words) => Promise<string>;
@@ -49,7 +48,7 @@ export function serveActions(app: FastifyInstance, mappings: Mappings): void {
     },
     async resume(context, body, source, words) {
       const { ended, paused } = await resume(context, parse(stepSchema, body).step, source);
-      const [done, left] = [ended, paused].map((steps) => stepList(words, steps));
+      const [done, left] = [ended, paused].map((steps) => sayStepList(steps, words));
       return [done ? words.done.resume(done) : words.done.noChange, left && words.done.stillPaused(left)]
         .join(' ')
         .trim();

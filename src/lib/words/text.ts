@@ -43,6 +43,10 @@ export function sayAll(texts: Text[], words: Words = ENGLISH): string {
   return texts.map((text) => say(text, words)).join(words.space);
 }
 
+export function sayStepList(steps: string[], words: Words = ENGLISH): string {
+  return say({ code: 'some steps', steps: [...new Set(steps)] }, words);
+}
+
 export function tell(trouble: Trouble, words: Words = ENGLISH): Account {
   const account = (words.problems[trouble.kind] as (parameters: Trouble) => Account)(trouble);
   return { ...account, detail: quoting(account.detail, trouble.quote, words) };

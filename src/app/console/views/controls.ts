@@ -1,7 +1,7 @@
 /** The links, buttons and times that `assets/page.js` brings to life. */
 import { EVERYTHING } from '../../../db/journal/pauses.ts';
 import { SECOND } from '../../../lib/time/units.ts';
-import type { Words } from '../../../lib/words/english.ts';
+import { sayStepList } from '../../../lib/words/text.ts';
 import { ID_PREFIX } from '../../../ops/look-up.ts';
 import { addressOf, type Place } from '../requests.ts';
 import { type Content, type Html, html } from './html.ts';
@@ -25,7 +25,7 @@ export function resumeButton({ words, status }: View, wanted?: string): Html {
   const step = status.paused || wanted === EVERYTHING ? undefined : wanted;
   const label = step === undefined ? words.steps.resumeAll : words.steps.resume;
   const all = status.problems.flatMap(({ trouble }) => (trouble.kind === 'paused' ? trouble.step : []));
-  const confirm = words.confirm.resume(stepList(words, step === undefined ? all : [step]));
+  const confirm = words.confirm.resume(sayStepList(step === undefined ? all : [step], words));
   return button({ action: 'resume', body: { step }, label, confirm, primary: true });
 }
 
@@ -37,10 +37,6 @@ export function retryButton({ words }: View, step: string, primary = false): Htm
     confirm: words.confirm.retry(step),
     primary,
   });
-}
-
-export function stepList(words: Words, steps: string[]): string {
-  return words.messages['some steps']({ steps: [...new Set(steps)] });
 }
 
 /** An element's id, from any text. By it a refresh knows the element again when it has moved. */
