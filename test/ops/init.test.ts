@@ -29,7 +29,7 @@ test.for([
     'status = FILL_IN AND delete_status = 0',
     'create_time',
     'pms_sku_stock: CONFIRM lock_stock = lock_stock - :amount',
-    'normal_order_overtime',
+    '{ sql: SELECT minutes FROM settings',
   ],
   [
     'litemall',
@@ -37,7 +37,7 @@ test.for([
     'order_status = FILL_IN AND deleted = 0',
     'add_time',
     'litemall_goods_product: CONFIRM number = number + :amount',
-    "key_name = 'litemall_order_unpaid'",
+    'timeout: never',
   ],
   [
     'yudao',
@@ -53,16 +53,9 @@ test.for([
     'status = FILL_IN AND paid = 0 AND is_del = 0',
     'add_time',
     'eb_store_product: CONFIRM stock = stock + :amount',
-    "menu_name = 'order_cancel_time'",
+    'timeUnit: seconds',
   ],
-  [
-    'woocommerce',
-    'wp_wc_orders',
-    "status = 'wc-pending'",
-    'date_created_gmt',
-    '',
-    "'woocommerce_hold_stock_minutes'\", unit: minutes",
-  ],
+  ['woocommerce', 'wp_wc_orders', "status = 'wc-pending'", 'date_created_gmt', '', 'timezone: UTC'],
 ])(
   'it finds its way around %s, and leaves open what it cannot know',
   async ([shop, table, unpaid, column, restore, hint], t) => {

@@ -92,7 +92,7 @@ async function draftFor(db: Knex, database: string, chosen?: string): Promise<Dr
       key,
       ...(number ? [guess('number', number.name, 'what buyers and staff quote.')] : []),
       ...statusSettings(fields, sample),
-      ...(await timeSettings(db, catalog, orders, sample)),
+      ...timeSettings(fields, sample),
     ],
     restore,
     otherStock: otherStock(catalog, restore),
