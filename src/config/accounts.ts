@@ -17,7 +17,7 @@ function origin(live: string) {
     .describe('Another address, for a sandbox or a test.');
 }
 
-/** Any RSA key is longer than any likely path. No message quotes the value, which may be part of a key. */
+/** A long value is the key itself, and a short one is its path. No message quotes the value, which may be part of a key. */
 async function contentOf(directory: string, given: string): Promise<string> {
   if (given.length > 300 || given.includes('-----')) return given.replaceAll('\\n', '\n');
   const content = await readTextFile(resolve(directory, given));

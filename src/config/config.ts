@@ -177,7 +177,7 @@ export function digestOf({ orders, sqlSteps, followUps, onLatePayment, payment, 
   return digest([orders, sqlSteps, followUps, onLatePayment, payment, ...reminders]);
 }
 
-/** The same for any part of a configuration. */
+/** A short hash of any part of a configuration. */
 export function digest(part: unknown): string {
   const text = JSON.stringify(part, (key, value: unknown) =>
     /^(endpoint|address|accounts|retry)$/.test(key) ? 0 : value,
@@ -190,7 +190,7 @@ export function baseNameOf({ name, shardOf }: Config): string {
   return shardOf?.name ?? name;
 }
 
-/** The same for the mappings that can share a pool. */
+/** Mappings for which this is equal can share a pool of connections. */
 export function serverOf({ database }: Config): string {
   return JSON.stringify({ ...database, database: undefined });
 }

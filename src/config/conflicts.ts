@@ -56,7 +56,7 @@ function* inChannel(channel: Item, orders: Section): Generator<Problem> {
   yield* onlyWith(channel, 'timeout', 'run', 'For http, move it under http.');
   if (keys.trades !== undefined && makers.length === 0)
     yield { path: [...path, 'trades'], message: 'goes with alipay, wechat or stripe. Remove it.' };
-  // Stripe makes up its own ids, which an order's number can be only if it is no other maker's.
+  // Stripe makes its own ids. orders.number can hold one only if no other channel uses that number too.
   if (keys.stripe !== undefined && keys.trades === undefined && (makers.length > 1 || orders.number === undefined))
     yield {
       path: [...path, 'stripe'],

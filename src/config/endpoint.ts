@@ -4,7 +4,7 @@ import { propertyOf } from '../lib/errors.ts';
 import type { Endpoint, Robot } from './config.ts';
 import { ConfigError } from './error.ts';
 import { percentDecode } from './server-url.ts';
-import { absentIf, callTimeout, credential, DEFAULT_CALL_TIMEOUT, reading } from './values.ts';
+import { absentIf, callTimeout, credential, DEFAULT_CALL_TIMEOUT, fromText, reading } from './values.ts';
 
 const MAKE_SECRET = `node -p "'whsec_' + crypto.randomBytes(32).toString('base64')"`;
 const SECRET_BYTES = 24;
@@ -12,10 +12,7 @@ const BASE64 = /^(whsec_)?([A-Za-z\d+/]{4})+([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)
 const OWN_HEADERS =
   /^(webhook-(id|timestamp|signature)|content-(length|type)|transfer-encoding|connection|upgrade|keep-alive|expect)$/i;
 
-const url = z
-  .string()
-  .transform(reading(parseHttpUrl))
-  .describe('The URL to POST to, starting with http:// or https://.');
+const url = fromText(parseHttpUrl).describe('The URL to POST to, starting with http:// or https://.');
 
 const oneSecret = credential
   .refine((secret) => secret === undefined || BASE64.test(secret), {

@@ -6,13 +6,14 @@ import { endpointKeys, toEndpoint } from './endpoint.ts';
 import { ConfigError } from './error.ts';
 import type { StepFunction } from './functions.ts';
 import { runnable } from './run.ts';
-import { cancelAssignments, cancelStatement, expression, predicate, settingQuery } from './sql.ts';
+import { cancelAssignments, expression, predicate, settingQuery, statement } from './sql.ts';
 import { parseTimezone } from './timezone.ts';
 import {
   absentIf,
   column,
   duration,
   durationText,
+  fromText,
   integer,
   list,
   parsePositiveDuration,
@@ -52,7 +53,7 @@ const time = z.union(
 );
 
 const cancel = z.union(
-  [cancelAssignments, z.strictObject({ sql: cancelStatement.describe('A whole statement, with :ids.') })],
+  [cancelAssignments, z.strictObject({ sql: statement.describe('A whole statement, with :ids.') })],
   { error: 'must be a SET clause, or { sql } with a whole statement.' },
 );
 
@@ -88,9 +89,7 @@ export const orders = (directory: string) =>
     timeoutFrom: time.optional().describe('In place of deadline: the column that timeout counts from, or { sql }.'),
     timeout: timeout.optional().describe('The time to pay: a duration, { sql, unit }, or rules. The first match wins.'),
     grace: duration.default(0).describe('Extra time after each deadline. Default 0s.'),
-    timezone: z
-      .string()
-      .transform(reading(parseTimezone))
+    timezone: fromText(parseTimezone)
       .optional()
       .describe('The zone that the shop writes in: Asia/Shanghai, +08:00, UTC or server. A DATETIME column needs it.'),
     timeUnit: z.enum(['seconds', 'milliseconds']).default('seconds').describe('What an integer time column counts.'),

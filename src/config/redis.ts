@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Host, RedisAddress } from '../lib/redis/connect.ts';
 import { ConfigError } from './error.ts';
 import { parseServerUrl, readSwitch, readTlsFiles } from './server-url.ts';
-import { boolean, credential, integer, reading, text } from './values.ts';
+import { boolean, credential, fromText, integer, reading, text } from './values.ts';
 
 const FORM = 'redis://:password@host:6379/0';
 const SENTINEL_PORT = 26_379;
@@ -52,7 +52,7 @@ function nodes(directory: string, defaultPort: number) {
   });
   const node = z.union(
     [
-      z.string().transform(reading((written: string) => parseRedisUrl(url(written), directory, defaultPort))),
+      fromText((written) => parseRedisUrl(url(written), directory, defaultPort)),
       pair.transform((host): Single => ({ kind: 'single', db: 0, ...host })),
     ],
     { error: 'must be host:port.' },
@@ -125,10 +125,7 @@ function hostOf({ host, port }: Host): Host {
 /** Certificate files are looked for from `directory`. */
 export function redisAddress(directory: string) {
   return z.union(
-    [
-      z.string().transform(reading((url: string): RedisAddress => parseRedisUrl(url, directory))),
-      topology(directory).transform(reading(toAddress)),
-    ],
+    [fromText((url): RedisAddress => parseRedisUrl(url, directory)), topology(directory).transform(reading(toAddress))],
     { error: `must be a URL such as ${FORM}, or { sentinels, name }, or { cluster }.` },
   );
 }

@@ -100,7 +100,7 @@ async function checkConfig(keys: Section, schema: Schema, origin: Origin): Promi
   return { ...config, secrets: secretsOf(config, inEnvFile ?? [], used) };
 }
 
-/** Those that would be due before any order is placed. Only fixed timeouts can tell. */
+/** The reminders that would be due before their order is placed. That is only known with fixed timeouts. */
 function earlyReminders({ orders, reminders }: Pick<Config, 'orders' | 'reminders'>): Problem[] {
   const timeouts = orders.rules.map(({ after }) => after).filter((after) => after !== 'never');
   if (orders.time.key === 'deadline' || !timeouts.every((after) => typeof after === 'number')) return [];

@@ -7,7 +7,7 @@ import { orders } from './orders.ts';
 import { redisAddress } from './redis.ts';
 import { shards } from './shards.ts';
 import { channel, reminder, retry, step } from './steps.ts';
-import { absentIf, boolean, credential, integer, list, positiveDuration, reading, text } from './values.ts';
+import { absentIf, boolean, credential, fromText, integer, list, positiveDuration, text } from './values.ts';
 
 const scan = z.strictObject({
   cron: cron.prefault('*/30 * * * * *').describe('When to scan, in UTC: six fields, seconds first.'),
@@ -45,9 +45,7 @@ export function configSchema(directory: string) {
   });
   return z.strictObject({
     orders: orders(directory).describe("The shop's table of orders: table, id, unpaid, cancel and deadline."),
-    database: z
-      .string()
-      .transform(reading((url: string) => parseDatabaseUrl(url, directory)))
+    database: fromText((url) => parseDatabaseUrl(url, directory))
       .optional()
       .describe('mysql://user:password@host:3306/shop. Default: the variable DATABASE_URL.'),
     redis: redisAddress(directory)

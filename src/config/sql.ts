@@ -96,13 +96,8 @@ export const groupQuery = fragment((tokens) => {
   checkPlaceholders(tokens, [':ids'], 'WHERE order_id IN (:ids)');
 });
 
-function writing(example: string) {
-  return fragment((tokens) => {
-    if (!['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'CALL'].includes(readStatement(tokens).verb))
-      refuse('must be an INSERT, UPDATE, DELETE, REPLACE or CALL, since it runs inside the cancelling transaction.');
-    checkPlaceholders(tokens, [':ids', ':id'], example);
-  });
-}
-
-export const statement = writing('WHERE order_id IN (:ids)');
-export const cancelStatement = writing('WHERE id IN (:ids)');
+export const statement = fragment((tokens) => {
+  if (!['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'CALL'].includes(readStatement(tokens).verb))
+    refuse('must be an INSERT, UPDATE, DELETE, REPLACE or CALL, since it runs inside the cancelling transaction.');
+  checkPlaceholders(tokens, [':ids', ':id'], 'IN (:ids)');
+});

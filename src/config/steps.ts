@@ -61,9 +61,9 @@ export function step(directory: string) {
     name: name.describe('What the journal and the commands call this step, such as release-stock.'),
     restore: restore.optional().describe('Gives amounts back, such as stock, in the cancelling transaction.'),
     sql: statement.optional().describe('One statement in the cancelling transaction, with :ids or :id.'),
-    http: http.optional().describe('Calls an endpoint after the commit.'),
+    http: http.optional().describe('Calls an endpoint.'),
     redis: redis.optional().describe('Changes or deletes Redis keys after the commit.'),
-    run: runnable<StepFunction>(directory).optional().describe("Calls a module's default export after the commit."),
+    run: runnable<StepFunction>(directory).optional().describe("Calls a module's default export."),
     refund: boolean(z.literal(true, 'must be true. To refund nothing, remove the step.'))
       .optional()
       .describe("In onLatePayment: refunds the order's paid trades at its built-in channel."),
@@ -74,15 +74,9 @@ export function step(directory: string) {
 }
 
 export function reminder(directory: string) {
-  return z.strictObject({
-    name: name.describe('What the journal and the commands call this reminder, such as last-call.'),
-    before: positiveDuration.describe('How long before the deadline to send it, such as 5m.'),
-    http: http.optional().describe('Calls an endpoint.'),
-    run: runnable<StepFunction>(directory).optional().describe("Calls a module's default export."),
-    timeout: runTimeout,
-    items,
-    retry: retry.optional().describe('Overrides fast, slow or both for this reminder.'),
-  });
+  return step(directory)
+    .pick({ name: true, http: true, run: true, timeout: true, items: true, retry: true })
+    .extend({ before: positiveDuration.describe('How long before the deadline to send it, such as 5m.') });
 }
 
 export function channel(directory: string) {

@@ -3,7 +3,7 @@ import { groupBy } from '../lib/lists.ts';
 import { baseNameOf, type Config, serverOf } from './config.ts';
 import { ConfigError } from './error.ts';
 
-/** Gives them their one console, and one limit for each server. A mapping that sets neither takes those of the others. */
+/** Gives all mappings one console, and one limit of connections for each server. One that sets none takes the others'. */
 export function inOneProcess(configs: Config[]): Config[] {
   if (configs.length === 0) throw new ConfigError('There is no configuration in the list.');
   const nameTaken = (_: Config, name: string): string =>

@@ -16,6 +16,11 @@ export function reading<In, Out>(read: (value: In) => Out | Promise<Out>) {
   };
 }
 
+/** Text that `read` makes a value of. */
+export function fromText<Out>(read: (text: string) => Out) {
+  return z.string().transform(reading(read));
+}
+
 /** Files and variables give text, so text may spell a number or a boolean. */
 function spelled<Value>(schema: z.ZodType<Value, Value>, read: (text: string) => unknown): z.ZodType<Value, Value> {
   const either = z.preprocess((value) => (typeof value === 'string' ? (read(value.trim()) ?? value) : value), schema);
@@ -68,12 +73,10 @@ export const DEFAULT_CALL_TIMEOUT = 10_000;
 const IDENTIFIER = /`([^`.?\0]{1,64})`|([\p{L}\p{N}_$-]{1,64})/u.source;
 
 function identifier(pattern: string, fix: string) {
-  return z.string().transform(
-    reading((written: string) => {
-      if (!new RegExp(`^(?:${pattern})$`, 'u').test(written.trim())) throw new ConfigError(fix);
-      return written.trim().replaceAll('`', '');
-    }),
-  );
+  return fromText((written) => {
+    if (!new RegExp(`^(?:${pattern})$`, 'u').test(written.trim())) throw new ConfigError(fix);
+    return written.trim().replaceAll('`', '');
+  });
 }
 
 export const column = identifier(

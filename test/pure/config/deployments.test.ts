@@ -42,8 +42,8 @@ test.for([
 });
 
 test.for([
-  [{ scan: { cron: '0 0/5 * ? * 2-6' } }, `"0 0/5 * ? * TUE-SAT" for Spring's, or "0 0/5 * ? * MON-FRI" for Quartz's`],
-  [{ scan: { cron: '0/30 * * * * ? 2030' } }, 'Write "0/30 * * * * ?"'],
+  [{ scan: { cron: '0 0/5 * ? * 2-6' } }, 'Write their names'],
+  [{ scan: { cron: '0/30 * * * * ? 2030' } }, 'Write six fields'],
   [{ scan: { cron: '0/90 * * * * ?' } }, 'cannot count past 60'],
   [{ alerts: [{ slack: { url: '${UNSET}' } }] }, 'UNSET is not set'],
   [{ alerts: [{ slack: { url: '${EMPTY}/hook' } }] }, 'not a URL'],
