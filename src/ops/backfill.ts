@@ -11,9 +11,9 @@ import { migrate } from '../db/journal/migrate.ts';
 import { readPauses } from '../db/journal/pauses.ts';
 import { waitingWork } from '../db/journal/totals.ts';
 import { liveWorkers } from '../db/journal/workers.ts';
-import { badRowIn } from '../db/query.ts';
+import { badRowIn, readNow } from '../db/query.ts';
 import { latestOrders } from '../db/shop/latest-orders.ts';
-import { type Range, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
+import { UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { messageOf } from '../lib/errors.ts';
 import { chunksOf } from '../lib/lists.ts';
 import { nameRedis, ping } from '../lib/redis/connect.ts';
@@ -22,7 +22,7 @@ import { sleep } from '../lib/time/wait.ts';
 import type { Text } from '../lib/words/text.ts';
 import { createCommon, createRuntime } from '../observe/runtime.ts';
 import { Dispatcher } from '../schedule/dispatcher.ts';
-import { type Adoption, readAdoption } from './adoption.ts';
+import { type Adoption, countDue, readAdoption } from './adoption.ts';
 import { verifyMapping, verifyReads, verifyServer } from './checks/start.ts';
 import { iso, type ShopContext } from './context.ts';
 import { checkZone } from './doctor/zone.ts';
@@ -79,20 +79,19 @@ const TALLIED: Record<Outcome['kind'], keyof Tally> = {
 /** Writes nothing. */
 export async function countBacklog(context: ShopContext, since?: string): Promise<Backlog> {
   await verifyReads(context);
-  return backlogIn(context, await rangeOf(context, since));
+  return backlogOf(context, await startOf(context, since), await readAdoption(context));
 }
 
 export async function backfill(context: ShopContext, options: BackfillOptions): Promise<Backfill> {
   const { config, journal, orders } = context;
-  // Before anything is written, since it refuses a bad `since`.
-  await rangeOf(context, options.since);
+  // First, so that a bad `since` is refused before anything is written.
+  const from = await startOf(context, options.since);
   await verifyServer(context);
   await verifyMapping(context);
   await migrate(config.database);
   await adopt(journal, config);
   const adoption = await readAdoption(context);
-  const range = await rangeOf(context, options.since);
-  const backlog = await backlogIn(context, range);
+  const backlog = await backlogOf(context, from, adoption);
   // Recorded first, so that a run which is killed has left its mark too.
   const detail = { code: 'orders due since', count: backlog.count, since: backlog.since } as const;
   await recordAction(journal, { source: options.source, action: 'backfill', detail });
@@ -116,7 +115,8 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
   async function run(): Promise<string | null> {
     options.onProgress?.(backlog, tally);
     let zoneChecked = false;
-    for await (const page of new UnpaidOrders(journal.db, orders).pages(range)) {
+    const unpaid = new UnpaidOrders(journal.db, orders);
+    for await (const page of unpaid.pages({ from, to: adoption.adoptedAt - 1, timeouts: await unpaid.timeouts() })) {
       for (const some of chunksOf(page, size)) {
         let obstacle = await obstacleTo(context, adoption, stop);
         // Only now is Redis known to answer, and the zone is checked against its keys.
@@ -136,24 +136,18 @@ export async function backfill(context: ShopContext, options: BackfillOptions): 
 
   const done = new AbortController();
   const [stopped] = await Promise.all([run().finally(() => done.abort()), dispatcher.run(done.signal)]);
-  await saveState(journal, { beforeAdoption: (await backlogIn(context, { ...range, from: 0 })).count });
+  await saveState(journal, { beforeAdoption: await countDue(context, 0, adoption.adoptedAt) });
   const waiting: Backfill['waiting'] = {};
   for (const { step, count } of await waitingWork(journal)) waiting[step] = (waiting[step] ?? 0) + count;
   return { ...backlog, ...tally, stopped, waiting, workers: (await liveWorkers(journal)).length };
 }
 
-async function rangeOf(context: ShopContext, since: string | undefined): Promise<Range> {
-  const { now, adoptedAt } = await readAdoption(context);
-  return {
-    from: since === undefined ? 0 : Math.max(0, await parseSince(context, since, now)),
-    to: adoptedAt - 1,
-    timeouts: await context.orders.deadlines.timeouts(context.journal.db),
-  };
+async function startOf(context: ShopContext, since: string | undefined): Promise<number> {
+  return since === undefined ? 0 : Math.max(0, await parseSince(context, since, await readNow(context.journal.db)));
 }
 
-async function backlogIn({ journal, orders }: ShopContext, range: Range): Promise<Backlog> {
-  const count = range.from > range.to ? 0 : await new UnpaidOrders(journal.db, orders).count(range);
-  return { count, since: iso(range.from || null), before: iso(range.to + 1) };
+async function backlogOf(context: ShopContext, from: number, { adoptedAt }: Adoption): Promise<Backlog> {
+  return { count: await countDue(context, from, adoptedAt), since: iso(from || null), before: iso(adoptedAt) };
 }
 
 /** In a wrong zone, orders that look old may still have time. */

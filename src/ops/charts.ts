@@ -42,8 +42,11 @@ export async function charts({ journal }: JournalContext, range: ChartRange): Pr
     const within = (counts: Count[]): Count[] => counts.filter((count) => count.at === at);
     return { at: iso(at), ...figures(within(cancelled), within(lateness)), overdue: within(overdue)[0]?.count ?? null };
   });
-  const triggers = [...groupBy(cancelled, ({ label }) => label)].map(([name, counts]) => [name, sum(counts)] as const);
-  return { range, periodMs: period, points, ...figures(cancelled, lateness), byTrigger: Object.fromEntries(triggers) };
+  return { range, periodMs: period, points, ...figures(cancelled, lateness), byTrigger: byLabel(cancelled) };
+}
+
+export function byLabel(counts: Count[]): Record<string, number> {
+  return Object.fromEntries([...groupBy(counts, ({ label }) => label)].map(([label, own]) => [label, sum(own)]));
 }
 
 export function figures(cancelled: Count[], lateness: Count[]): Figures {

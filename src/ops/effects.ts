@@ -104,7 +104,7 @@ export function callsBefore(
   ];
 }
 
-/** A follow-up's calls. Its query is run, so it fails here as it would then. */
+/** A follow-up's calls. Its query really runs, so bad data fails here as it would in the worker. */
 export async function callsAfter({ queries }: Shop, db: Knex, step: FollowUp, ids: string[]): Promise<PlannedCall[]> {
   const rows = await queries.get(step.name)?.rowsByOrder(db, ids, step.kind !== 'redis');
   return ids.flatMap((orderId) => {
@@ -114,7 +114,7 @@ export async function callsAfter({ queries }: Shop, db: Knex, step: FollowUp, id
   });
 }
 
-/** The rest of a URL may hold a token. */
+/** It shows only a URL's origin, since the rest may hold a token. */
 function callOf(callee: Callee | Channel | RefundStep): string {
   if (callee.kind === 'refund') return 'refund its paid trades';
   if (callee.kind === 'builtIn')

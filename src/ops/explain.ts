@@ -29,7 +29,7 @@ export type EntryView = Pick<Entry, 'id' | 'kind' | 'state' | 'foundBy' | 'payme
   };
 
 export type Explanation = {
-  /** The mapping's. */
+  /** The mapping's name. */
   name: string;
   orderId: string;
   number: string | null;

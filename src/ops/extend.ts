@@ -52,7 +52,7 @@ export function undoExtension(context: ShopContext, orderId: string, source: Tex
   });
 }
 
-/** Takes the lock that a cancellation takes, so that the one sees the other. `deadline` is the shop's own. */
+/** Locks the order as a cancellation does, so that the two cannot overlap. `deadline` is without any extension. */
 async function lockWaiting(
   { config, orders }: ShopContext,
   trx: Journal,
@@ -67,7 +67,7 @@ async function lockWaiting(
   return { now: order.readAt, deadline: order.deadline, entries };
 }
 
-/** A channel is closing its trade, or the shop may still be at a call to cancel it. */
+/** Whether a channel is closing the order's trade, or a `cancelVia` call may still be running. */
 function underWay(entry: Entry, { storedTime, readAt }: Order, { orders: { cancel } }: Config): boolean {
   if (entry.storedTime !== storedTime || entry.cancelledAt !== null || entry.waitsAt === '') return false;
   return (

@@ -5,14 +5,13 @@ import { cancelledIn } from '../db/journal/cancellations.ts';
 import { idsOf } from '../db/journal/claims.ts';
 import { type Entry, entriesOfOrders, type GivenAmount, type Resolution, recordOf } from '../db/journal/entries.ts';
 import { type Row, readNow, readSparing, select } from '../db/query.ts';
-import type { Orders } from '../db/shop/orders.ts';
 import { showKey } from '../db/shop/targets.ts';
 import { groupBy } from '../lib/lists.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { formatWall, zoneNamed } from '../lib/time/zones.ts';
 import type { Fate } from '../lib/words/en/story.ts';
 import { sayStored } from '../lib/words/text.ts';
-import { iso, type JournalContext, UsageError } from './context.ts';
+import { iso, type JournalContext, type OrdersContext, UsageError } from './context.ts';
 import { fateOfLatePayment } from './late-payments.ts';
 import { parseSince, parseTime } from './since.ts';
 
@@ -20,7 +19,7 @@ import { parseSince, parseTime } from './since.ts';
 export type Restored = { step: string; table: string | null; target: string; amount: string };
 
 export type Cancellation = {
-  /** The mapping's. */
+  /** The mapping's name. */
   name: string;
   orderId: string;
   number: string | null;
@@ -28,7 +27,7 @@ export type Cancellation = {
   /** The same, on the shop's clock. */
   localTime: string;
   deadline: string;
-  /** As they were before. `null` if the release that cancelled it kept no record. */
+  /** As they were before the cancellation. `null` if the release that cancelled it kept no record. */
   fields: Row | null;
   gave: Restored[];
   /** What could not be given back, because the target had no row. */
@@ -53,7 +52,7 @@ const PAGE_SIZE = 500;
 
 /** `until` is not included. Bad times are refused before anything is read. */
 export async function history(
-  context: JournalContext & { orders: Orders },
+  context: OrdersContext,
   { since, until }: { since: string; until?: string },
 ): Promise<History> {
   const { config, journal } = context;
@@ -70,7 +69,7 @@ export async function history(
 }
 
 async function describe(
-  context: JournalContext & { orders: Orders },
+  context: OrdersContext,
   page: Pick<Entry, 'id' | 'orderId' | 'cancelledAt'>[],
 ): Promise<Cancellation[]> {
   const { config, journal, orders } = context;
@@ -140,7 +139,7 @@ export function olderMissedOf(entry: Entry): string | null {
   return entry.state === 'dropped' || recordOf(entry).missed ? null : entry.note;
 }
 
-/** In the zone that `--since` is read in. */
+/** The times as text, in the zone that `--since` is read in. */
 async function onShopClock({ config, journal }: JournalContext, instants: number[]): Promise<unknown[]> {
   const { timezone = 'server' } = config.orders;
   if (timezone !== 'server' || instants.length === 0) {

@@ -15,14 +15,14 @@ import {
   recordOf,
   stepsOwed,
 } from '../db/journal/entries.ts';
-import { inTransaction } from '../db/journal/journal.ts';
+import { inTransaction, type Journal } from '../db/journal/journal.ts';
 import { awaitsApproval, isRefunded, isUnsure, OPEN_STATES, openLatePayments } from '../db/journal/late-payments.ts';
 import { lockState } from '../db/journal/mapping-state.ts';
 import { type Row, readNow } from '../db/query.ts';
 import type { Order, Orders } from '../db/shop/orders.ts';
 import type { Fate } from '../lib/words/en/story.ts';
 import type { Text } from '../lib/words/text.ts';
-import { iso, type JournalContext, UsageError } from './context.ts';
+import { iso, type JournalContext, type OrdersContext, UsageError } from './context.ts';
 
 export type LatePayment = Pick<Entry, 'id' | 'orderId' | 'state'> & {
   foundAt: string;
@@ -63,7 +63,7 @@ export async function listLatePayments(
   return { items, next: entries.length > limit ? (items.at(-1)?.id ?? null) : null };
 }
 
-/** Whether this entry waits for a word on a late payment. */
+/** Whether `resolve` would end this entry's wait. */
 export function awaitsResolution({ kind, state, reason }: Entry): boolean {
   return kind === 'late_payment' ? OPEN_STATES.includes(state) : state === 'dead' && reason === PAID_SINCE_REASON;
 }
@@ -100,27 +100,33 @@ function isBeingRefunded(entry: Entry): boolean {
   return isWaiting(entry) && Boolean(refundingSince ?? refunded);
 }
 
-/** A late payment that the watch has not come to. It looks at an old cancellation only now and then. */
-function unnoticed(orders: Orders, order: Order | undefined, entries: Entry[]): ReturnType<typeof findingOf> {
-  return order?.paid ? findingOf(order, entries, orders.mapping) : undefined;
+/**
+ * Locks an order's entries, and keeps the watch from starting steps meanwhile. The watch looks at an old cancellation
+ * only now and then, so its late payment may still be `unnoticed`.
+ */
+async function lockOrder(
+  trx: Journal,
+  orders: Orders,
+  orderId: string,
+): Promise<{ now: number; entries: Entry[]; unnoticed?: Entry }> {
+  await lockState(trx);
+  const entries = (await entriesOfOrders(trx, [orderId], { lock: true })).get(orderId) ?? [];
+  const order = (await orders.read(trx.db, [orderId])).get(orderId);
+  const finding = order?.paid ? findingOf(order, entries, orders.mapping) : undefined;
+  return { now: await readNow(trx.db), entries, unnoticed: finding?.cancellation };
 }
 
 /** A person says that the payment came late. Each step still checks that the order is paid. */
 export function approveLatePayment(
-  { config, journal, orders }: JournalContext & { orders: Orders },
+  { config, journal, orders }: OrdersContext,
   orderId: string,
   source: Text,
 ): Promise<{ orderId: string; steps: string[] }> {
   return inTransaction(journal, async (trx) => {
-    await lockState(trx);
-    const read = async (): Promise<Entry[]> =>
-      (await entriesOfOrders(trx, [orderId], { lock: true })).get(orderId) ?? [];
-    const now = await readNow(trx.db);
-    const earlier = await read();
-    const fresh = unnoticed(orders, (await orders.read(trx.db, [orderId])).get(orderId), earlier);
-    if (fresh) await addEntries(trx, [latePaymentOf(fresh.cancellation, config, now, true)], 'restartDropped');
-    const entry = (await read()).findLast(awaitsApproval);
-    // Until one of its steps has run, it gets those of the file as it is now.
+    const { now, unnoticed } = await lockOrder(trx, orders, orderId);
+    if (unnoticed) await addEntries(trx, [latePaymentOf(unnoticed, config, now, true)], 'restartDropped');
+    const entry = (await entriesOfOrders(trx, [orderId], { lock: true })).get(orderId)?.findLast(awaitsApproval);
+    // If none of its steps has run yet, it gets the steps that the file has now.
     const done = JSON.parse(entry?.doneSteps ?? '[]') as string[];
     const owed = entry && done[0] ? stepsOwed(entry, config) : config.onLatePayment.map(({ name }) => name);
     const steps = owed.filter((name) => !done.includes(name));
@@ -138,19 +144,15 @@ export function approveLatePayment(
  * owes go on after a refund, and are dropped for an order that is honoured.
  */
 export function resolveLatePayment(
-  { config, journal, orders }: JournalContext & { orders: Orders },
+  { config, journal, orders }: OrdersContext,
   orderId: string,
   resolved: Resolution,
   source: Text,
 ): Promise<{ orderId: string; resolved: Resolution }> {
   return inTransaction(journal, async (trx) => {
-    // The watch must not start steps for it meanwhile.
-    await lockState(trx);
-    const entries = (await entriesOfOrders(trx, [orderId], { lock: true })).get(orderId) ?? [];
-    const now = await readNow(trx.db);
+    const { now, entries, unnoticed } = await lockOrder(trx, orders, orderId);
     const open = entries.filter(awaitsResolution);
-    const fresh = unnoticed(orders, (await orders.read(trx.db, [orderId])).get(orderId), entries)?.cancellation;
-    if (open.length === 0 && !fresh) throw new UsageError({ code: 'no late payment', orderId });
+    if (open.length === 0 && !unnoticed) throw new UsageError({ code: 'no late payment', orderId });
     if (open.some((entry) => isClaimed(entry, now))) throw new UsageError({ code: 'step is running', orderId });
     if (resolved === 'honoured' && open.some(isBeingRefunded))
       throw new UsageError({ code: 'refund has begun', orderId });
@@ -161,7 +163,8 @@ export function resolveLatePayment(
       await changeLocked(trx, entry, { ...next, dueAt: now, attempts: 0, claimedBy: '' });
     }
     for (const entry of entries) {
-      if (entry.cancelledAt === null || ![...open, fresh].some((one) => one?.storedTime === entry.storedTime)) continue;
+      if (entry.cancelledAt === null || ![...open, unnoticed].some((one) => one?.storedTime === entry.storedTime))
+        continue;
       const record = JSON.stringify({ ...recordOf(entry), steps: stepsOwed(entry, config), resolved });
       await changeLocked(trx, entry, { record });
     }

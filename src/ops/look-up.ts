@@ -5,22 +5,19 @@ import { nameDatabase } from '../db/first-contact.ts';
 import { entriesOfOrders } from '../db/journal/entries.ts';
 import { select } from '../db/query.ts';
 import { locateKey } from '../db/shop/locate.ts';
-import type { Orders } from '../db/shop/orders.ts';
 import { groupBy } from '../lib/lists.ts';
 import { identifier } from '../lib/sql/literals.ts';
 import { shellWord } from '../lib/wording.ts';
 import { unlessUnreadable } from './adoption.ts';
-import { type JournalContext, UsageError } from './context.ts';
+import { type OrdersContext, UsageError } from './context.ts';
 import { spellingsOf } from './spellings.ts';
 
-type Context = JournalContext & { orders: Orders };
-
-/** Before an id, it rules out the order that has this for its number. */
+/** `id:1042` is the order with that id, even if another order has the number 1042. */
 export const ID_PREFIX = 'id:';
 const MAX_MATCHES = 10;
 
-/** The ids of the orders that fit, in the shop or in the journal. With none, it is the id that the text would be. */
-export async function idsMeant(context: Context, text: string): Promise<string[]> {
+/** The ids of the orders that fit, in the shop or in the journal. If none does, the text itself, if it could be an id. */
+export async function idsMeant(context: OrdersContext, text: string): Promise<string[]> {
   const { journal, orders } = context;
   const byIdAlone = text.startsWith(ID_PREFIX);
   const rounds = byIdAlone ? [[text], [text.slice(ID_PREFIX.length)]] : spellingsOf(text);
@@ -36,15 +33,15 @@ export async function idsMeant(context: Context, text: string): Promise<string[]
   return asIds(rounds.flat().slice(byIdAlone ? 1 : 0)).slice(0, 1);
 }
 
-/** For a command that acts. `undefined` if no order could be meant. */
-export async function idMeant(context: Context, text: string): Promise<string | undefined> {
+/** Refuses a text that fits several orders. `undefined` if it could name none. */
+export async function idMeant(context: OrdersContext, text: string): Promise<string | undefined> {
   const ids = await idsMeant(context, text);
   if (ids.length <= 1) return ids[0];
   const choices = ids.map((id) => shellWord(ID_PREFIX + id)).join(' or ');
   throw new UsageError(`${text} fits several orders. Name one by its id: ${choices}.`);
 }
 
-export async function idsNumbered({ journal, orders }: Context, numbers: string[]): Promise<string[]> {
+export async function idsNumbered({ journal, orders }: OrdersContext, numbers: string[]): Promise<string[]> {
   const { keyed, mapping } = orders;
   if (!mapping.number || numbers.length === 0) return [];
   const { name, type } = locateKey(keyed.table, mapping.number, 'orders.number');
@@ -56,8 +53,7 @@ export async function idsNumbered({ journal, orders }: Context, numbers: string[
   return rows.map(({ id }) => keyed.type.read(id));
 }
 
-/** For a command that needs an order. */
-export async function requireId(context: Context, text: string): Promise<string> {
+export async function requireId(context: OrdersContext, text: string): Promise<string> {
   const id = await idMeant(context, text);
   if (id === undefined) throw new UsageError({ code: 'no order by this name', text });
   return id;
@@ -66,7 +62,7 @@ export async function requireId(context: Context, text: string): Promise<string>
 /** Why a mapping may answer for an order. Of mappings that share a table, the one with the strongest claim does. */
 const CLAIMS = { none: 0, row: 1, entry: 2, unpaid: 3 };
 
-export async function claimTo(context: Context, text: string): Promise<number> {
+export async function claimTo(context: OrdersContext, text: string): Promise<number> {
   const ids = await idsMeant(context, text);
   const rows = [...(await context.orders.read(context.journal.db, ids)).values()];
   if (rows.some(({ unpaid }) => unpaid)) return CLAIMS.unpaid;

@@ -6,7 +6,7 @@ import { type UnpaidOrder, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { ping } from '../lib/redis/connect.ts';
 import { DAY } from '../lib/time/units.ts';
 import { sayAll } from '../lib/words/text.ts';
-import { type Adoption, readAdoption } from './adoption.ts';
+import { type Adoption, countDue, readAdoption } from './adoption.ts';
 import { verifyReads } from './checks/start.ts';
 import { iso, type ShopContext } from './context.ts';
 import { type Effect, effectsOf } from './effects.ts';
@@ -67,7 +67,6 @@ export async function preview(context: ShopContext): Promise<Preview> {
     }
   }
 
-  const held = await holdOf(context, adoption);
   const exampleId =
     due.earliest[0]?.id ??
     coming.earliest[0]?.id ??
@@ -76,7 +75,7 @@ export async function preview(context: ShopContext): Promise<Preview> {
     now: iso(now),
     adoptedAt: iso(adoptedAt),
     firstStart: !adoption.state,
-    held,
+    held: await holdOf(context, adoption),
     keysAsked: await ping(context.redis).then(
       () => true,
       () => false,
@@ -84,16 +83,16 @@ export async function preview(context: ShopContext): Promise<Preview> {
     due: due.share(),
     waiting: waiting.share(),
     coming: coming.share(),
-    beforeAdoption: await unpaidOrders.count({ from: 0, to: adoptedAt - 1, timeouts }),
+    beforeAdoption: await countDue(context, 0, adoptedAt),
     example: exampleId === undefined ? null : await previewOne(context, adoption, exampleId),
   };
 }
 
-export async function previewOrders(context: ShopContext, ids: string[]): Promise<OrderPreview[]> {
+export async function previewOrders(context: ShopContext, named: string[]): Promise<OrderPreview[]> {
   await verifyReads(context);
   const adoption = await readAdoption(context);
   const previews: OrderPreview[] = [];
-  for (const text of new Set(ids))
+  for (const text of new Set(named))
     previews.push(await previewOne(context, adoption, (await idMeant(context, text)) ?? text));
   return previews;
 }

@@ -43,7 +43,7 @@ export function reportOn(config: Config, standing: Standing): Report {
   );
   return {
     verdict: (['due', 'waiting'].includes(verdict) && stoppedVerdict) || verdict,
-    // A quotation has no clear end, so nothing should follow it.
+    // A sentence that ends in a quoted error comes last, or the next one would read as a part of that error.
     says: [...says, ...unfinished.map(placeOf), ...stopSays, ...closing].toSorted(
       (a, b) => Number(!!a.quote) - Number(!!b.quote),
     ),

@@ -15,7 +15,7 @@ type Hold = Extract<Message, { code: 'order.paused' }>;
 export type Standing = {
   order: Order | undefined;
   entries: Entry[];
-  /** They have no bearing on where it stands, and are not among `entries`. */
+  /** Reminders do not affect where the order stands, so they are kept apart from `entries`. */
   reminders: Entry[];
   keyLeft: number;
   adoptedAt: number;
@@ -48,7 +48,7 @@ export async function holdOf(context: ShopContext, adoption: Adoption): Promise<
   return pause ? `${say(pause)} See \`order-timeout status\`.` : null;
 }
 
-/** Of several pauses over a lane, it is the one that must be ended first. */
+/** The pause that stops work in this lane. Of several, it gives the one that must be ended first. */
 async function pauseIn(
   { config, journal }: ShopContext,
   { state }: Adoption,

@@ -1,5 +1,4 @@
-/** The whole, for all workers. It reads only the worker's own tables, and those only through indexes and counts. */
-
+/** How a mapping is doing, across all workers. It reads only the worker's own tables, through indexes and counts. */
 import { CANCEL_STEP, type Config, cancellingSteps, digestOf, PAYMENT_STEP, stepNames } from '../config/config.ts';
 import { type Action, latestActions } from '../db/journal/actions.ts';
 import { type Count, type Metric, readCounts } from '../db/journal/counts.ts';
@@ -14,7 +13,7 @@ import { type Facts, readFacts } from '../observe/facts.ts';
 import { channelAt, heldBy, pausesOn, stopsCancelling } from '../observe/problems/pauses.ts';
 import type { Problem } from '../observe/problems/problem.ts';
 import { verdictOn } from '../observe/problems.ts';
-import { type Figures, figures } from './charts.ts';
+import { byLabel, type Figures, figures } from './charts.ts';
 import { iso, type JournalContext } from './context.ts';
 
 export type StepStatus = {
@@ -146,15 +145,11 @@ export async function status({ config, journal, words }: JournalContext, own: Ou
 
 function stepsOf(config: Config, facts: Facts, problems: Problem[], successes: Count[]): StepStatus[] {
   const { pauses, causes, waiting, failing } = facts;
-  // A backlog reaches the journal only in its turn, if at all.
+  // Most overdue orders have no journal entry yet, so the scan's count stands in for them.
   const stop = pauses.find((pause) => stopsCancelling(pause, config));
   const queued = stop ? heldBy(stop, facts, config) : (findingsOf(facts.state).backlog?.count ?? 0);
   // A step that is no longer configured shows for as long as it has something to show.
-  const names = new Set([
-    ...stepNames(config),
-    ...waiting.map(({ step }) => step),
-    ...[...causes, ...pauses].map(({ step }) => step),
-  ]);
+  const names = new Set([...stepNames(config), ...[...waiting, ...causes, ...pauses].map(({ step }) => step)]);
   names.delete(EVERYTHING);
   return [...names].map((name) => {
     const pause = pausesOn(name, pauses, config).find(({ step }) => step !== EVERYTHING);
@@ -193,8 +188,4 @@ function stateOf(name: string, config: Config, { workers, outages }: Facts, prob
   if (has('failing')) return 'failing';
   if (['backlog', 'overdue', 'step-behind'].some(has)) return 'behind';
   return has('recovered') ? 'recovered' : 'running';
-}
-
-function byLabel(counts: Count[]): Record<string, number> {
-  return Object.fromEntries(counts.map(({ label, count }) => [label, count]));
 }

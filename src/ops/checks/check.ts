@@ -9,11 +9,11 @@ export type Context = JournalContext & Shop;
  * A warning is something that the worker runs with. A failure stops it, or makes it do the wrong thing.
  * `grants` are statements for an administrator. They are also the first lines of `fix`.
  */
-export type Verdict = { level: 'ok' | 'warning' | 'failed'; message: string; fix?: string; grants?: string[] };
-export type Finding = { check: string } & Verdict;
+export type Result = { level: 'ok' | 'warning' | 'failed'; message: string; fix?: string; grants?: string[] };
+export type Finding = { check: string } & Result;
 
-export const ok = (message: string): Verdict => ({ level: 'ok', message });
-export const warning = (message: string, fix: string): Verdict => ({ level: 'warning', message, fix });
+export const ok = (message: string): Result => ({ level: 'ok', message });
+export const warning = (message: string, fix: string): Result => ({ level: 'warning', message, fix });
 /** Without `fix`, the message holds it. */
-export const failed = (message: string, fix?: string): Verdict => ({ level: 'failed', message, fix });
-export const isFailure = ({ level }: Verdict): boolean => level === 'failed';
+export const failed = (message: string, fix?: string): Result => ({ level: 'failed', message, fix });
+export const isFailure = ({ level }: Result): boolean => level === 'failed';

@@ -3,8 +3,8 @@ import { type Column, columnNamed, describeTable, type Table } from '../../db/ta
 import { calledBy } from '../../lib/sql/reads.ts';
 import { readStatement, type Statement, statementsIn } from '../../lib/sql/statement.ts';
 import { is, split, type Token } from '../../lib/sql/tokens.ts';
-import { type Context, failed, type Verdict, warning } from './check.ts';
-import { statementsOf } from './statements.ts';
+import { type Context, failed, type Result, warning } from './check.ts';
+import { fragmentsOf } from './statements.ts';
 
 const COMPARISONS = ['=', '<=>', '<>', '!=', '<', '<=', '>', '>='];
 
@@ -12,18 +12,18 @@ const COMPARISONS = ['=', '<=>', '<>', '!=', '<', '<=', '>', '>='];
 type Literal = { column: Column; value: string; sure: boolean };
 type Tables = Map<string, Table | undefined>;
 
-export async function checkEnums(context: Context): Promise<Verdict[]> {
+export async function checkEnums(context: Context): Promise<Result[]> {
   const { config, journal, orders } = context;
   const tables: Tables = new Map([[orders.keyed.table.name, orders.keyed.table]]);
-  const verdicts: Verdict[] = [];
-  for (const { key, sql } of statementsOf(context)) {
+  const results: Result[] = [];
+  for (const { key, sql } of fragmentsOf(context)) {
     const statement = readStatement(sql);
     for (const { name } of statementsIn(statement).flatMap((one) => one.tables))
       if (!tables.has(name)) tables.set(name, await describeTable(journal.db, name));
     const literals = [...compared([statement], tables), ...inserted(statement, tables)];
-    verdicts.push(...literals.flatMap((literal) => judge(`${config.source}: ${key}`, literal) ?? []));
+    results.push(...literals.flatMap((literal) => judge(`${config.source}: ${key}`, literal) ?? []));
   }
-  return [...new Map(verdicts.map((verdict) => [verdict.message, verdict])).values()];
+  return [...new Map(results.map((result) => [result.message, result])).values()];
 }
 
 /** `scopes` are a statement and those around it, innermost first. A name belongs to the first that has such a column. */
@@ -71,7 +71,7 @@ function literalOf(token: Token | undefined): string[] {
   return token && (token.kind === 'number' || token.text.startsWith("'")) ? [token.text] : [];
 }
 
-function judge(where: string, { column: { name, members }, value, sure }: Literal): Verdict | undefined {
+function judge(where: string, { column: { name, members }, value, sure }: Literal): Result | undefined {
   const list = `ENUM(${members.map((member) => `'${member}'`).join(',')})`;
   if (value.startsWith("'")) {
     if (value === "''" || members.some((member) => `'${member}'`.toLowerCase() === value.toLowerCase()))

@@ -4,9 +4,9 @@ import { messageOf, propertyOf } from '../../lib/errors.ts';
 import { isTemporary, VIEW_NOT_EXPLAINED } from '../../lib/failure.ts';
 import { flatten, is, tokenize } from '../../lib/sql/tokens.ts';
 import { counted } from '../../lib/wording.ts';
-import { type Context, failed, ok, type Verdict } from './check.ts';
+import { type Context, failed, ok, type Result } from './check.ts';
 import { missingGrants } from './grants.ts';
-import { lockTrials, type Statement, statementsOf } from './statements.ts';
+import { type Fragment, fragmentsOf, lockTrials } from './statements.ts';
 
 /** What `init` writes for a value that it cannot know. The configuration loads with it, and nothing runs. */
 export const FILL_IN = 'FILL_IN';
@@ -16,9 +16,9 @@ export const CONFIRM = 'CONFIRM';
 const DENIAL = /(SELECT|INSERT|UPDATE|DELETE)[\w, ]* command denied .* table (\S+)$/;
 
 /** With `readsOnly`, a fragment that writes is not sent to the server. */
-export async function checkFragments(context: Context, { readsOnly = false } = {}): Promise<Verdict[]> {
-  const statements = statementsOf(context);
-  const faults: Verdict[] = [];
+export async function checkFragments(context: Context, { readsOnly = false } = {}): Promise<Result[]> {
+  const statements = fragmentsOf(context);
+  const faults: Result[] = [];
   for (const statement of statements) {
     const reads = statement.columns !== undefined || is(tokenize(statement.sql)[0], 'SELECT');
     const unfinished = checkFilledIn(context, statement);
@@ -28,9 +28,9 @@ export async function checkFragments(context: Context, { readsOnly = false } = {
   return faults.length > 0 ? faults : [ok(`The server accepts ${counted(statements.length, 'fragment')}.`)];
 }
 
-export async function checkLocks(context: Context): Promise<Verdict[]> {
+export async function checkLocks(context: Context): Promise<Result[]> {
   const { journal, config } = context;
-  const faults: Verdict[] = [];
+  const faults: Result[] = [];
   for (const { name, sql } of lockTrials(context)) {
     await select(journal.db, sql).catch(async (error: unknown) => {
       faults.push(...(await refusal(context, `${config.source}: locking the rows of ${name}`, error, 'UPDATE')));
@@ -39,7 +39,7 @@ export async function checkLocks(context: Context): Promise<Verdict[]> {
   return faults.length > 0 ? faults : [ok('This user may lock the rows that it changes.')];
 }
 
-function checkFilledIn({ config: { source } }: Context, { key, sql }: Statement): Verdict | undefined {
+function checkFilledIn({ config: { source } }: Context, { key, sql }: Fragment): Result | undefined {
   const tokens = flatten(tokenize(sql));
   if (tokens.some(({ path }) => path.includes(FILL_IN)))
     return failed(`${source}: ${key} still holds ${FILL_IN}.`, 'Replace it with the value that the shop uses.');
@@ -51,7 +51,7 @@ function checkFilledIn({ config: { source } }: Context, { key, sql }: Statement)
   );
 }
 
-async function attempt(context: Context, { key, sql, columns }: Statement): Promise<Verdict[]> {
+async function attempt(context: Context, { key, sql, columns }: Fragment): Promise<Result[]> {
   const where = `${context.config.source}: ${key}`;
   try {
     const [, fields = []]: { name: string }[][] = await context.journal.db.raw(columns ? sql : `EXPLAIN ${sql}`);
@@ -65,9 +65,9 @@ async function attempt(context: Context, { key, sql, columns }: Statement): Prom
 }
 
 /** `needed` is the privilege to ask for, where the server's answer would not name it. */
-async function refusal(context: Context, what: string, error: unknown, needed?: string): Promise<Verdict[]> {
+async function refusal(context: Context, what: string, error: unknown, needed?: string): Promise<Result[]> {
   if (typeof propertyOf(error, 'sqlState') !== 'string') throw error;
-  // The server's state is not the fragment's fault, and a view's plan may be hidden from one who can use it.
+  // An outage is not the fragment's fault. Nor is a view that this user may read but may not EXPLAIN.
   if (isTemporary(error) || propertyOf(error, 'errno') === VIEW_NOT_EXPLAINED) return [];
   const answer = messageOf(error);
   const message = `${what} is refused by the server: ${answer}.`;

@@ -1,7 +1,7 @@
 import { select } from '../../db/query.ts';
 import { identifier } from '../../lib/sql/literals.ts';
 import type { JournalContext } from '../context.ts';
-import { failed, type Verdict } from './check.ts';
+import { failed, type Result } from './check.ts';
 
 /** A failure for want of privileges, with the statements that give them to this user. */
 export async function missingGrants(
@@ -9,7 +9,7 @@ export async function missingGrants(
   message: string,
   privileges: string[],
   tables: string[],
-): Promise<Verdict> {
+): Promise<Result> {
   const [row] = await select<{ account: string }>(journal.db, 'SELECT CURRENT_USER() AS account');
   const quoted = (name: string): string => `'${name.replaceAll("'", "''")}'`;
   const [, user = '', host = '%'] = /^(.*)@(.*)$/s.exec(row?.account ?? '') ?? [];

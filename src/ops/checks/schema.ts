@@ -1,4 +1,4 @@
-/** What the schema does to a mapping that the server accepts. A failure here is a wrong result, and ends a start. */
+/** How the shop's schema can make valid SQL give a wrong result. A worker refuses to start on a failure here. */
 
 import { checkMovingTime } from '../../cancel/brakes/moving-time.ts';
 import { GIVEN_TWICE, rivalsOf } from '../../cancel/given-twice.ts';
@@ -12,16 +12,16 @@ import { isNow } from '../../lib/sql/trigger.ts';
 import { say } from '../../lib/words/text.ts';
 import { wrongUnit } from '../../schedule/doubts.ts';
 import { UsageError } from '../context.ts';
-import { type Context, failed, type Verdict, warning } from './check.ts';
+import { type Context, failed, type Result, warning } from './check.ts';
 import { checkEnums } from './enums.ts';
 
-export async function checkSchema(context: Context): Promise<Verdict[]> {
-  const verdicts: Verdict[] = [];
-  for (const check of [checkEnums, checkTime, checkId, checkTriggers]) verdicts.push(...(await check(context)));
-  return verdicts;
+export async function checkSchema(context: Context): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const check of [checkEnums, checkTime, checkId, checkTriggers]) results.push(...(await check(context)));
+  return results;
 }
 
-async function checkTime(context: Context): Promise<Verdict[]> {
+async function checkTime(context: Context): Promise<Result[]> {
   const { config, journal, orders } = context;
   const { source, orders: mapping } = config;
   const latest = (await latestOrders(journal.db, orders).catch((error: unknown) => void badRowIn(error))) ?? [];
@@ -48,7 +48,7 @@ async function checkTime(context: Context): Promise<Verdict[]> {
 
 const WRITERS = { server: 'has ON UPDATE CURRENT_TIMESTAMP', trigger: 'a trigger sets', cancel: 'orders.cancel sets' };
 
-async function checkId({ config, journal: { db }, orders }: Context): Promise<Verdict[]> {
+async function checkId({ config, journal: { db }, orders }: Context): Promise<Result[]> {
   const { keyed, mapping } = orders;
   if (orders.sharing.unique) return [];
   const duplicates = await select<{ id: unknown }>(
@@ -69,7 +69,7 @@ async function checkId({ config, journal: { db }, orders }: Context): Promise<Ve
   return [failed(`${config.source}: orders.id is not unique: several unpaid rows have the ${shared}.`, fix)];
 }
 
-async function checkTriggers(context: Context): Promise<Verdict[]> {
+async function checkTriggers(context: Context): Promise<Result[]> {
   const rivals = rivalsOf(context);
   if (rivals.length > 0) {
     // Only a rehearsal can tell whether a trigger's condition holds for a cancellation.

@@ -1,8 +1,8 @@
-/** The checks that also run at the start, which refuses what could never work or would give a wrong result. */
+/** The checks that also run at a start. It is refused if the mapping could never work, or would give a wrong result. */
 import { ConfigError } from '../../config/error.ts';
 import { serverFaults } from '../../db/server.ts';
 import type { JournalContext } from '../context.ts';
-import { type Context, isFailure, type Verdict } from './check.ts';
+import { type Context, isFailure, type Result } from './check.ts';
 import { checkFragments, checkLocks } from './fragments.ts';
 import { checkSchema } from './schema.ts';
 
@@ -23,7 +23,7 @@ export async function verifyReads(context: Context): Promise<void> {
   throwFailures(await checkFragments(context, { readsOnly: true }));
 }
 
-function throwFailures(verdicts: Verdict[]): void {
-  const failures = verdicts.filter(isFailure).map(({ message, fix }) => (fix ? `${message} ${fix}` : message));
+function throwFailures(results: Result[]): void {
+  const failures = results.filter(isFailure).map(({ message, fix }) => (fix ? `${message} ${fix}` : message));
   if (failures.length > 0) throw new ConfigError(failures.join('\n'));
 }

@@ -9,17 +9,17 @@ import { REDIS_COLUMNS } from '../../steps/redis.ts';
 import type { Context } from './check.ts';
 
 /** One with `columns` is a query that must return them. The others may only be run under EXPLAIN. */
-export type Statement = { key: string; sql: string; columns?: string[] };
+export type Fragment = { key: string; sql: string; columns?: string[] };
 
-/** `ids` stand in for a group. */
-export function statementsOf(
+/** `ids` take the place of `:ids`. */
+export function fragmentsOf(
   { config, orders, sqlSteps, queries }: Context,
   ids = [sampleKey(orders.keyed.type)],
-): Statement[] {
+): Fragment[] {
   const { unpaid, paid, cancel, rules, time } = config.orders;
-  const condition = (key: string, fragment?: string): Statement[] =>
+  const condition = (key: string, fragment?: string): Fragment[] =>
     fragment ? [{ key, sql: orders.matchStatement(fragment) }] : [];
-  const query = (key: string, sql: OrderSql | undefined, ...columns: string[]): Statement[] =>
+  const query = (key: string, sql: OrderSql | undefined, ...columns: string[]): Fragment[] =>
     sql ? [{ key, sql: sql.for(ids), columns: ['order_id', ...columns] }] : [];
 
   return [
@@ -38,14 +38,14 @@ export function statementsOf(
       ...condition(`${path}.when`, when),
       ...query(`${path}.trades`, queries.get(path), 'trade'),
     ]),
-    ...sqlSteps.flatMap((step): Statement[] => {
+    ...sqlSteps.flatMap((step): Fragment[] => {
       const { path } = step.step;
       if (step.kind === 'sql') {
         // A procedure cannot be explained.
         const sql = step.sql.for(step.takesGroups ? ids : ids.slice(0, 1));
         return step.sql.statement.verb === 'CALL' ? [] : [{ key: `${path}.sql`, sql }];
       }
-      // A text key may be a date or a time, for which the server takes no other text.
+      // A text key may be a date or a time column, and the server would refuse any other sample text for those.
       const key = step.table.keyOf(
         step.table.columns.map(({ type }) => (type.kind === 'text' ? '2000-01-01 00:00:00' : sampleKey(type))),
       );

@@ -6,19 +6,19 @@ import { type BuiltInChannel, MAKERS } from '../../config/config.ts';
 import type { Order } from '../../db/shop/orders.ts';
 import { HttpClient } from '../../lib/http.ts';
 import { counted } from '../../lib/wording.ts';
-import { type Context, failed, ok, type Verdict, warning } from '../checks/check.ts';
+import { type Context, failed, ok, type Result, warning } from '../checks/check.ts';
 
 const ORDERS_ASKED = 20;
 
 /** Without `ask`, it only loads the SDKs. */
-export async function checkChannels(context: Context, latest: Order[], ask: boolean): Promise<Verdict[]> {
+export async function checkChannels(context: Context, latest: Order[], ask: boolean): Promise<Result[]> {
   const { config, journal } = context;
   const http = new HttpClient();
   const trades = await openTrades(journal.db, { ...context, http });
   if (!trades) return ask ? [warning('No channel is built in, so none was asked.', 'See docs/payments.md.')] : [];
   if (!ask) return [ok('The keys can be read. To try them, run: order-timeout doctor --ask-channels')];
 
-  const verdicts: Verdict[] = [];
+  const results: Result[] = [];
   try {
     for (const [index, channel] of config.payment.channels.entries()) {
       if (channel.kind !== 'builtIn') continue;
@@ -26,16 +26,16 @@ export async function checkChannels(context: Context, latest: Order[], ask: bool
       const asking = paid.map(({ id }) =>
         trades.query(channel, id, ({ send, timeout }) => send(AbortSignal.timeout(timeout))),
       );
-      verdicts.push(...judge(channel, await Promise.all(asking)));
+      results.push(...judge(channel, await Promise.all(asking)));
     }
-    return verdicts;
+    return results;
   } finally {
     await http.close();
   }
 }
 
 /** `orders` holds the answers about each paid order. */
-function judge({ path, accounts }: BuiltInChannel, orders: TradeAnswer<string>[][]): Verdict[] {
+function judge({ path, accounts }: BuiltInChannel, orders: TradeAnswer<string>[][]): Result[] {
   if (orders.length === 0) {
     const fix = 'Set orders.paid if it is missing, pay for one order, and run this again.';
     return [warning(`${path} has no recent paid order to ask about.`, fix)];

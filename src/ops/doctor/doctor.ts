@@ -1,4 +1,4 @@
-/** Every check, in the order in which they run. None leaves anything changed. */
+/** The checks, in the order in which they run. None leaves anything changed. */
 import type { Config } from '../../config/config.ts';
 import { connectDatabase } from '../../db/connect.ts';
 import { latestOrders } from '../../db/shop/latest-orders.ts';

@@ -6,18 +6,18 @@ import { connectRedis, firstAttempt, nameRedis, type RedisAddress, type RedisCli
 import { SECOND } from '../../lib/time/units.ts';
 import { settlesWithin, sleep } from '../../lib/time/wait.ts';
 import { expiredChannel, nodesToHear } from '../../schedule/listener.ts';
-import { failed, ok, type Verdict, warning } from '../checks/check.ts';
+import { failed, ok, type Result, warning } from '../checks/check.ts';
 
 const KEY_LIFE = 20;
 const PATIENCE = 2 * SECOND;
 /** Enough to hit a slot of each master of a large cluster. */
 const MAX_NAMES = 2000;
 
-export async function checkEvents(redis: RedisClient, config: Config, setsKeys: boolean): Promise<Verdict[]> {
+export async function checkEvents(redis: RedisClient, config: Config, setsKeys: boolean): Promise<Result[]> {
   return Promise.all(nodesToHear({ config, redis }).map((address) => probe(address, setsKeys)));
 }
 
-async function probe(address: RedisAddress, setsKeys: boolean): Promise<Verdict> {
+async function probe(address: RedisAddress, setsKeys: boolean): Promise<Result> {
   const where = `${nameRedis(address)}, db ${address.db}`;
   const [subscriber, writer] = [connectRedis(address), connectRedis(address)];
   try {

@@ -5,7 +5,7 @@ import { connectRedis, firstAttempt, type RedisAddress, type RedisClient } from 
 import { timeLeft } from '../../lib/redis/time-left.ts';
 import { decodeKey, type KeyFormat } from '../../lib/redis/timeout-keys.ts';
 import { nodesToHear } from '../../schedule/listener.ts';
-import { type Finding, failed, ok, type Verdict, warning } from '../checks/check.ts';
+import { type Finding, failed, ok, type Result, warning } from '../checks/check.ts';
 import type { ShopContext } from '../context.ts';
 
 type FoundKey = { bytes: Buffer; db: number; format: KeyFormat; prefix: string; id: string };
@@ -21,7 +21,7 @@ export function shopSetsKeys(findings: Finding[]): boolean {
   return findings.some(({ check, message }) => check === 'keys' && message !== NO_KEYS);
 }
 
-export async function checkKeys(context: ShopContext, latest: Order[]): Promise<Verdict> {
+export async function checkKeys(context: ShopContext, latest: Order[]): Promise<Result> {
   const { config, redis, orders, journal } = context;
   const unpaid = latest.filter((order) => order.unpaid).map(({ id }) => id);
   const lefts = await timeLeft(redis, config, unpaid);

@@ -3,9 +3,9 @@ import { isMariadb } from '../../db/dialect.ts';
 import { select } from '../../db/query.ts';
 import { indexesAtRisk } from '../../db/shop/index-entries.ts';
 import { identifier } from '../../lib/sql/literals.ts';
-import { type Context, ok, type Verdict, warning } from '../checks/check.ts';
+import { type Context, ok, type Result, warning } from '../checks/check.ts';
 
-export async function checkSnapshots({ journal: { db } }: Context): Promise<Verdict[]> {
+export async function checkSnapshots({ journal: { db } }: Context): Promise<Result[]> {
   const [found] = await select(db, "SHOW GLOBAL VARIABLES LIKE 'innodb_snapshot_isolation'");
   if (found?.Value !== 'ON') return [];
   return [
@@ -16,7 +16,7 @@ export async function checkSnapshots({ journal: { db } }: Context): Promise<Verd
   ];
 }
 
-export function checkOrderIndexes({ journal, orders, writes }: Context): Verdict[] {
+export function checkOrderIndexes({ journal, orders, writes }: Context): Result[] {
   const { table } = orders.keyed;
   const changes = writes.flatMap(({ written }) => written);
   const indexes = isMariadb(journal.db) ? [] : indexesAtRisk(orders, changes).filter(({ unique }) => !unique);

@@ -1,4 +1,4 @@
-/** The mapping and its steps, held up against the shop's tables. */
+/** Checks the mapping and its steps against the shop's tables. */
 import { brakeOfRestore, isAccepted } from '../../cancel/brakes/life-cycle.ts';
 import { checkRestore, countTargets, restoresOf } from '../../cancel/brakes/missing-targets.ts';
 import { openShop, type Shop } from '../../cancel/shop.ts';
@@ -13,13 +13,13 @@ import { MINUTE, SECOND } from '../../lib/time/units.ts';
 import { formatDuration } from '../../lib/wording.ts';
 import { say, tell } from '../../lib/words/text.ts';
 import { unlessUnreadable } from '../adoption.ts';
-import { type Context, failed, ok, type Verdict, warning } from '../checks/check.ts';
+import { type Context, failed, ok, type Result, warning } from '../checks/check.ts';
 import { checkSchema } from '../checks/schema.ts';
 import type { JournalContext } from '../context.ts';
 import { tablesWithHiddenTriggers } from '../rehearsal/limits.ts';
 import type { Checklist } from './checklist.ts';
 
-/** Opens each step apart, and leaves those that fail out of the shop. */
+/** Opens each SQL step by itself, so that every faulty one is named. The later checks run without those. */
 export async function openTables(checklist: Checklist, { journal, config }: JournalContext): Promise<Shop> {
   const openWith = (sqlSteps: Config['sqlSteps']): Promise<Shop> => openShop(journal.db, { ...config, sqlSteps });
   await openWith([]);
@@ -32,9 +32,9 @@ export async function openTables(checklist: Checklist, { journal, config }: Jour
 }
 
 /** What a start checks, and the version columns. */
-export async function checkWholeSchema(context: Context): Promise<Verdict[]> {
-  const verdicts = [...(await checkSchema(context)), ...checkVersions(context)];
-  if (verdicts.length > 0) return verdicts;
+export async function checkWholeSchema(context: Context): Promise<Result[]> {
+  const results = [...(await checkSchema(context)), ...checkVersions(context)];
+  if (results.length > 0) return results;
   const hidden = await tablesWithHiddenTriggers(context.journal.db, context);
   const but =
     hidden.length > 0 ? ` Without the TRIGGER privilege, this user cannot see triggers on ${hidden.join(', ')}.` : '';
@@ -42,7 +42,7 @@ export async function checkWholeSchema(context: Context): Promise<Verdict[]> {
 }
 
 /** A shop that locks optimistically writes back what it has read, unless the row's version has moved meanwhile. */
-function checkVersions({ writes }: Shop): Verdict[] {
+function checkVersions({ writes }: Shop): Result[] {
   const updates = writes.flatMap(({ name, written }) =>
     written.flatMap(({ table, columns }) => (columns ? { name, table, columns } : [])),
   );
@@ -57,7 +57,7 @@ function checkVersions({ writes }: Shop): Verdict[] {
   });
 }
 
-export function checkSteps({ orders, sqlSteps, followUps }: Config): Verdict {
+export function checkSteps({ orders, sqlSteps, followUps }: Config): Result {
   const names = [...sqlSteps, ...followUps].map(({ name }) => name).join(', ');
   if (names) return ok(`A cancellation also runs ${names}.`);
   if (orders.cancel.kind === 'via') return ok("The shop's own code gives back what an order holds.");
@@ -68,53 +68,53 @@ export function checkSteps({ orders, sqlSteps, followUps }: Config): Verdict {
 }
 
 /** A `restore` that finds nothing would make orders wait. One that finds little may match by chance. */
-export async function checkTargets(context: Context, latest: Order[]): Promise<Verdict[]> {
+export async function checkTargets(context: Context, latest: Order[]): Promise<Result[]> {
   const { journal } = context;
-  const verdicts: Verdict[] = [];
+  const results: Result[] = [];
   const ids = latest.flatMap(({ id, unpaid }) => (unpaid ? id : []));
   const rows = (await readBrakes(journal).catch(unlessUnreadable)) ?? [];
   for (const restore of restoresOf(context)) {
     const answer = await checkRestore(context, restore);
     const { count: targets, missing } = await countTargets(journal.db, restore, ids);
     if (answer.kind === 'harm' && !isAccepted(rows, brakeOfRestore(restore.step))) {
-      verdicts.push(failed(say(answer.evidence)));
+      results.push(failed(say(answer.evidence)));
     } else if (missing > targets / 2) {
       const { name: step, table } = restore.step;
       const { detail, advice } = tell({ kind: 'missing-targets', step, table, missing, targets });
-      verdicts.push(warning(`${step}: ${detail}`, advice));
+      results.push(warning(`${step}: ${detail}`, advice));
     }
   }
-  return verdicts;
+  return results;
 }
 
-export async function checkCancel({ journal, orders }: Context, latest: Order[]): Promise<Verdict[]> {
+export async function checkCancel({ journal, orders }: Context, latest: Order[]): Promise<Result[]> {
   const { cancel } = orders.mapping;
   const both = latest.find(({ unpaid, paid }) => unpaid && paid);
   const overlap = both && `Order ${both.id} matches both orders.unpaid and orders.paid, so it would be a dead letter.`;
-  const verdicts = overlap ? [warning(overlap, 'Narrow orders.unpaid, unless that order is wrong in the shop.')] : [];
+  const results = overlap ? [warning(overlap, 'Narrow orders.unpaid, unless that order is wrong in the shop.')] : [];
 
   const id = latest.find(({ unpaid, paid }) => unpaid && !paid)?.id;
   if (id === undefined) {
     const message = 'None of the newest orders matches orders.unpaid, so nothing was tried on one.';
-    return [...verdicts, warning(message, 'Place an order, leave it unpaid, and run this again.')];
+    return [...results, warning(message, 'Place an order, leave it unpaid, and run this again.')];
   }
   const after = cancel.kind === 'set' ? await afterCancel(journal.db, orders, id, cancel.set) : undefined;
   if (after?.unpaid) {
     const message = `Order ${id} would still match orders.unpaid after orders.cancel, and be rolled back.`;
-    verdicts.push(failed(message, 'Have orders.cancel change a column that orders.unpaid tests.'));
+    results.push(failed(message, 'Have orders.cancel change a column that orders.unpaid tests.'));
   } else if (after?.paid) {
     const message = `Order ${id} would match orders.paid after orders.cancel, and be taken for a late payment.`;
-    verdicts.push(failed(message, 'Narrow orders.paid, so that it leaves out cancelled orders.'));
+    results.push(failed(message, 'Narrow orders.paid, so that it leaves out cancelled orders.'));
   } else if (after) {
-    verdicts.push(ok(`Tried by SELECT on order ${id}: it would no longer be unpaid.`));
+    results.push(ok(`Tried by SELECT on order ${id}: it would no longer be unpaid.`));
   }
-  return verdicts;
+  return results;
 }
 
-/** A deadline column does not tell how long a buyer gets, so the cron is held against a common time. */
+/** A deadline column does not tell how long a buyer gets, so the cron is compared with a usual timeout. */
 const USUAL_TIMEOUT = 15 * MINUTE;
 
-export async function checkTimeouts({ journal, config, orders }: Context): Promise<Verdict> {
+export async function checkTimeouts({ journal, config, orders }: Context): Promise<Result> {
   const { scan, orders: mapping } = config;
   const timeouts = (await orders.deadlines.timeouts(journal.db)).filter((timeout) => timeout !== null);
   if (timeouts.length === 0) {

@@ -1,4 +1,4 @@
-/** Missing indexes. What the planner could use counts, since on a small table it may rightly use nothing. */
+/** Missing indexes. It looks at those that the planner could use, since on a small table it may rightly use none. */
 import type { Shop } from '../../cancel/shop.ts';
 import { planOf } from '../../db/query.ts';
 import { latestIds } from '../../db/shop/latest-orders.ts';
@@ -8,10 +8,10 @@ import { identifier } from '../../lib/sql/literals.ts';
 import { calledBy, type Read, readsOf, tablesOf } from '../../lib/sql/reads.ts';
 import { isSubquery, readStatement } from '../../lib/sql/statement.ts';
 import { flatten, is, type Token } from '../../lib/sql/tokens.ts';
-import { type Context, ok, type Verdict, warning } from '../checks/check.ts';
-import { statementsOf } from '../checks/statements.ts';
+import { type Context, ok, type Result, warning } from '../checks/check.ts';
+import { fragmentsOf } from '../checks/statements.ts';
 
-export function checkScanPlan({ orders }: Shop): Verdict {
+export function checkScanPlan({ orders }: Shop): Result {
   const [index] = scanIndexes(orders, orders.keyed.table.indexes);
   return index
     ? ok(`The index ${index.name} serves the scan.`)
@@ -21,15 +21,15 @@ export function checkScanPlan({ orders }: Shop): Verdict {
       );
 }
 
-export async function checkStepPlans(context: Context): Promise<Verdict[]> {
+export async function checkStepPlans(context: Context): Promise<Result[]> {
   const { config, orders } = context;
   const { db } = context.journal;
   // For an id that no order has, the planner stops at "impossible WHERE".
   const latest = await latestIds(db, orders, 2);
   const ids = latest.length > 0 ? latest : ['10', '11'];
-  const byFix = new Map<string, Verdict>();
+  const byFix = new Map<string, Result>();
   let allSeen = true;
-  for (const { key, sql } of statementsOf(context, ids)) {
+  for (const { key, sql } of fragmentsOf(context, ids)) {
     if (key.endsWith('.after.sql')) continue;
     // A statement that the server refuses has been named already.
     const plan = await planOf(db, sql).catch(() => undefined);
@@ -42,7 +42,7 @@ export async function checkStepPlans(context: Context): Promise<Verdict[]> {
         ({ reference }) => calledBy(reference) === row.table?.toLowerCase(),
       );
       const table = read && (await describeTable(db, read.reference.name));
-      // A condition on its own names no ids. The worker only runs it on rows that it has found by an index.
+      // A condition such as `unpaid` is tried here without ids, but the worker runs it on rows that it has already found.
       if (!table || (table.name === config.orders.table && !/^(steps|onLatePayment)/.test(key))) continue;
       const column = columnToIndex(read, table, orders.keyed.type.list(ids.slice(0, 1)));
       const fix = column

@@ -1,13 +1,13 @@
 import { pendingMigrations } from '../../db/journal/migrate.ts';
 import { type Privilege, tablesLacking } from '../../db/journal/privileges.ts';
 import { counted } from '../../lib/wording.ts';
-import { ok, type Verdict } from '../checks/check.ts';
+import { ok, type Result } from '../checks/check.ts';
 import { missingGrants } from '../checks/grants.ts';
 import type { JournalContext } from '../context.ts';
 
 const TO_RUN: Privilege[] = ['SELECT', 'INSERT', 'UPDATE', 'DELETE'];
 
-export async function checkOwnTables(context: JournalContext): Promise<Verdict> {
+export async function checkOwnTables(context: JournalContext): Promise<Result> {
   const { db } = context.journal;
   const migrated = await pendingMigrations(db).then(
     (pending) => pending.length === 0,
@@ -21,8 +21,8 @@ export async function checkOwnTables(context: JournalContext): Promise<Verdict> 
     );
   }
   const message = `This user lacks privileges on ${counted(tables.length, 'table')} of the worker's own.`;
-  const verdict = await missingGrants(context, message, wanted, tables);
+  const result = await missingGrants(context, message, wanted, tables);
   if (!migrated)
-    verdict.fix += '\nTo do without CREATE and ALTER, have a DBA run what `order-timeout migrate --sql` prints.';
-  return verdict;
+    result.fix += '\nTo do without CREATE and ALTER, have a DBA run what `order-timeout migrate --sql` prints.';
+  return result;
 }

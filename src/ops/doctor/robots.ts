@@ -2,9 +2,9 @@ import type { Config } from '../../config/config.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { HttpClient } from '../../lib/http.ts';
 import { nameRobot, sendTest } from '../../observe/alerts/sender.ts';
-import { failed, ok, type Verdict, warning } from '../checks/check.ts';
+import { failed, ok, type Result, warning } from '../checks/check.ts';
 
-export async function checkRobots(config: Config): Promise<Verdict[]> {
+export async function checkRobots(config: Config): Promise<Result[]> {
   if (config.alerts.length === 0)
     return [warning('No robot is on, so alerts only reach the log.', 'Add one under `alerts`.')];
   const http = new HttpClient();

@@ -14,13 +14,13 @@ import { Clock } from '../../lib/time/clock.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { formatDuration } from '../../lib/wording.ts';
 import { queuePrefix } from '../../schedule/queue.ts';
-import { failed, ok, type Verdict, warning } from '../checks/check.ts';
+import { failed, ok, type Result, warning } from '../checks/check.ts';
 import type { Checklist } from './checklist.ts';
 
 const OLDEST = { Redis: '6.2', Valkey: '7.2' };
 const MAX_SKEW = 2 * SECOND;
 
-export async function checkMysql(db: Knex, config: Config): Promise<Verdict[]> {
+export async function checkMysql(db: Knex, config: Config): Promise<Result[]> {
   const readOnly = await readOnlyBy(db);
   const server =
     readOnly.length > 0
@@ -47,13 +47,13 @@ export async function checkStepServers(checklist: Checklist, config: Config): Pr
   }
 }
 
-export function checkVersion(product: keyof typeof OLDEST, version: string, where: string): Verdict {
+export function checkVersion(product: keyof typeof OLDEST, version: string, where: string): Result {
   return version.localeCompare(OLDEST[product], 'en', { numeric: true }) >= 0
     ? ok(`${where} runs ${product} ${version}.`)
     : failed(`${where} runs ${product} ${version}, which is too old.`, `Upgrade to ${OLDEST[product]} or later.`);
 }
 
-export async function checkRedis(redis: RedisClient, config: Config): Promise<Verdict[]> {
+export async function checkRedis(redis: RedisClient, config: Config): Promise<Result[]> {
   const where = nameRedis(config.redis);
   // Valkey also gives a redis_version, which stays at 7.2.
   const [valkey] = await infoField(redis, 'valkey_version');
@@ -62,22 +62,20 @@ export async function checkRedis(redis: RedisClient, config: Config): Promise<Ve
     config.redis.kind === 'sentinel'
       ? warning(`${where} refuses INFO, by which the worker tells a primary from a replica.`, 'Allow this user INFO.')
       : ok(`${where} answers, and hides its version.`);
-  const verdicts = [version ? checkVersion(valkey ? 'Valkey' : 'Redis', version, where) : hidden];
+  const results = [version ? checkVersion(valkey ? 'Valkey' : 'Redis', version, where) : hidden];
   // Redis holds a script's keys against the ACL, for reading and writing, before it runs it.
   await redis.eval('return 1', 1, `${queuePrefix(config)}:cancel:meta`).catch((error: unknown) => {
     const fix = `Allow this user the @scripting commands, and the keys ~${queuePrefix(config)}:*`;
-    verdicts.push(failed(`Redis refuses scripts on the queue's keys: ${messageOf(error)}`, fix));
+    results.push(failed(`Redis refuses scripts on the queue's keys: ${messageOf(error)}`, fix));
   });
   await tryKeyCheck(redis, config).catch((error: unknown) => {
     const fix = 'Allow this user PTTL on the timeout keys. If this is a Cluster, name it as one, with redis.cluster.';
-    verdicts.push(
-      failed(`Redis refuses the key check, so a live key would protect no order: ${messageOf(error)}`, fix),
-    );
+    results.push(failed(`Redis refuses the key check, so a live key would protect no order: ${messageOf(error)}`, fix));
   });
-  return verdicts;
+  return results;
 }
 
-export async function checkEviction(redis: RedisClient, config: Config): Promise<Verdict> {
+export async function checkEviction(redis: RedisClient, config: Config): Promise<Result> {
   const policies = await infoField(redis, 'maxmemory_policy');
   const fix = "Set maxmemory-policy to noeviction, in redis.conf or the host's console.";
   if (policies.length === 0) return warning(`${nameRedis(config.redis)} does not tell its eviction policy.`, fix);
@@ -94,7 +92,7 @@ async function infoField(redis: RedisClient, field: string): Promise<string[]> {
   return infos.flatMap((info) => new RegExp(`^${field}:(\\S+)`, 'm').exec(info)?.[1] ?? []);
 }
 
-export async function checkClocks(db: Knex, redis?: RedisClient): Promise<Verdict[]> {
+export async function checkClocks(db: Knex, redis?: RedisClient): Promise<Result[]> {
   const clock = new Clock();
   // The first reading may include the time that it took to connect.
   for (let readings = 0; readings < 3; readings++) {
@@ -105,7 +103,7 @@ export async function checkClocks(db: Knex, redis?: RedisClient): Promise<Verdic
   const [seconds, micros]: unknown[] = (await redis?.time().catch(() => undefined)) ?? [];
   if (seconds) skews.set("Redis's", Number(seconds) * SECOND + Number(micros) / 1000 - clock.now());
 
-  const verdicts = [...skews]
+  const results = [...skews]
     .filter(([, skew]) => Math.abs(skew) > MAX_SKEW)
     .map(([whose, skew]) =>
       warning(
@@ -113,5 +111,5 @@ export async function checkClocks(db: Knex, redis?: RedisClient): Promise<Verdic
         "Run NTP on the shop's, MySQL's and Redis's machines.",
       ),
     );
-  return verdicts.length > 0 ? verdicts : [ok(`They agree with MySQL's within ${formatDuration(MAX_SKEW)}.`)];
+  return results.length > 0 ? results : [ok(`They agree with MySQL's within ${formatDuration(MAX_SKEW)}.`)];
 }

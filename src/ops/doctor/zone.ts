@@ -13,14 +13,14 @@ import { formatOffset } from '../../lib/time/zones.ts';
 import { counted, formatDuration } from '../../lib/wording.ts';
 import { tell } from '../../lib/words/text.ts';
 import { type KeyGap, measureKeyGap } from '../../schedule/doubts.ts';
-import { type Context, failed, ok, type Verdict, warning } from '../checks/check.ts';
+import { type Context, failed, ok, type Result, warning } from '../checks/check.ts';
 
 const HALF_HOUR = HOUR / 2;
 const TOLERANCE = MINUTE;
 const ENOUGH_KEYS = 3;
 const AGAIN = 'Place an order, and run this again at once.';
 
-export async function checkZone(context: Context & { redis?: RedisClient }, latest: Order[]): Promise<Verdict> {
+export async function checkZone(context: Context & { redis?: RedisClient }, latest: Order[]): Promise<Result> {
   const { config, orders, redis } = context;
   const { time } = orders.deadlines;
   const unreadable = await checkMissingTimes(context, latest);
@@ -39,7 +39,7 @@ export async function checkZone(context: Context & { redis?: RedisClient }, late
     const agrees = dated.some(({ unpaid, age }) =>
       placed ? age < keys.gap - TOLERANCE : unpaid && age <= LONG_OVERDUE,
     );
-    return keyVerdict(context, keys, agrees);
+    return judgeKeys(context, keys, agrees);
   }
   if (keys && keys.count >= ENOUGH_KEYS)
     return ok(`${counted(keys.count, 'live key')} agree with their orders' deadlines.`);
@@ -58,7 +58,7 @@ export async function checkZone(context: Context & { redis?: RedisClient }, late
 }
 
 /** It fails only if the keys outlive the deadlines by what could be a zone's offset, and no order `agrees`. */
-async function keyVerdict(context: Context, keys: KeyGap, agrees: boolean): Promise<Verdict> {
+async function judgeKeys(context: Context, keys: KeyGap, agrees: boolean): Promise<Result> {
   const { title, detail } = tell({ kind: 'key-gap', ...keys });
   const error = roundTo(HALF_HOUR, keys.gap);
   const likeZone = Math.abs(error) >= HOUR && Math.abs(keys.gap - error) < 2 * TOLERANCE;
@@ -75,7 +75,7 @@ function roundTo(unit: number, ms: number): number {
 }
 
 /** An order without a time is never cancelled, which a shop may mean for some orders, but hardly for all. */
-async function checkMissingTimes({ journal, orders }: Context, latest: Order[]): Promise<Verdict | undefined> {
+async function checkMissingTimes({ journal, orders }: Context, latest: Order[]): Promise<Result | undefined> {
   const { time } = orders.deadlines;
   const missing = latest.filter(({ reading }) => !(reading && time.instant(reading)));
   const example = missing.find(({ unpaid }) => unpaid);

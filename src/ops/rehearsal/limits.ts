@@ -15,7 +15,7 @@ export async function tablesWithHiddenTriggers(db: Knex, { writes }: Shop): Prom
   return [...hidden];
 }
 
-/** Opening the shop has refused what can be seen to commit. This refuses what cannot be seen not to. */
+/** `openShop` has refused SQL that is known to commit. This also refuses SQL that might, because it cannot be read. */
 export function requireRollback({ writes, programs, code }: Shop, hidden: string[]): void {
   const refuse = (why: string): never => {
     throw new UsageError(

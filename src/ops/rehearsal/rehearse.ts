@@ -81,7 +81,7 @@ async function unpaidAmong(context: Context, named: string[], flags: Flag[]): Pr
   return [...ids];
 }
 
-/** It never waits for a row, so a checkout loses nothing to it. */
+/** It tries again instead of waiting for a locked row, so that it cannot deadlock a checkout. */
 async function runWhenFree(context: Context, ids: string[], areas: Area[]): Promise<RunResult | Error> {
   for (let tries = 0; ; tries++) {
     const result = await runGroup(context, ids, areas).catch(classifySql);
@@ -134,7 +134,7 @@ async function runGroup(context: Context, ids: string[], areas: Area[]): Promise
   }
 }
 
-/** Returns the rows that they had changed. Of those `searched`, it leaves out what others have changed since `earlier`. */
+/** Returns the rows that the writes had changed. In the `searched` areas, it leaves out what others changed since `earlier`. */
 async function undoWrites(trx: Knex, locked: Area[], searched: Area[], earlier: Snapshot): Promise<RowChange[]> {
   const after = { searched: await snapshot(trx, searched), locked: await snapshot(trx, locked) };
   // The locks stay, so these rows now read as they were just before the writes.
@@ -192,7 +192,7 @@ function belowZero({ sqlSteps }: Shop, { rows }: Run): Flag[] {
   });
 }
 
-/** A statement may also match rows and leave them as they were. */
+/** The steps that changed nothing. That includes a statement which matched rows and left them as they were. */
 function idleSteps({ writes }: Shop, results: RunResult[]): Flag[] {
   const changed = results.flatMap(({ run }) => run.rows);
   const idle = writes.filter((write) => {

@@ -26,7 +26,7 @@ export type Snapshot = Map<string, { table: string; key: string; row: Row }>;
 const SMALL = 500;
 const ORDER_COLUMN = /^oid$|(order|booking|trade)s?_?id$/i;
 
-/** Where to look for the rows that no lock will name. */
+/** Where to look for changed rows that the rehearsal does not lock itself. */
 export async function areasToSearch(db: Knex, shop: Shop, ids: string[]): Promise<Area[]> {
   const areas: Area[] = [];
   for (const table of await tablesToSearch(db, shop)) {

@@ -5,12 +5,12 @@ import type { Config } from '../../config/config.ts';
 import { ConfigError } from '../../config/error.ts';
 import type { Observation } from '../../db/journal/shadow.ts';
 import { readNow, readSparing, select } from '../../db/query.ts';
-import type { Order, Orders } from '../../db/shop/orders.ts';
+import type { Order } from '../../db/shop/orders.ts';
 import { assignmentsIn, namesIn } from '../../lib/sql/assignments.ts';
 import { CLOCKS } from '../../lib/sql/calls.ts';
 import { identifier, predicate } from '../../lib/sql/literals.ts';
 import { is } from '../../lib/sql/tokens.ts';
-import type { JournalContext } from '../context.ts';
+import type { OrdersContext } from '../context.ts';
 
 /** An order as it was read at the time `at`. It is `closed` if it looks as the worker would leave it. */
 export type Look = { order?: Order; closed: boolean; at: number };
@@ -35,7 +35,7 @@ export function closedCondition({ source, orders: { cancel, unpaid, paid } }: Co
 
 /** Leaves out an order whose row makes a condition of the mapping fail. */
 export async function lookAt(
-  { config, journal: { db }, orders }: JournalContext & { orders: Orders },
+  { config, journal: { db }, orders }: OrdersContext,
   ids: string[],
 ): Promise<Map<string, Look>> {
   const { keyed } = orders;
@@ -60,7 +60,7 @@ export function advance(
   if (seen.endedAt !== null) return order?.paid ? { ...seen, state: 'paid' } : seen;
   if (order?.unpaid && !order.paid) {
     const would = keyLeft !== undefined && 'order' in decide({ order, entries: [] }) && keyLeft < 0;
-    // After the worker's cancellation, no new deadline would have come.
+    // Once the worker would have cancelled the order, a later change of its deadline does not count.
     const deadlineAt = seen.wouldAt === null ? order.deadline : seen.deadlineAt;
     return { ...seen, state: 'unpaid', deadlineAt, wouldAt: seen.wouldAt ?? (would ? at : null) };
   }

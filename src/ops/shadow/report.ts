@@ -1,8 +1,7 @@
 /** Compares what the worker would have done with what the shop did. */
 import { type Observation, observations, shadowedMapping } from '../../db/journal/shadow.ts';
-import type { Orders } from '../../db/shop/orders.ts';
 import { SECOND } from '../../lib/time/units.ts';
-import { iso, type JournalContext, UsageError } from '../context.ts';
+import { iso, type OrdersContext, UsageError } from '../context.ts';
 import { advance, lookAt, shadowDigest } from './observe.ts';
 
 export type Tally = { count: number; sample: string[] };
@@ -23,7 +22,7 @@ type Kind = Exclude<keyof ShadowReport, 'since' | 'orders' | 'numbers'>;
 
 const SAMPLE_SIZE = 10;
 
-export async function shadowReport(context: JournalContext & { orders: Orders }): Promise<ShadowReport> {
+export async function shadowReport(context: OrdersContext): Promise<ShadowReport> {
   const { config, journal } = context;
   const mapping = await shadowedMapping(journal);
   if (mapping === undefined)

@@ -31,7 +31,7 @@ export class Shadow {
   private readonly due: DueOrders;
   private readonly unpaid: UnpaidOrders;
   private readonly digest: string;
-  /** Like a first start, it leaves older orders alone. */
+  /** Orders that were due before this are left alone, as at a first start. */
   private from: number;
   private newest = new Set<string>();
   /** One look at a time, or an older one could overwrite a newer. */
