@@ -10,7 +10,8 @@ function refuse(message: string): never {
   throw new ConfigError(message);
 }
 
-function fragment(check: (tokens: Token[]) => void) {
+/** It must use exactly one of `placeholders`, if there are any, as in `example`. */
+function fragment(check: (tokens: Token[]) => void, placeholders: string[] = [], example = '') {
   const error = 'must be SQL, as text. Put it in double quotes, or under a | line.';
   return z.string({ error }).transform(
     reading((written: string) => {
@@ -20,6 +21,7 @@ function fragment(check: (tokens: Token[]) => void) {
         refuse('holds several statements. Write one; a second needs a step of its own.');
       if (tokens.length === 0) refuse('holds no SQL. Write some, or remove the key.');
       check(tokens);
+      checkPlaceholders(tokens, placeholders, example);
       return (semicolon ? textOf(tokens) : written).trim();
     }),
   );
@@ -35,8 +37,7 @@ function checkSymbols(all: Token[]): void {
   if (all.some((token) => is(token, '(', ')'))) refuse('its brackets do not pair up. Add the missing one.');
 }
 
-/** The fragment must use exactly one of `allowed`, if there are any, and no other placeholder. */
-function checkPlaceholders(tokens: Token[], allowed: string[], example = ''): void {
+function checkPlaceholders(tokens: Token[], allowed: string[], example: string): void {
   const names = allowed.join(' or ');
   const used = new Set(flatten(tokens).flatMap(({ kind, text }) => (kind === 'placeholder' ? text : [])));
   const unknown = [...used].find((name) => !allowed.includes(name));
@@ -48,6 +49,11 @@ function checkPlaceholders(tokens: Token[], allowed: string[], example = ''): vo
 function checkSelect(tokens: Token[]): void {
   if (readStatement(tokens).verb !== 'SELECT' || tokens.some((token) => is(token, 'INTO')))
     refuse('must be a SELECT that returns its rows.');
+}
+
+function checkWrite(tokens: Token[]): void {
+  if (!['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'CALL'].includes(readStatement(tokens).verb))
+    refuse('must be an INSERT, UPDATE, DELETE, REPLACE or CALL, since it runs inside the cancelling transaction.');
 }
 
 function checkAssignments(tokens: Token[]): void {
@@ -66,38 +72,19 @@ export const predicate = fragment((tokens) => {
   if (!second && (first?.kind === 'number' || is(first, 'TRUE', 'FALSE', 'YES', 'NO', 'ON', 'OFF', 'NULL'))) {
     refuse('is a bare value, the same for every order. Write a condition, such as status = 0.');
   }
-  checkPlaceholders(tokens, []);
 });
 
 export const expression = fragment((tokens) => {
   if (is(tokens[0], 'SELECT', 'WITH')) refuse("is an expression over the order's row. Put a SELECT in brackets.");
-  checkPlaceholders(tokens, []);
 });
 
 export const cancelAssignments = fragment((tokens) => {
   if (is(tokens[0], 'INSERT', 'DELETE', 'REPLACE', 'CALL') && !is(tokens[1], '='))
     refuse('is a whole statement. Write it as { sql: "…" }.');
   checkAssignments(tokens);
-  checkPlaceholders(tokens, []);
 });
 
-export const restoreAssignments = fragment((tokens) => {
-  checkAssignments(tokens);
-  checkPlaceholders(tokens, [':amount'], 'stock = stock + :amount');
-});
-
-export const settingQuery = fragment((tokens) => {
-  checkSelect(tokens);
-  checkPlaceholders(tokens, []);
-});
-
-export const groupQuery = fragment((tokens) => {
-  checkSelect(tokens);
-  checkPlaceholders(tokens, [':ids'], 'WHERE order_id IN (:ids)');
-});
-
-export const statement = fragment((tokens) => {
-  if (!['INSERT', 'UPDATE', 'DELETE', 'REPLACE', 'CALL'].includes(readStatement(tokens).verb))
-    refuse('must be an INSERT, UPDATE, DELETE, REPLACE or CALL, since it runs inside the cancelling transaction.');
-  checkPlaceholders(tokens, [':ids', ':id'], 'IN (:ids)');
-});
+export const restoreAssignments = fragment(checkAssignments, [':amount'], 'stock = stock + :amount');
+export const settingQuery = fragment(checkSelect);
+export const groupQuery = fragment(checkSelect, [':ids'], 'WHERE order_id IN (:ids)');
+export const statement = fragment(checkWrite, [':ids', ':id'], 'IN (:ids)');
