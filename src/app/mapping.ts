@@ -39,6 +39,9 @@ export type RunningMapping = Runtime &
     stop(): Promise<void>;
   };
 
+/** A mapping of this process: running, or with the `failure` of its last start. */
+export type Slot = { config: Config; running?: RunningMapping; failure?: string };
+
 type Opened = Runtime & Shop & WithTrades & { gate: Gate };
 
 /** Does all that can fail or wait long, and leaves nothing running. */

@@ -9,8 +9,8 @@ import { Shared } from './shared.ts';
 
 export async function runShadow(configs: Config[], options: { migrate: boolean }): Promise<{ stop(): Promise<void> }> {
   const common = await createCommon(configs);
-  const shared = new Shared(configs, common, common.log);
   const stopping = controller();
+  const shared = new Shared(configs, common, common.log, stopping.signal);
   for (const config of configs) {
     const [db, redis] = [await shared.database(config), shared.redis(config.redis)];
     const shop = await openShop(db, config);

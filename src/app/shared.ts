@@ -38,6 +38,7 @@ export class Shared {
     readonly common: Common,
     /** For what concerns no one mapping. */
     readonly log: Log,
+    private readonly stop: AbortSignal,
   ) {}
 
   /** So that statements which hang starve no neighbour, a mapping gets half of a shared pool, and a file three quarters. */
@@ -110,8 +111,8 @@ export class Shared {
   /** One for the shards of a file that have the same robots. */
   alertReview(config: Config): AlertReview {
     const audience = audienceOf(config);
-    const shards = (): Config[] => this.configs.filter((other) => audienceOf(other) === audience);
-    return this.once(['alerts', audience], () => new AlertReview(shards().map(({ name }) => name)));
+    const names = (): string[] => this.configs.flatMap((other) => (audienceOf(other) === audience ? other.name : []));
+    return this.once(['alerts', audience], () => new AlertReview(names(), this.stop));
   }
 
   spacingOf({ url }: Robot): { nextAt: number } {
@@ -128,7 +129,7 @@ export class Shared {
     const turns = Math.max(GROUPS_AT_ONCE, Math.floor(config.limits.connections / 2));
     return {
       queue,
-      jobs: GROUPS_AT_ONCE * this.shardsOf(config).length,
+      jobs: GROUPS_AT_ONCE * this.configs.filter((other) => baseNameOf(other) === baseName).length,
       capacity: Math.ceil(CAPACITY * Math.min(1, FULL_SIZED / this.configs.length)),
       burstTurns: this.once(['bursts', serverOf(config)], () => new Semaphore(turns)),
     };
@@ -152,10 +153,6 @@ export class Shared {
       this.pools.push(pool);
       return pool;
     });
-  }
-
-  private shardsOf(config: Config): Config[] {
-    return this.configs.filter((other) => baseNameOf(other) === baseNameOf(config));
   }
 
   private onServer(config: Config): Config[] {

@@ -3,20 +3,16 @@ import { spansToWatch, watchLatePayments } from '../cancel/late-payments.ts';
 import { closeObsoleteLetters, mayBeObsolete } from '../cancel/obsolete-letters.ts';
 import { cancelledWithin } from '../db/journal/cancellations.ts';
 import { deleteOldBookkeeping, deleteSomeFinished, finishedBefore } from '../db/journal/retention.ts';
-import { HOUR, MINUTE, SECOND } from '../lib/time/units.ts';
+import { HOUR, MINUTE } from '../lib/time/units.ts';
 import { repeat, sleep } from '../lib/time/wait.ts';
 import type { Alerts } from '../observe/alerts/alerts.ts';
-import type { AlertReview } from '../observe/alerts/review.ts';
 import type { TriggerContext } from '../schedule/context.ts';
 import { SHARE } from '../schedule/scan-budget.ts';
 
-type Context = TriggerContext & { alerts: Alerts; review: AlertReview };
-
 const BETWEEN_DELETES_MS = 50;
 
-export function startUpkeep(context: Context, stop: AbortSignal): void {
-  const { config, journal, outages, alerts, review, gate, cron, clock } = context;
-  void repeat(SECOND / 2, stop, () => review.runOnce(alerts, stop));
+export function startUpkeep(context: TriggerContext & { alerts: Alerts }, stop: AbortSignal): void {
+  const { config, journal, outages, gate, cron, clock } = context;
   void repeat(HOUR, stop, () =>
     outages.guard('retention', () => deleteOldBookkeeping(journal, config.retention, stop)),
   );

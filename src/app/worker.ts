@@ -1,13 +1,13 @@
 /** One process: its mappings and its console. A mapping that cannot start is tried again, and holds up no other. */
-import { baseNameOf, type Config } from '../config/config.ts';
+import type { Config } from '../config/config.ts';
 import { ConfigError } from '../config/error.ts';
 import { messageOf } from '../lib/errors.ts';
 import { MINUTE, SECOND } from '../lib/time/units.ts';
 import { controller, nextTick, settlesWithin } from '../lib/time/wait.ts';
 import { createCommon } from '../observe/runtime.ts';
-import type { Slot } from './console/context.ts';
 import { startConsole } from './console/server.ts';
-import { CLEAN_UP, openMapping, PATIENCE, type RunningMapping, startMapping } from './mapping.ts';
+import { CLEAN_UP, openMapping, PATIENCE, type RunningMapping, type Slot, startMapping } from './mapping.ts';
+import { isChosen } from './names.ts';
 import { Shared } from './shared.ts';
 import { reportUncaughtErrors } from './uncaught-errors.ts';
 import type { Worker } from './worker-type.ts';
@@ -24,11 +24,11 @@ type Options = { migrate: boolean; uncaughtErrors?: AsyncIterable<unknown[]> };
 export async function launchWorker(configs: Config[], options: Options): Promise<Worker & { ready: Promise<void> }> {
   const common = await createCommon(configs);
   const log = common.log.child({ name: configs.length === 1 ? configs[0]?.name : undefined });
-  const shared = new Shared(configs, common, log);
-  const slots: Slot[] = configs.map((config) => ({ config }));
   const stopping = controller();
+  const shared = new Shared(configs, common, log, stopping.signal);
+  const slots: Slot[] = configs.map((config) => ({ config }));
   // First, since a start can wait for minutes on a migration, and a liveness probe must not end it.
-  const server = await startConsole({ shared, slots });
+  const server = await startConsole(shared, slots);
 
   async function start(slot: Slot): Promise<RunningMapping> {
     const opened = await openMapping(shared, slot.config, options.migrate);
@@ -92,9 +92,7 @@ export async function launchWorker(configs: Config[], options: Options): Promise
     async check(given, name) {
       if (stopped) throw new Error('The worker has been stopped.');
       const texts = given.map(idText);
-      const chosen = slots.filter(
-        ({ config }) => name === undefined || [config.name, baseNameOf(config)].includes(name),
-      );
+      const chosen = slots.filter(({ config }) => isChosen(config, name));
       if (chosen.length === 0) throw new Error(`There is no mapping named "${name}".`);
       const checks = chosen.map(async ({ config, running }) => {
         if (!running) throw new Error(`${config.name} has not started.`);

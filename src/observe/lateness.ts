@@ -1,30 +1,12 @@
 import { sum } from '../lib/lists.ts';
-import { DAY } from '../lib/time/units.ts';
+import { DAY, MINUTE, SECOND } from '../lib/time/units.ts';
 
 /** The upper ends of the lateness buckets, in milliseconds. They are stored as labels, so they can only be added to. */
-export const LATENESS_BUCKETS = [
-  5,
-  10,
-  15,
-  25,
-  35,
-  50,
-  75,
-  100,
-  150,
-  250,
-  500,
-  1000,
-  2500,
-  5000,
-  10_000,
-  30_000,
-  60_000,
-  300_000,
-  900_000,
-  3_600_000,
-  ...[0.25, 1, 3, 7, 30, 365].map((days) => days * DAY),
-];
+export const LATENESS_BUCKETS = [5, 10, 15, 25, 35, 50, 75, 100, 150, 250, 500].concat(
+  [1, 2.5, 5, 10, 30].map((seconds) => seconds * SECOND),
+  [1, 5, 15, 60].map((minutes) => minutes * MINUTE),
+  [0.25, 1, 3, 7, 30, 365].map((days) => days * DAY),
+);
 
 /** The last bucket also takes whatever is later still. */
 export function bucketOf(lateness: number): number {

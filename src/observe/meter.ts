@@ -1,4 +1,4 @@
-/** Counts what this worker does, for Prometheus, and gathers those shared counts that may lose a killed worker's last second. */
+/** Counts what this worker does, for Prometheus and for the charts. A killed worker loses the last second of these. */
 import { Counter, Histogram, Registry } from 'prom-client';
 import { Counts } from '../db/journal/counts.ts';
 import type { Trigger } from '../db/journal/entries.ts';
@@ -10,20 +10,12 @@ import { bucketOf, LATENESS_BUCKETS } from './lateness.ts';
 
 export class Meter {
   readonly registry = new Registry();
-  private readonly cancellations = this.counter('cancelled_total', 'Orders cancelled, by the trigger that found them', [
-    'trigger',
-  ]);
-  private readonly attempts = this.counter('attempts_total', 'Attempts at a step: ok, or the class of the failure', [
-    'step',
-    'result',
-  ]);
-  private readonly missing = this.counter('missing_targets_total', 'Targets of a restore that had no row', ['step']);
-  private readonly reminded = this.counter('reminders_total', 'Reminders sent, dropped, and sent and then paid', [
-    'step',
-    'result',
-  ]);
-  private readonly events = this.counter('events_total', 'Expired timeout keys heard, by Redis node', ['node']);
-  private readonly scanTime = this.counter('scan_seconds_total', "Time that scans spent reading the shop's orders", []);
+  private readonly cancellations = this.counter('cancelled_total', 'Orders cancelled, by what found them', 'trigger');
+  private readonly attempts = this.counter('attempts_total', "Attempts: ok, or the failure's class", 'step', 'result');
+  private readonly missing = this.counter('missing_targets_total', 'Targets of a restore that had no row', 'step');
+  private readonly reminded = this.counter('reminders_total', 'Reminders: sent, dropped or paid', 'step', 'result');
+  private readonly events = this.counter('events_total', 'Expired timeout keys heard, by Redis node', 'node');
+  private readonly scanTime = this.counter('scan_seconds_total', "Time that scans spent reading the shop's orders");
   private readonly lateness = new Histogram({
     name: 'order_timeout_lateness_seconds',
     help: "From an order's deadline, or the end of its key if that is later, to its cancellation",
@@ -31,22 +23,16 @@ export class Meter {
     registers: [this.registry],
   });
   private readonly unwritten = new Counts();
-  /** What comes order by order is only tallied. It gets its labels when somebody reads it. */
-  private readonly tallies = {
-    triggers: new Map<Trigger, number>(),
-    buckets: new Map<number, number>(),
-    nodes: new Map<string, number>(),
-  };
 
   constructor(private readonly clock: Clock) {}
 
   cancelled(trigger: Trigger, dueAt: number): void {
-    tally(this.tallies.triggers, trigger);
+    this.cancellations.inc({ trigger });
     // Such an order is years late, which says nothing about the worker.
     if (trigger === 'backfill') return;
     const lateness = Math.max(0, this.clock.now() - dueAt);
     this.lateness.observe(lateness / SECOND);
-    tally(this.tallies.buckets, bucketOf(lateness));
+    this.unwritten.add('lateness', '', bucketOf(lateness));
   }
 
   succeeded(step: string, count = 1): void {
@@ -68,7 +54,7 @@ export class Meter {
   }
 
   heard(node: string): void {
-    tally(this.tallies.nodes, node);
+    this.events.inc({ node });
   }
 
   scanned(ms: number): void {
@@ -80,24 +66,10 @@ export class Meter {
   }
 
   async write(journal: Journal): Promise<void> {
-    this.collect();
     await this.unwritten.write(journal, this.clock.now());
   }
 
-  private collect(): void {
-    const { triggers, buckets, nodes } = this.tallies;
-    for (const [trigger, count] of triggers) this.cancellations.inc({ trigger }, count);
-    for (const [bucket, count] of buckets) this.unwritten.add('lateness', '', bucket, count);
-    for (const [node, count] of nodes) this.events.inc({ node }, count);
-    for (const counts of [triggers, buckets, nodes]) counts.clear();
+  private counter(name: string, help: string, ...labelNames: string[]): Counter {
+    return new Counter({ name: `order_timeout_${name}`, help, labelNames, registers: [this.registry] });
   }
-
-  private counter(name: string, help: string, labelNames: string[]): Counter {
-    const collect = (): void => this.collect();
-    return new Counter({ name: `order_timeout_${name}`, help, labelNames, collect, registers: [this.registry] });
-  }
-}
-
-function tally<Key>(counts: Map<Key, number>, key: Key): void {
-  counts.set(key, (counts.get(key) ?? 0) + 1);
 }

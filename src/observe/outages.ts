@@ -4,7 +4,7 @@ import type { Config } from '../config/config.ts';
 import { nameDatabase } from '../db/first-contact.ts';
 import type { OutageReport } from '../db/journal/workers.ts';
 import { isBug, messageOf, propertyOf } from '../lib/errors.ts';
-import { Outage } from '../lib/failure.ts';
+import { Failure, Outage } from '../lib/failure.ts';
 import { nameRedis } from '../lib/redis/connect.ts';
 import { isRefusal } from '../lib/redis/time-left.ts';
 import type { Redact } from '../lib/secrets.ts';
@@ -48,7 +48,7 @@ export class Outages {
     const { config, clock, log, redact } = this.runtime;
     const server = error instanceof Outage ? error.server : isBug(error) ? 'worker' : suspect;
     const where = { mysql: nameDatabase(config.database), redis: nameRedis(config.redis), worker: 'A bug' }[server];
-    const quote = error instanceof Outage ? error.text : messageOf(error);
+    const quote = server === 'mysql' ? mysqlText(error) : textIn(error);
     // A `redis` step may use a Redis of its own, and names it.
     const named: Text = server === 'redis' && error instanceof Outage ? quote : { code: 'at', where, quote };
     const message = stored(named, (part) => redact(part).slice(0, 500));
@@ -93,6 +93,19 @@ export class Outages {
   private stands(cause: string | undefined): boolean {
     return this.current().some(({ source }) => this.causes.get(source) === cause);
   }
+}
+
+/** Where MySQL has said nothing there is nothing to quote, so the worker's own words stand in, in any language. */
+export function mysqlText(error: unknown): Text {
+  for (let cause = error; cause instanceof Error; cause = cause.cause) {
+    if (propertyOf(cause, 'code') === 'ETIMEDOUT') return { code: 'MySQL is silent' };
+    if (cause.name === 'KnexTimeoutError') return { code: 'no free connection' };
+  }
+  return textIn(error);
+}
+
+function textIn(error: unknown): Text {
+  return error instanceof Outage || error instanceof Failure ? error.text : messageOf(error);
 }
 
 /** The code with which a server that is there has said no. */

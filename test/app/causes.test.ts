@@ -194,3 +194,21 @@ test.concurrent('shards that have robots of their own each tell theirs', async (
 
   expect(sinks.map(({ calls }) => calls[0]?.body.data.name)).toEqual(['orders.s0', 'orders.s1']);
 });
+
+test.concurrent('a worker that runs only the first shard does not silence the others', async (t) => {
+  const alerts = await startAlertSink(t);
+  const shop = await startShop(t, {
+    config: {
+      shards: { s0: { N: 0 }, s1: { N: 1 } },
+      orders: { ...ORDERS, table: 't_${N}' },
+      steps: [{ name: 'tell', http: { url: (await startService(t, () => 400)).url } }],
+      alerts: alerts.config,
+    },
+  });
+  await shop.query('CREATE TABLE t_0 LIKE orders; CREATE TABLE t_1 LIKE orders');
+  await shop.query('INSERT INTO t_1 (id, expires_at) VALUES (1, UTC_TIMESTAMP())');
+  await shop.worker({ shards: { s0: { N: 0 } } });
+  await shop.worker();
+
+  expect(await until('the alert', () => alerts.raised('dead-letters')[0])).toMatchObject({ shards: ['orders.s1'] });
+});

@@ -202,9 +202,9 @@ test.for([
     await page.keyboard.press('Enter');
     const [{ record }] = await shop.entriesIn('extended');
     expect(JSON.parse(record).until - JSON.parse(record).from).toBe(9_000_000);
-    await sees(page, '#order .timeline', words.messages['story.extended']());
+    await sees(page, '#order .timeline', words.messages['story.extended']);
     await press(page, '#order', words.order.takeBack);
-    await sees(page, '#order .timeline', words.messages['story.taken-back']());
+    await sees(page, '#order .timeline', words.messages['story.taken-back']);
     const { y, height } = (await page.locator('#notice').boundingBox())!;
     expect(y + height).toBeLessThan(740);
     expect(await page.getByRole('button', { name: words.order.takeBack }).count()).toBe(0);

@@ -123,7 +123,7 @@ test('an order that a brake holds back is told from one that goes', async (t) =>
   const stocked = await shop.addOrder();
   const context = await shop.context();
 
-  expect((await explain(context, held)).summary).toContain('The step release-stock is paused by a brake.');
+  expect((await explain(context, held)).summary).toContain('The step release-stock is paused by the brake.');
   expect(await explain(context, stocked)).toMatchObject({ verdict: 'no-worker' });
 });
 

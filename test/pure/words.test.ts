@@ -24,6 +24,12 @@ test('a stored message is worded when it is read, with its durations and what it
   expect(sayStored('it is paid', CHINESE)).toBe('订单已支付');
 });
 
+test("a reason of the worker's own is translated, and a service's is not", () => {
+  const reasons = ['SQL error 1644', 'no reply', 'HTTP 400', 'constructor'];
+
+  expect(reasons.map(CHINESE.reason)).toEqual(['SQL 错误 1644', '渠道无应答', 'HTTP 400', 'constructor']);
+});
+
 test('secrets are taken out of each part, and a cut leaves the message readable', () => {
   const clean = (part: string) => part.replaceAll('se"cret', '[redacted]').slice(0, 14);
   const text: Text = { code: 'target refused', row: 'skus se"cret', amount: '2', quote: 'se"cret is too long' };

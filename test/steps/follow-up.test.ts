@@ -184,6 +184,7 @@ test('a follow-up is held once its order has been paid', async (t) => {
 
   expect(await shop.entriesIn('dead')).toMatchObject([{ step: 'tell', reason: 'paid since' }]);
   expect(service.calls).toHaveLength(1);
+  expect((await shop.cli(['explain', '1'])).stdout).toMatch(/tell: The order has been paid since .* \(to review\)/);
 });
 
 test('work that waits at a step which is no longer configured becomes a dead letter', async (t) => {

@@ -1,13 +1,17 @@
 /** The history as a file. */
 import { Readable } from 'node:stream';
 import type { FastifyInstance } from 'fastify';
+import { z } from 'zod';
 import { DAY } from '../../lib/time/units.ts';
 import { iso, UsageError } from '../../ops/context.ts';
 import { type History, history } from '../../ops/history.ts';
 import { csvOf } from '../../ops/history-sheet.ts';
 import { wordsFor } from './language.ts';
 import type { Mappings } from './mappings.ts';
-import { daysSchema, parse } from './requests.ts';
+import { parse } from './requests.ts';
+
+/** Both days are included. */
+const daysSchema = z.object({ name: z.string().optional(), from: z.iso.date(), to: z.iso.date() });
 
 export function serveDownload(app: FastifyInstance, mappings: Mappings): void {
   app.get('/history.csv', async (request, reply) => {

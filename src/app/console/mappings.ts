@@ -1,32 +1,31 @@
 /** Which of the process's mappings a request is about, and what the console has read of each. */
-
 import { baseNameOf } from '../../config/config.ts';
 import { nameDatabase } from '../../db/first-contact.ts';
-import { messageOf } from '../../lib/errors.ts';
+import type { Words } from '../../lib/words/english.ts';
+import { say } from '../../lib/words/text.ts';
 import { type Facts, readFacts } from '../../observe/facts.ts';
+import { mysqlText } from '../../observe/outages.ts';
 import { UsageError } from '../../ops/context.ts';
-import type { RunningMapping } from '../mapping.ts';
-import type { ConsoleContext, Slot } from './context.ts';
+import type { RunningMapping, Slot } from '../mapping.ts';
+import { isChosen, onePerFile } from '../names.ts';
+import type { Shared } from '../shared.ts';
 import { SharedReads } from './shared-reads.ts';
 
 export class Mappings {
-  readonly slots: Slot[];
   readonly reads = new SharedReads();
-
-  constructor(readonly context: ConsoleContext) {
-    this.slots = context.slots;
-  }
-
   /** The names to choose from, if there is a choice. The shards of one file count as one. */
-  get baseNames(): string[] {
-    return this.slots.length > 1 ? [...new Set(this.slots.map(({ config }) => baseNameOf(config)))] : [];
+  readonly baseNames: string[];
+
+  constructor(
+    readonly shared: Shared,
+    readonly slots: Slot[],
+  ) {
+    this.baseNames = slots.length > 1 ? onePerFile(shared.configs).map(baseNameOf) : [];
   }
 
   /** A mapping by its name, or the shards of one. Without a name, the only one. */
   named(name: string | undefined): [Slot, ...Slot[]] {
-    const [first, ...others] = this.slots.filter(({ config }) =>
-      [config.name, baseNameOf(config)].includes(name ?? config.name),
-    );
+    const [first, ...others] = this.slots.filter(({ config }) => isChosen(config, name));
     if (!first || (name === undefined && others[0])) throw new UsageError('Name one of the mappings of this worker.');
     return [first, ...others];
   }
@@ -40,7 +39,7 @@ export class Mappings {
   ask<Answer>(slot: Slot, question: string, read: (mapping: RunningMapping) => Promise<Answer>): Promise<Answer> {
     return this.reads.get(`${slot.config.name} ${question}`, async () => {
       const mapping = this.running(slot);
-      return this.context.shared.atLowPriority(slot.config, () => read(mapping));
+      return this.shared.atLowPriority(slot.config, () => read(mapping));
     });
   }
 
@@ -48,9 +47,10 @@ export class Mappings {
     return this.ask(slot, 'facts', ({ journal, config, outages }) => readFacts(journal, config, outages.lasting()));
   }
 
-  describe({ config, running }: Slot, error: unknown): string {
-    return this.context.shared.common.redact(
-      `${running ? `${nameDatabase(config.database)}: ` : ''}${messageOf(error)}`,
+  describe({ config, running }: Slot, error: unknown, words: Words): string {
+    const quote = mysqlText(error);
+    return this.shared.common.redact(
+      say(running ? { code: 'at', where: nameDatabase(config.database), quote } : quote, words),
     );
   }
 }

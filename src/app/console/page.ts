@@ -10,7 +10,7 @@ import { explain } from '../../ops/explain.ts';
 import { listLatePayments } from '../../ops/late-payments.ts';
 import { answering, claimTo } from '../../ops/look-up.ts';
 import { status } from '../../ops/status.ts';
-import type { Slot } from './context.ts';
+import type { Slot } from '../mapping.ts';
 import { wordsFor } from './language.ts';
 import type { Mappings } from './mappings.ts';
 import { boardName } from './queue-board.ts';
@@ -34,11 +34,12 @@ export function servePage(app: FastifyInstance, mappings: Mappings): void {
     void reply.type('text/html; charset=utf-8');
     if (!slot) {
       const found = holders.map(({ config, claim }) => ({ name: config.name, asked: claim !== undefined }));
-      return reply.send(
-        overviewPage(frame, await Promise.all(slots.map((one) => lineOf(mappings, one))), found).markup,
-      );
+      const lines = await Promise.all(slots.map((one) => lineOf(mappings, one, words)));
+      return reply.send(overviewPage(frame, lines, found).markup);
     }
-    const shown = await read(mappings, slot, place, words).catch((error: unknown) => mappings.describe(slot, error));
+    const shown = await read(mappings, slot, place, words).catch((error: unknown) =>
+      mappings.describe(slot, error, words),
+    );
     return typeof shown === 'string'
       ? reply.code(503).send(unreadablePage(frame, slot.running ? 'unreadable' : 'unstarted', shown).markup)
       : reply.send(wholePage({ ...frame, ...shown }).markup);
@@ -53,12 +54,12 @@ async function holdersOf(mappings: Mappings, order: string): Promise<(Slot & { c
   return answering(await Promise.all(claims));
 }
 
-function lineOf(mappings: Mappings, slot: Slot): Promise<Overviewed> {
+function lineOf(mappings: Mappings, slot: Slot, words: Words): Promise<Overviewed> {
   const { config } = slot;
   const names = { name: config.name, file: baseNameOf(config) };
   return mappings.facts(slot).then(
     (facts) => ({ ...names, ...verdictOn(facts, config) }),
-    (error: unknown) => ({ ...names, problems: [], notices: [], failure: mappings.describe(slot, error) }),
+    (error: unknown) => ({ ...names, problems: [], notices: [], failure: mappings.describe(slot, error, words) }),
   );
 }
 
@@ -89,7 +90,7 @@ async function read(mappings: Mappings, slot: Slot, place: Place, words: Words):
       const story = await explain(context, order);
       const job = await context.queue.jobOf(slot.config, story.orderId).catch(() => undefined);
       return { ...story, job: job && `${boardName(slot.config, mappings.baseNames.length)}/${job}` };
-    }).catch((error: unknown) => ({ orderId: order, failure: mappings.describe(slot, error) }));
+    }).catch((error: unknown) => ({ orderId: order, failure: mappings.describe(slot, error, words) }));
   }
   return shown;
 }

@@ -6,10 +6,10 @@ import type { FastifyInstance } from 'fastify';
 import type { Candidate, Outcome } from '../../cancel/candidate.ts';
 import { baseNameOf, type Config } from '../../config/config.ts';
 import { propertyOf } from '../../lib/errors.ts';
-import { groupBy } from '../../lib/lists.ts';
 import type { JobResult } from '../../schedule/queue.ts';
+import { onePerFile } from '../names.ts';
+import type { Shared } from '../shared.ts';
 import { isWrite, Refusal } from './access.ts';
-import type { ConsoleContext } from './context.ts';
 
 const PATH = '/queues';
 const IDS_IN_TITLE = 5;
@@ -31,11 +31,11 @@ const FATES: Record<Outcome['kind'], string> = {
   failed: 'Could not be read. The next scan tries again',
 };
 
-export async function serveQueueBoard(app: FastifyInstance, { shared }: ConsoleContext): Promise<void> {
+export async function serveQueueBoard(app: FastifyInstance, shared: Shared): Promise<void> {
   const serverAdapter = new FastifyAdapter().setBasePath(PATH);
-  const baseNames = [...groupBy(shared.configs, baseNameOf).values()].map(([first]) => first);
-  const queues = baseNames.map((config) => {
-    const prefix = boardName(config, baseNames.length).replace(/cancel$/, '');
+  const files = onePerFile(shared.configs);
+  const queues = files.map((config) => {
+    const prefix = boardName(config, files.length).replace(/cancel$/, '');
     const queue = new BullMQAdapter(shared.shareOf(config).queue.jobs, { readOnlyMode: true, prefix });
     queue.setFormatter('name', (job: { data: { orders: Candidate[] } }) => titleOf(job.data.orders));
     // A line for each order here would push what became of them out of sight.
@@ -55,7 +55,7 @@ export async function serveQueueBoard(app: FastifyInstance, { shared }: ConsoleC
       if (Number(propertyOf(request.query, 'jobsPerPage')) > MAX_JOBS_A_PAGE)
         throw new Refusal(400, `jobsPerPage must be ${MAX_JOBS_A_PAGE} at most.`);
       // BullMQ would wait for it to come back.
-      if (baseNames.some(({ redis }) => shared.redis(redis).status !== 'ready')) {
+      if (files.some(({ redis }) => shared.redis(redis).status !== 'ready')) {
         const message = 'Redis is away, so the queues cannot be shown. Orders are cancelled through MySQL alone.';
         await reply.code(503).send(message);
       }
@@ -73,8 +73,8 @@ export async function serveQueueBoard(app: FastifyInstance, { shared }: ConsoleC
   });
 }
 
-export function boardName(config: Config, baseNames: number): string {
-  return baseNames > 1 ? `${baseNameOf(config)}-cancel` : 'cancel';
+export function boardName(config: Config, files: number): string {
+  return files > 1 ? `${baseNameOf(config)}-cancel` : 'cancel';
 }
 
 function titleOf(orders: Candidate[]): string {

@@ -1,15 +1,14 @@
 /** What a request may say. The address holds all that is open on the page, so it can be reloaded or sent on. */
 import { z } from 'zod';
-import { RESOLUTIONS } from '../../db/journal/entries.ts';
 import { RANGES } from '../../ops/charts.ts';
 import { UsageError } from '../../ops/context.ts';
 
 export const MAX_ORDER_ID = 510;
 
-const id = z.number().int().positive();
+export const id = z.number().int().positive();
 const idInAddress = z.coerce.number().pipe(id);
-const step = z.string().min(1).max(64);
-const cause = z.strictObject({
+export const step = z.string().min(1).max(64);
+export const cause = z.strictObject({
   step,
   reason: z.string().max(200),
   class: z.enum(['transient', 'permanent', 'unknown']),
@@ -27,19 +26,6 @@ export const placeSchema = z
   })
   .partial();
 export type Place = z.output<typeof placeSchema>;
-
-export const stepSchema = z.strictObject({ step: step.optional() });
-const order = z.string().min(1).max(MAX_ORDER_ID);
-export const extensionSchema = z.strictObject({ order, by: z.string().max(32) });
-export const undoSchema = z.strictObject({ order, id });
-export const approvalSchema = z.strictObject({ order });
-export const resolutionSchema = z.strictObject({ order, as: z.enum(RESOLUTIONS) });
-/** Both days are included. */
-export const daysSchema = z.object({ name: z.string().optional(), from: z.iso.date(), to: z.iso.date() });
-/** Never empty, so that a slip cannot select every letter. */
-export const lettersSchema = z.union([z.strictObject({ id }).transform((one) => ({ ids: [one.id] })), cause], {
-  error: 'Name a letter by its id, or a group by its step, reason and class',
-});
 
 export function parse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const result = schema.safeParse(input);

@@ -3,10 +3,11 @@ import { type FastifyInstance, fastify } from 'fastify';
 import { AggregatorRegistry, Registry } from 'prom-client';
 import { messageOf, propertyOf } from '../../lib/errors.ts';
 import { UsageError } from '../../ops/context.ts';
+import type { Slot } from '../mapping.ts';
+import type { Shared } from '../shared.ts';
 import { guardAccess } from './access.ts';
 import { serveActions } from './actions.ts';
 import { serveAssets } from './assets.ts';
-import type { ConsoleContext, Slot } from './context.ts';
 import { serveDownload } from './download.ts';
 import { gauges } from './gauges.ts';
 import { Mappings } from './mappings.ts';
@@ -15,10 +16,10 @@ import { serveQueueBoard } from './queue-board.ts';
 
 const MAX_BODY_BYTES = 4096;
 
-export async function createApp(context: ConsoleContext, password: string | undefined): Promise<FastifyInstance> {
-  const { log, common } = context.shared;
+export async function createApp(shared: Shared, slots: Slot[], password?: string): Promise<FastifyInstance> {
+  const { log, common } = shared;
   const app = fastify({ bodyLimit: MAX_BODY_BYTES });
-  const mappings = new Mappings(context);
+  const mappings = new Mappings(shared, slots);
   await guardAccess(app, password, log);
 
   app.setErrorHandler((error, request, reply) => {
@@ -30,9 +31,7 @@ export async function createApp(context: ConsoleContext, password: string | unde
   });
 
   app.get('/metrics', async (_request, reply) => {
-    const registries = await Promise.all(mappings.slots.map((slot) => metricsOf(mappings, slot)));
-    const all = await Promise.all(registries.map((one) => one.getMetricsAsJSON()));
-    const registry = registries.length === 1 ? registries[0]! : AggregatorRegistry.aggregate(all);
+    const registry = AggregatorRegistry.aggregate(await Promise.all(slots.map((slot) => metricsOf(mappings, slot))));
     return reply.type(registry.contentType).send(await registry.metrics());
   });
 
@@ -40,12 +39,12 @@ export async function createApp(context: ConsoleContext, password: string | unde
   serveActions(app, mappings);
   serveDownload(app, mappings);
   await serveAssets(app);
-  await serveQueueBoard(app, context);
+  await serveQueueBoard(app, shared);
   await app.ready();
   return app;
 }
 
-async function metricsOf(mappings: Mappings, slot: Slot): Promise<Registry> {
+async function metricsOf(mappings: Mappings, slot: Slot): Promise<object[]> {
   const { config, running } = slot;
   // `order_timeout_journal_readable` reports a failure here, and the heartbeat logs why.
   const facts = await mappings.facts(slot).catch(() => undefined);
@@ -54,5 +53,5 @@ async function metricsOf(mappings: Mappings, slot: Slot): Promise<Registry> {
     gauges(config, running?.health(), facts),
   ]);
   if (mappings.slots.length > 1) registry.setDefaultLabels({ mapping: config.name });
-  return registry;
+  return registry.getMetricsAsJSON();
 }

@@ -8,13 +8,14 @@ import type { AddressInfo } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import { SECOND } from '../../lib/time/units.ts';
 import { healthOfAll } from '../../observe/health.ts';
-import type { ConsoleContext } from './context.ts';
+import type { Slot } from '../mapping.ts';
+import type { Shared } from '../shared.ts';
 
-export type ConsoleServer = { url: string; close(): void };
+type ConsoleServer = { url: string; close(): void };
 
 /** `undefined` if it is switched off or cannot listen. Cancelling goes on without it. */
-export async function startConsole(context: ConsoleContext): Promise<ConsoleServer | undefined> {
-  const { configs, log } = context.shared;
+export async function startConsole(shared: Shared, slots: Slot[]): Promise<ConsoleServer | undefined> {
+  const { configs, log } = shared;
   if (!configs[0]?.console) return undefined;
   const { host, port, password } = configs[0].console;
   let app: Promise<FastifyInstance> | undefined;
@@ -22,12 +23,12 @@ export async function startConsole(context: ConsoleContext): Promise<ConsoleServ
     const path = request.url?.split('?')[0];
     if (path === '/livez') return void response.writeHead(200, { 'cache-control': 'no-store' }).end();
     if (path === '/healthz') {
-      const health = healthOfAll(context.slots.map(({ config, running }) => [config.name, running?.health()]));
+      const health = healthOfAll(slots.map(({ config, running }) => [config.name, running?.health()]));
       const headers = { 'content-type': 'application/json; charset=utf-8', 'cache-control': 'no-store' };
       response.writeHead(health.status === 'failing' ? 503 : 200, headers).end(JSON.stringify(health));
       return;
     }
-    app ??= import('./routes.ts').then(({ createApp }) => createApp(context, password));
+    app ??= import('./routes.ts').then(({ createApp }) => createApp(shared, slots, password));
     app.then(
       (ready) => ready.routing(request, response),
       (error: unknown) => {

@@ -1,4 +1,5 @@
 /** However many tabs and scrapers ask, MySQL gets each question once, and then a rest. */
+import { Failure } from '../../lib/failure.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { settlesWithin } from '../../lib/time/wait.ts';
 
@@ -16,7 +17,7 @@ export class SharedReads {
   async get<Answer>(key: string, read: () => Promise<Answer>): Promise<Answer> {
     const answer = (this.answers.get(key) as Promise<Answer> | undefined) ?? this.start(key, read);
     if (await settlesWithin(PATIENCE, answer)) return answer;
-    throw new Error(`No answer within ${PATIENCE / SECOND} s`);
+    throw new Failure('transient', { code: 'time-out', ms: PATIENCE });
   }
 
   /** After an action, so that the operator sees its effect at once. */

@@ -1,11 +1,9 @@
 import type { Words } from './english.ts';
 import { ACTIONS } from './zh/actions.ts';
 import { DOUBTS, EVIDENCE } from './zh/brakes.ts';
-import { CHANNELS } from './zh/channels.ts';
 import { FAILURES, reason } from './zh/failures.ts';
 import { NOTES } from './zh/notes.ts';
 import { ORDER } from './zh/order.ts';
-import { OUTAGES } from './zh/outages.ts';
 import { PAGE } from './zh/page.ts';
 import { ALERTS, PROBLEMS } from './zh/problems.ts';
 import { RECORDS } from './zh/records.ts';
@@ -19,14 +17,5 @@ export const CHINESE: Words = {
   problems: { ...PROBLEMS, ...DOUBTS },
   alerts: ALERTS,
   reason,
-  messages: {
-    ...NOTES,
-    ...RECORDS,
-    ...OUTAGES,
-    ...REFUSALS,
-    ...EVIDENCE,
-    ...FAILURES,
-    ...STORY,
-    ...CHANNELS,
-  },
+  messages: { ...NOTES, ...RECORDS, ...REFUSALS, ...EVIDENCE, ...FAILURES, ...STORY },
 };

@@ -1,11 +1,9 @@
 /** The English catalogue, whose type the Chinese one must match. `text.ts` says how to add to it. */
 import { ACTIONS } from './en/actions.ts';
 import { DOUBTS, EVIDENCE } from './en/brakes.ts';
-import { CHANNELS } from './en/channels.ts';
 import { FAILURES } from './en/failures.ts';
 import { NOTES } from './en/notes.ts';
 import { ORDER } from './en/order.ts';
-import { OUTAGES } from './en/outages.ts';
 import { PAGE } from './en/page.ts';
 import { ALERTS, PROBLEMS } from './en/problems.ts';
 import { RECORDS } from './en/records.ts';
@@ -22,14 +20,5 @@ export const ENGLISH = {
   alerts: ALERTS,
   /** A failure's few words, such as `HTTP 400`. They are stored in English. */
   reason: (reason: string): string => reason,
-  messages: {
-    ...NOTES,
-    ...RECORDS,
-    ...OUTAGES,
-    ...REFUSALS,
-    ...EVIDENCE,
-    ...FAILURES,
-    ...STORY,
-    ...CHANNELS,
-  },
+  messages: { ...NOTES, ...RECORDS, ...REFUSALS, ...EVIDENCE, ...FAILURES, ...STORY },
 };

@@ -3,7 +3,7 @@
  * What a server or a service has said is a quotation: a plain string, which no language changes.
  *
  * To add a wording, put it into a topic's file in `en/`, and into the file of the same name in `zh/`. Until both have
- * it, that is a type error. A new topic is one more line in `english.ts` and in `chinese.ts`.
+ * it, that is a type error. A wording without parameters is a plain value.
  *
  *   en/failures.ts   'too many rows': ({ limit }: { limit: number }) => `The order has over ${limit} rows.`,
  *   zh/failures.ts   'too many rows': ({ limit }) => `订单的数据超过了 ${limit} 行。`,
@@ -17,10 +17,10 @@
  */
 import { parseJson } from '../http.ts';
 import { NOTES, type Note } from './en/notes.ts';
-import type { Account } from './en/problems.ts';
+import type { Account, Wording } from './en/problems.ts';
 import { ENGLISH, type Words } from './english.ts';
 
-type ParametersOf<Wording> = Wording extends (parameters: infer Given) => unknown ? Given : never;
+type ParametersOf<Wording> = Wording extends (parameters: infer Given) => unknown ? Given : unknown;
 /** One of a catalogue's keys in the field `Tag`, with the parameters of its wording. */
 type Entry<Tag extends string, Catalogue> = {
   [Key in keyof Catalogue]: Record<Tag, Key> & ParametersOf<Catalogue[Key]>;
@@ -34,9 +34,8 @@ export type Trouble = Entry<'kind', Words['problems']> & { quote?: Text };
 
 export function say(text: Text, words: Words = ENGLISH): string {
   if (typeof text === 'string') return text;
-  const wording = words.messages[text.code] as ((parameters: Message) => string) | undefined;
   // A newer worker may have stored a code that this one does not know.
-  return quoting(wording ? wording(text) : text.code, text.quote, words);
+  return quoting(fill<string>(words.messages[text.code] ?? text.code, text), text.quote, words);
 }
 
 export function sayAll(texts: Text[], words: Words = ENGLISH): string {
@@ -48,8 +47,12 @@ export function sayStepList(steps: string[], words: Words = ENGLISH): string {
 }
 
 export function tell(trouble: Trouble, words: Words = ENGLISH): Account {
-  const account = (words.problems[trouble.kind] as (parameters: Trouble) => Account)(trouble);
+  const account = fill<Account>(words.problems[trouble.kind], trouble);
   return { ...account, detail: quoting(account.detail, trouble.quote, words) };
+}
+
+function fill<Result>(wording: Wording<Result>, parameters: Message | Trouble): Result {
+  return typeof wording === 'function' ? (wording as (given: unknown) => Result)(parameters) : wording;
 }
 
 function quoting(sentence: string, quote: Text | undefined, words: Words): string {

@@ -19,7 +19,7 @@ export function ofPauses(facts: Facts, config: Config): Found {
       trouble: {
         kind: 'paused',
         step,
-        channel: channelAt(config, step, cause),
+        subject: channelAt(config, step, cause) ?? step,
         by,
         everything,
         stopsCancelling: stopsCancelling(pause, config),

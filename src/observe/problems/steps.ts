@@ -38,22 +38,16 @@ export function ofLetters({ causes, latePayments, refunded }: Facts, config: Con
       command: explain(refunded.orderIds),
       trouble: { kind: 'refunded', ...refunded },
     },
-    ...causes.map(
-      ({ step, reason, class: failureClass, count, cancelled }): Definition => ({
+    ...causes.map((cause): Definition => {
+      const { step, reason, class: failureClass, count } = cause;
+      const [unpaid, remedy] = [stillUnpaid(cause), remedyFor(reason)];
+      return {
         key: `dead-letters:${step}:${failureClass}:${reason}`,
         level: failureClass === 'unknown' ? 'warning' : 'critical',
         command: list(step),
-        trouble: {
-          kind: 'dead-letters',
-          step,
-          reason,
-          class: failureClass,
-          count,
-          unpaid: stillUnpaid({ cancelled, reason }),
-          remedy: remedyFor(reason),
-        },
-      }),
-    ),
+        trouble: { kind: 'dead-letters', step, reason, class: failureClass, count, unpaid, remedy },
+      };
+    }),
     ...[...groupBy(causes, ({ step }) => step)].map(
       ([step, own]): Definition | false =>
         sum(own) >= config.deadLetters.alertAt && {
@@ -66,25 +60,37 @@ export function ofLetters({ causes, latePayments, refunded }: Facts, config: Con
   ];
 }
 
-export function latePayment({ onLatePayment }: Config, late: LatePayments): Definition {
+export function latePayment({ onLatePayment }: Config, { count, orderIds, ...late }: LatePayments): Definition {
+  const steps = onLatePayment.map(({ name }) => name);
+  const stuck = late.stuck && steps.length > 0;
+  const next = late.unsure ? 'decide' : stuck ? 'approve' : steps.length > 0 ? 'wait' : 'resolve';
   return {
     key: 'late-payment',
     level: 'critical',
-    command: explain(late.orderIds),
-    trouble: { kind: 'late-payments', ...late, steps: onLatePayment.map(({ name }) => name) },
+    command: explain(orderIds),
+    trouble: { kind: 'late-payments', count, orderIds, steps, stuck, next },
   };
 }
 
 export function ofFailures({ failing, pauses }: Facts, config: Config): Found {
   return failing.map(({ step, lane, reason, count, orderIds, recovered }): Definition => {
     const channel = channelAt(config, step, lane);
+    const retry = `order-timeout retry ${shellWord(step)}`;
     return {
       // One key for both, or a few orders that always fail would raise an alert at each retry.
       key: `compensation:${step}${channel ? `:${lane}` : ''}`,
       level: 'warning',
-      command: recovered ? `order-timeout retry ${shellWord(step)}` : explain(orderIds),
+      command: recovered ? retry : explain(orderIds),
       covered: pausesOn(step, pauses, config).some((pause) => (laneOf(pause) ?? lane) === lane),
-      trouble: { kind: recovered ? 'recovered' : 'failing', step, channel, reason, count, orderIds },
+      trouble: {
+        kind: recovered ? 'recovered' : 'failing',
+        step,
+        subject: channel ?? step,
+        reason,
+        count,
+        orderIds,
+        retry,
+      },
     };
   });
 }

@@ -7,6 +7,7 @@ import type { Facts } from '../facts.ts';
 import { type Definition, DOCTOR, type Found, STATUS } from './problem.ts';
 
 const ROLLING_DEPLOY = 5 * MINUTE;
+const NAMED_WORKERS = 5;
 const OUTAGES = { mysql: 'mysql-outage', redis: 'redis-outage', worker: 'bug' } as const;
 
 export function ofServers({ workers, outages }: Facts): Found {
@@ -28,6 +29,7 @@ export function outageProblem({ server, message }: OutageReport): Definition {
 export function ofWorkers({ state, workers, lost, outages }: Facts): Found {
   const kinds = [...new Set(workers.map(({ version, mapping }) => `${version} / ${mapping}`))];
   const deploying = workers.some(({ startedAt }) => startedAt >= (state?.now ?? 0) - ROLLING_DEPLOY);
+  const names = lost.slice(0, NAMED_WORKERS).map(({ host, pid }) => `${host}:${pid}`);
   const refusing = workers.flatMap((worker) => worker.refusing ?? []);
   return [
     lost.length > 0 && {
@@ -35,11 +37,7 @@ export function ofWorkers({ state, workers, lost, outages }: Facts): Found {
       level: 'warning',
       command: STATUS,
       covered: workers.length === 0 && outages.length > 0,
-      trouble: {
-        kind: 'lost-workers',
-        workers: lost.map(({ host, pid }) => `${host}:${pid}`),
-        running: workers.length,
-      },
+      trouble: { kind: 'lost-workers', lost: lost.length, names, running: workers.length },
     },
     kinds.length > 1 && {
       key: 'mixed-workers',

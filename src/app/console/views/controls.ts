@@ -7,6 +7,8 @@ import { addressOf, type Place } from '../requests.ts';
 import { type Content, type Html, html } from './html.ts';
 import type { Frame, View } from './view.ts';
 
+export type Tone = 'good' | 'warning' | 'critical' | 'plain';
+
 type Button = {
   action: 'replay' | 'retry' | 'ignore' | 'pause' | 'resume' | 'extend' | 'undo-extend' | 'approve' | 'resolve';
   body: object;
@@ -30,13 +32,8 @@ export function resumeButton({ words, status }: View, wanted?: string): Html {
 }
 
 export function retryButton({ words }: View, step: string, primary = false): Html {
-  return button({
-    action: 'retry',
-    body: { step },
-    label: words.steps.retry,
-    confirm: words.confirm.retry(step),
-    primary,
-  });
+  const confirm = words.confirm.retry(step);
+  return button({ action: 'retry', body: { step }, label: words.steps.retry, confirm, primary });
 }
 
 /** An element's id, from any text. By it a refresh knows the element again when it has moved. */
@@ -64,7 +61,12 @@ export function ago({ status, words }: View, at: string): Html {
   return html`<time datetime="${at}">${passed > 0 ? words.ago(words.duration(passed)) : words.justNow}</time>`;
 }
 
-export function tag(tone: 'good' | 'warning' | 'critical' | 'plain', content: Content): Html {
+/** `aside` stands opposite the title. */
+export function section(id: string, title: string, aside: Content, content: Content): Html {
+  return html`<section id="${id}"><div class="heading"><h2>${title}</h2>${aside}</div>${content}</section>`;
+}
+
+export function tag(tone: Tone, content: Content): Html {
   return html`<span class="tag ${tone}">${content}</span>`;
 }
 

@@ -1,7 +1,7 @@
 /** Whether orders are being cancelled, and on time. */
 import { TRIGGERS } from '../../../db/journal/entries.ts';
 import { type Point, RANGES } from '../../../ops/charts.ts';
-import { ago, hrefTo } from './controls.ts';
+import { ago, hrefTo, section } from './controls.ts';
 import { type Content, type Html, html } from './html.ts';
 import { linearScale, plot, timeScale } from './plot.ts';
 import type { View } from './view.ts';
@@ -12,13 +12,11 @@ export function figures(view: View): Html {
     (range) =>
       html`<a href="${hrefTo(view, { range })}" aria-current="${String(range === charts.range)}">${words.figures.ranges[range]}</a>`,
   );
-  return html`<section id="figures">
-    <div class="heading"><h2>${words.figures.title}</h2><nav class="ranges">${ranges}</nav></div>
-    <div class="figures">${cancellations(view)} ${lateness(view)} ${backlog(view)} ${triggers(view)}</div>
-  </section>`;
+  const cards = html`<div class="figures">${[cancellations, lateness, backlog, triggers].map((card) => card(view))}</div>`;
+  return section('figures', words.figures.title, html`<nav class="ranges">${ranges}</nav>`, cards);
 }
 
-function figure(title: string, value: Content, note: Content, drawing: Html): Html {
+function figure(title: string, value: Content, note: Content, drawing: Content): Html {
   return html`<figure class="card">
     <figcaption><h3>${title}</h3><strong>${value}</strong><span class="quiet">${note}</span></figcaption>${drawing}
   </figure>`;
@@ -47,12 +45,8 @@ function lateness(view: View): Html {
   ]);
   const value = html`${within(charts.latenessP99Ms)} <small class="key second">${words.figures.nearlyAll}</small>`;
   const note = html`${within(charts.latenessP50Ms)} <small class="key main">${words.figures.half}</small>`;
-  return figure(
-    words.figures.lateness,
-    value,
-    note,
-    html`${drawing}<p class="quiet axis">${words.figures.logAxis}</p>`,
-  );
+  const axis = html`<p class="quiet axis">${words.figures.logAxis}</p>`;
+  return figure(words.figures.lateness, value, note, [drawing, axis]);
 }
 
 function backlog(view: View): Html {

@@ -1,7 +1,7 @@
 /** Orders that were paid after being cancelled. */
 import { RESOLUTIONS } from '../../../db/journal/entries.ts';
 import { describeRow } from '../../../lib/wording.ts';
-import { ago, button, clipped, orderLink, tag } from './controls.ts';
+import { ago, button, clipped, orderLink, section, tag } from './controls.ts';
 import { type Content, type Html, html } from './html.ts';
 import type { View } from './view.ts';
 
@@ -16,22 +16,13 @@ export function latePayments(view: View): Content {
     </li>`,
   );
   const hidden = status.latePayments - late.length;
-  return (
-    late.length > 0 &&
-    html`<section id="late">
-      <div class="heading"><h2>${words.late.title}</h2><span class="quiet">${hidden > 0 && words.late.more(hidden)}</span></div>
-      <ul class="card rows">${rows}</ul>
-    </section>`
-  );
+  const more = html`<span class="quiet">${hidden > 0 && words.late.more(hidden)}</span>`;
+  return late.length > 0 && section('late', words.late.title, more, html`<ul class="card rows">${rows}</ul>`);
 }
 
 export function approveButton({ words }: View, order: string): Html {
-  return button({
-    action: 'approve',
-    body: { order },
-    label: words.late.approve,
-    confirm: words.confirm.approve(order),
-  });
+  const confirm = words.confirm.approve(order);
+  return button({ action: 'approve', body: { order }, label: words.late.approve, confirm });
 }
 
 export function resolveButtons({ words }: View, order: string): Html[] {

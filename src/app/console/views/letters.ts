@@ -5,13 +5,14 @@ import { remedyFor, stillUnpaid } from '../../../observe/problems/steps.ts';
 import type { Letter, LetterDetail } from '../../../ops/dead-letters.ts';
 import type { Status } from '../../../ops/status.ts';
 import type { Place } from '../requests.ts';
-import { ago, button, clipped, hrefTo, idFor, orderLink, tag } from './controls.ts';
+import { ago, button, clipped, hrefTo, idFor, orderLink, section, tag } from './controls.ts';
 import { type Html, html } from './html.ts';
 import { resolveButtons } from './late.ts';
 import { requestOf, timeline } from './timeline.ts';
 import type { View } from './view.ts';
 
 type Cause = Status['deadLetters']['causes'][number];
+type Entry = Pick<LetterDetail, 'id' | 'state' | 'traceId'> & { kind?: keyof Words['order']['kinds'] };
 
 const MAX_CAUSES = 50;
 
@@ -32,12 +33,11 @@ export function deadLetters(view: View): Html {
     p95AgeMs !== null &&
     words.letters.ages(count, words.duration(medianAgeMs), words.duration(p95AgeMs));
   const hidden = causes.length - MAX_CAUSES;
-  return html`<section id="letters">
-    <div class="heading"><h2>${words.letters.title}</h2><span class="quiet">${ages}</span></div>
-    ${count === 0 && html`<p class="card quiet">${words.letters.none}</p>`}
-    ${causes.slice(0, MAX_CAUSES).map((cause) => causeCard(view, cause))}
-    ${hidden > 0 && html`<p class="quiet footnote">${words.letters.moreGroups(hidden)}</p>`}
-  </section>`;
+  return section('letters', words.letters.title, html`<span class="quiet">${ages}</span>`, [
+    count === 0 && html`<p class="card quiet">${words.letters.none}</p>`,
+    causes.slice(0, MAX_CAUSES).map((cause) => causeCard(view, cause)),
+    hidden > 0 && html`<p class="quiet footnote">${words.letters.moreGroups(hidden)}</p>`,
+  ]);
 }
 
 function causeCard(view: View, cause: Cause): Html {
@@ -68,7 +68,7 @@ function actions(
   { words }: View,
   body: object,
   which: string,
-  labels: { replay: string; ignore: string },
+  labels: Words['letters']['one'],
   questions = false,
 ): Html {
   const confirm = questions ? words.confirm.answer(which) : words.confirm.replay(which);
@@ -101,30 +101,18 @@ function row(view: View, letter: Letter): Html {
 
 function opened(view: View, letter: LetterDetail): Html {
   const { words } = view;
+  const events = letter.history.map((attempt) => ({ at: attempt.at, attempt }));
   // A letter that was parked without an attempt has only its error to show.
   const told = letter.history.some(({ answer }) => answer === letter.error);
   return html`<div class="letter">
     ${!told && html`<p class="answer">${letter.error}</p>`}
-    ${timeline(
-      words,
-      letter.history.map((attempt) => ({ at: attempt.at, attempt })),
-    )} ${requestOf(words, letter.request)}
+    ${timeline(words, events)} ${requestOf(words, letter.request)}
     ${letterFooter(view, letter, letter.orderId, remedyFor(letter.reason) === 'resolve' ? resolveButtons(view, letter.orderId) : undefined)}
   </div>`;
 }
 
 /** An entry's ids and, while it is a dead letter, what can be done with it. */
-export function letterFooter(
-  view: View,
-  {
-    id,
-    kind,
-    state,
-    traceId,
-  }: Pick<LetterDetail, 'id' | 'state' | 'traceId'> & { kind?: keyof Words['order']['kinds'] },
-  orderId: string,
-  instead?: Html[],
-): Html {
+export function letterFooter(view: View, { id, kind, state, traceId }: Entry, orderId: string, instead?: Html[]): Html {
   const { words } = view;
   const buttons = instead ?? actions(view, { id }, words.letters.ofOrder(orderId), words.letters.one);
   return html`<div class="heading">

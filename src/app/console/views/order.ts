@@ -3,14 +3,14 @@
 import { describeRow } from '../../../lib/wording.ts';
 import type { EntryView, Explanation } from '../../../ops/explain.ts';
 import type { Verdict } from '../../../ops/report.ts';
-import { button, hrefTo, orderLink, resumeButton, retryButton, tag, time } from './controls.ts';
+import { button, hrefTo, orderLink, resumeButton, retryButton, type Tone, tag, time } from './controls.ts';
 import { type Content, type Html, html } from './html.ts';
 import { approveButton, resolveButtons } from './late.ts';
 import { letterFooter } from './letters.ts';
 import { requestOf, timeline } from './timeline.ts';
 import type { View } from './view.ts';
 
-const TONES: Partial<Record<Verdict, 'good' | 'warning' | 'critical'>> = {
+const TONES: Partial<Record<Verdict, Tone>> = {
   cancelled: 'good',
   paused: 'warning',
   waiting: 'warning',
@@ -39,7 +39,7 @@ export function orderStory(view: View): Content {
 }
 
 /** A late payment that has been dealt with calls for no alarm. */
-function toneOf({ verdict, next }: Explanation): Parameters<typeof tag>[0] {
+function toneOf({ verdict, next }: Explanation): Tone {
   return verdict === 'paid-late' && ['nothing', 'no-refund'].includes(next.kind)
     ? 'plain'
     : (TONES[verdict] ?? 'plain');

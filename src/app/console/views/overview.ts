@@ -3,7 +3,7 @@ import { groupBy } from '../../../lib/lists.ts';
 import { worded } from '../../../observe/problems/problem.ts';
 import { acrossShards } from '../../../observe/problems.ts';
 import { addressOf } from '../requests.ts';
-import { clipped, idFor, tag } from './controls.ts';
+import { clipped, idFor, section, tag } from './controls.ts';
 import { type Content, type Html, html } from './html.ts';
 import { problemList, prose } from './verdict.ts';
 import type { Frame, Overviewed } from './view.ts';
@@ -50,8 +50,8 @@ export function overview(frame: Frame, lines: Overviewed[], holders: Holder[]): 
       <p class="links">${own.map(({ name }) => html`<a class="id" href="${addressOf({ name })}">${name}</a> `)}</p>
     </div></li>`,
   );
-  return html`${lookedUp(frame, holders)}
-    <section id="mappings"><div class="heading"><h2>${words.overview.title}</h2></div><ul class="card rows">${rows}</ul></section>`;
+  const list = section('mappings', words.overview.title, undefined, html`<ul class="card rows">${rows}</ul>`);
+  return html`${lookedUp(frame, holders)} ${list}`;
 }
 
 function lookedUp({ words, place: { order } }: Frame, holders: Holder[]): Content {

@@ -1,27 +1,22 @@
 /** Who is running, and who did what. */
 
 import type { WorkerStatus } from '../../../ops/status.ts';
-import { ago, clipped, tag, time } from './controls.ts';
+import { ago, clipped, section, tag, time } from './controls.ts';
 import { type Content, type Html, html } from './html.ts';
 import type { View } from './view.ts';
 
 export function workers(view: View): Html {
-  const { status, words } = view;
-  const row = (worker: WorkerStatus, mark: Content, when: Html): Html => html`<li>
+  const { status } = view;
+  const says = view.words.workers;
+  const row = (worker: WorkerStatus, mark: Content, event: string, at: string): Html => html`<li>
     <span><span class="id">${worker.host}:${worker.pid}</span> ${mark}</span>
-    <span class="quiet">${words.workers.runs(worker.version, worker.mapping)} · ${when}</span>
+    <span class="quiet">${says.runs(worker.version, worker.mapping)} · ${event} ${ago(view, at)}</span>
   </li>`;
-  return list('workers', words.workers, [
+  return list('workers', says, [
     ...status.workers.map((one) =>
-      row(
-        one,
-        one.runsTriggers && tag('plain', words.workers.runsTriggers),
-        html`${words.workers.started} ${ago(view, one.startedAt)}`,
-      ),
+      row(one, one.runsTriggers && tag('plain', says.runsTriggers), says.started, one.startedAt),
     ),
-    ...status.lostWorkers.map((one) =>
-      row(one, tag('critical', words.workers.lost), html`${words.workers.lastHeard} ${ago(view, one.seenAt)}`),
-    ),
+    ...status.lostWorkers.map((one) => row(one, tag('critical', says.lost), says.lastHeard, one.seenAt)),
   ]);
 }
 
@@ -36,8 +31,6 @@ export function actionRecord({ status, words }: View): Html {
 }
 
 function list(id: string, { title, none }: { title: string; none: string }, rows: Html[]): Html {
-  return html`<section id="${id}">
-    <div class="heading"><h2>${title}</h2></div>
-    ${rows.length > 0 ? html`<ul class="card rows">${rows}</ul>` : html`<p class="card quiet">${none}</p>`}
-  </section>`;
+  const content = rows.length > 0 ? html`<ul class="card rows">${rows}</ul>` : html`<p class="card quiet">${none}</p>`;
+  return section(id, title, undefined, content);
 }

@@ -1,6 +1,6 @@
 /** Each step, in the order that an order passes through them. */
 import type { StepStatus } from '../../../ops/status.ts';
-import { ago, button, resumeButton, tag } from './controls.ts';
+import { ago, button, resumeButton, section, tag } from './controls.ts';
 import { type Html, html } from './html.ts';
 import type { View } from './view.ts';
 
@@ -10,17 +10,15 @@ export function steps(view: View): Html {
   const everything = status.paused
     ? resumeButton(view)
     : button({ action: 'pause', body: {}, label: words.steps.pauseAll, confirm: words.confirm.pauseAll });
-  return html`<section id="steps">
-    <div class="heading"><h2>${words.steps.title}</h2>${everything}</div>
-    <div class="card"><table>
-      <thead><tr>
-        <th>${step}</th><th>${state}</th>
-        ${[waiting, failing, deadLetters].map((name) => html`<th class="number">${name}</th>`)}
-        <th>${successes}</th><td></td>
-      </tr></thead>
-      <tbody>${status.steps.map((one) => row(view, one))}</tbody>
-    </table></div>
-  </section>`;
+  const table = html`<div class="card"><table>
+    <thead><tr>
+      <th>${step}</th><th>${state}</th>
+      ${[waiting, failing, deadLetters].map((name) => html`<th class="number">${name}</th>`)}
+      <th>${successes}</th><td></td>
+    </tr></thead>
+    <tbody>${status.steps.map((one) => row(view, one))}</tbody>
+  </table></div>`;
+  return section('steps', words.steps.title, everything, table);
 }
 
 function row(view: View, step: StepStatus): Html {

@@ -16,16 +16,14 @@ export function headline({ status, words }: View): string {
 export function verdict(view: View): Html {
   const { status, words } = view;
   const { cancelled, latenessP99Ms: p99 } = status.lastHour;
+  const problems = status.problems.map((one) => problem(view, one));
   return html`<section class="verdict ${status.problems[0]?.level ?? 'good'}">
     <div class="heading">
       <h1>${headline(view)}</h1>
       <span class="quiet">${words.verdict.asOf} ${time(status.now)}</span>
     </div>
     <p>${words.verdict.lastHour(cancelled, p99 === null ? null : words.duration(p99))}</p>
-    ${problemList(
-      view,
-      status.problems.map((one) => problem(view, one)),
-    )}
+    ${problemList(view, problems)}
   </section>
   ${status.notices.length > 0 && html`<section class="verdict notice"><ul>${status.notices.map((one) => problem(view, one))}</ul></section>`}`;
 }

@@ -21,49 +21,49 @@ export const ACTIONS = {
     },
   },
   confirm: {
-    replay: (which: string): Confirmation => [
+    replay: (which) => [
       `Replay ${which}?`,
       'Each order is checked again first. If the cause is not mended, the letter comes back.',
     ],
-    answer: (which: string): Confirmation => [
+    answer: (which) => [
       `Replay ${which}?`,
       'This answers yes to the question of every one, and their steps run: they may refund, or give stock back. Do it only if you know that it holds for all.',
     ],
-    retry: (step: string): Confirmation => [
+    retry: (step) => [
       `Retry ${step} now?`,
       'Each order that waits for a retry there uses its next attempt at once. Dead letters stay as they are.',
     ],
-    ignore: (which: string): Confirmation => [
+    ignore: (which) => [
       `Ignore ${which}?`,
       'This cannot be undone. The remaining steps never run, and an order that is not cancelled stays unpaid and keeps its stock.',
     ],
-    pause: (step: string): Confirmation => [
+    pause: (step) => [
       `Pause ${step}?`,
       'Its work waits on every worker until you resume. Pausing cancel, an SQL step or the payment check stops cancelling.',
     ],
-    resume: (steps: string): Confirmation => [`End the pause of ${steps}?`, 'The work that has waited starts at once.'],
-    extend: (order: string): Confirmation => [
+    resume: (steps) => [`End the pause of ${steps}?`, 'The work that has waited starts at once.'],
+    extend: (order) => [
       `How much more time for order ${order}?`,
       "It counts from its deadline, or from now if that has passed. The shop's own row does not change.",
     ],
-    undoExtend: (order: string): Confirmation => [
+    undoExtend: (order) => [
       `Take back the latest extension of order ${order}?`,
       'Its earlier deadline holds again. If that has passed, the order is cancelled in a moment.',
     ],
-    approve: (order: string): Confirmation => [
+    approve: (order) => [
       `Run the late-payment steps of order ${order}?`,
       'They may refund the buyer. Approve only if the shop has not reopened or shipped the order, and nobody has refunded it.',
     ],
-    refunded: (order: string): Confirmation => [
+    refunded: (order) => [
       `Mark order ${order} as refunded?`,
       "This only records it, and moves no money. The order's late-payment steps end, and the rest of its cancellation goes on.",
     ],
-    honoured: (order: string): Confirmation => [
+    honoured: (order) => [
       `Mark order ${order} as honoured?`,
       "This only records it: take its stock again in the shop. None of the order's remaining steps will run.",
     ],
-    pauseAll: ['Pause everything?', 'No worker cancels an order or runs a step until you resume.'] as Confirmation,
-  },
+    pauseAll: ['Pause everything?', 'No worker cancels an order or runs a step until you resume.'],
+  } satisfies Record<string, Confirmation | ((subject: string) => Confirmation)>,
   done: {
     replay: (count: number): string => `${counted(count, 'letter')} due again. Workers take about 100 a second.`,
     retry: (step: string, count: number, paused: boolean): string =>

@@ -1,6 +1,6 @@
 /** The evidence on which a brake is set, and the doubts that stop nothing. */
 import { counted, formatDuration } from '../../wording.ts';
-import type { Account } from './problems.ts';
+import type { Account, Wording } from './problems.ts';
 
 const ZONE = 'Check `orders.timezone` and the timeout. `order-timeout doctor` suggests a zone.';
 
@@ -26,29 +26,29 @@ export const EVIDENCE = {
 };
 
 export const DOUBTS = {
-  'key-gap': ({ gap, count }: { gap: number; count: number }): Account => ({
+  'key-gap': ({ gap, count }: { gap: number; count: number }) => ({
     title: `Timeout keys end ${formatDuration(Math.abs(gap))} ${gap > 0 ? 'after' : 'before'} their orders' deadlines`,
     detail: `Seen on ${counted(count, 'recent order')}. Each order is cancelled when both its deadline and its key have passed.`,
     advice: ZONE,
   }),
-  'orders-look-old': ({ by, count }: { by: number; count: number }): Account => ({
+  'orders-look-old': ({ by, count }: { by: number; count: number }) => ({
     title: `New orders look ${formatDuration(by)} too old`,
     detail: `In case the zone is wrong, ${counted(count, 'order')} will be cancelled later. All others go on time.`,
     advice: `After an import of old orders, this clears by itself. ${ZONE}`,
   }),
-  'orders-look-early': ({ by }: { by: number }): Account => ({
+  'orders-look-early': ({ by }: { by: number }) => ({
     title: `New orders seem to be placed ${formatDuration(by)} in the future`,
     detail: 'They are cancelled that much too late.',
     advice: ZONE,
   }),
-  'missing-targets': (found: { step: string; table: string; missing: number; targets: number }): Account => ({
+  'missing-targets': (found: { step: string; table: string; missing: number; targets: number }) => ({
     title: `${found.step} finds no row for most of its targets`,
     detail: `${found.table} has no row for ${found.missing} of the ${counted(found.targets, 'target')} of recent orders. Those get nothing back.`,
     advice: "Check the step's `key`. If those products keep no stock, leave them out in its `from`.",
   }),
-  'unreadable-time': (): Account => ({
+  'unreadable-time': {
     title: 'No recent order has a deadline that makes sense',
     detail: 'These orders are not cancelled.',
     advice: 'Correct the configuration, and restart the worker.',
-  }),
-};
+  },
+} satisfies Record<string, Wording<Account>>;

@@ -25,4 +25,4 @@ const PHRASES = [
 
 export type Note = (typeof PHRASES)[number];
 
-export const NOTES = Object.fromEntries(PHRASES.map((phrase) => [phrase, () => phrase])) as Record<Note, () => string>;
+export const NOTES = Object.fromEntries(PHRASES.map((phrase) => [phrase, phrase])) as Record<Note, string>;

@@ -4,7 +4,6 @@ import { counted, number, roughDuration } from '../../wording.ts';
 export const PAGE = {
   locale: 'en',
   number,
-  comma: ', ',
   /** Between sentences. */
   space: ' ',
   duration: (ms: number): string => roughDuration(ms, ['d', 'h', 'min', 's', 'ms']),

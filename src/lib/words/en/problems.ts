@@ -3,15 +3,24 @@
  * None quotes a failure's own words, which may hold a buyer's details.
  */
 import { SECOND } from '../../time/units.ts';
-import { counted, formatDuration, shellWord } from '../../wording.ts';
+import { counted, formatDuration } from '../../wording.ts';
+import { PAUSED_BY } from './story.ts';
 
 /** What happened, what it means for the orders, and what to do. Text in backticks is shown as code. */
 export type Account = { title: string; detail: string; advice: string };
 
-/** `channel` says which payment channel it is, where there are several. */
-export type AtStep = { step: string; channel?: string };
+export type Wording<Result> = Result | ((parameters: never) => Result);
+
+/** `subject` is the step, or its payment channel where there are several. */
+type AtStep = { step: string; subject: string };
 /** `orderIds` are the first few. */
 type Orders = { count: number; orderIds: string[] };
+/** `retry` is the command that sends them now. */
+type Retrying = AtStep & Orders & { reason: string; retry: string };
+type Pause = AtStep & { by: keyof typeof PAUSED_BY; everything: boolean; stopsCancelling: boolean; count: number };
+type Letters = { step: string; reason: string; class: 'transient' | 'permanent' | 'unknown'; count: number };
+/** `steps` are those of `onLatePayment`. They are `stuck` if some wait for a person. */
+type Late = Orders & { steps: string[]; stuck: boolean; next: 'decide' | 'approve' | 'wait' | 'resolve' };
 /** Overdue orders that wait their turn, and what sets their pace. `endsIn` is `null` unless they get fewer. */
 export type Queue = { count: number; endsIn: number | null } & (
   | { cause: 'locked'; rows: string[] }
@@ -29,12 +38,17 @@ const REMEDIES = {
   settle: "A channel has the buyers' money. Record each payment in the shop, or refund it and then replay its letter.",
 };
 
+const LATE_NEXT = {
+  decide: () => 'The shop may have reopened them, so a person decides',
+  approve: (steps: string) => `For some, ${steps} waits for a person`,
+  wait: (steps: string) => `Running ${steps}`,
+  resolve: () => 'Refund, or take the stock again',
+};
+
 const roughly = (ms: number): string => formatDuration(Math.max(Math.round(ms / SECOND), 1) * SECOND);
 const orders = (count: number): string => counted(count, 'order');
 const named = ({ count, orderIds }: Orders): string =>
   `${orders(count)}: ${orderIds.join(', ')}${count > orderIds.length ? ' and more' : ''}`;
-const subject = ({ step, channel }: AtStep): string => channel ?? step;
-const retry = (step: string): string => `\`order-timeout retry ${shellWord(step)}\``;
 
 function aboutQueue(queue: Queue): Omit<Account, 'title'> {
   const size = `The backlog holds ${orders(queue.count)}.`;
@@ -67,56 +81,49 @@ function aboutQueue(queue: Queue): Omit<Account, 'title'> {
 }
 
 export const PROBLEMS = {
-  'no-worker': (): Account => ({
+  'no-worker': {
     title: 'No worker is running',
     detail: 'Nothing is being cancelled. Orders that fall due meanwhile are cancelled when one starts.',
     advice: 'Start one with `order-timeout worker`.',
-  }),
-  'lost-workers': ({ workers, running }: { workers: string[]; running: number }): Account => ({
-    title: `${counted(workers.length, 'worker')} went silent without stopping: ${workers.slice(0, 5).join(', ')}`,
+  },
+  'lost-workers': ({ lost, names, running }: { lost: number; names: string[]; running: number }) => ({
+    title: `${counted(lost, 'worker')} went silent without stopping: ${names.join(', ')}`,
     detail: `Killed, crashed or cut off in the last 5 minutes. ${running > 0 ? 'Those that run have taken over, and nothing' : 'Nothing'} is lost.`,
     advice: 'Look at its log, and at memory limits and how deploys stop it. This clears after five minutes.',
   }),
-  'mixed-workers': ({ kinds }: { kinds: string[] }): Account => ({
+  'mixed-workers': ({ kinds }: { kinds: string[] }) => ({
     title: 'Workers differ in version or mapping',
     detail: `An order is treated by whichever takes it: ${kinds.join(', ')}.`,
     advice: 'This is usual during a deploy. Otherwise, restart the workers that are behind.',
   }),
-  robot: ({ robot }: { robot: string }): Account => ({
+  robot: ({ robot }: { robot: string }) => ({
     title: `Alerts do not reach ${robot}`,
     detail: 'They are tried for a day.',
     advice: "Check the robot's URL and secret, then run `order-timeout doctor --send-alert`.",
   }),
-  'mysql-outage': (): Account => ({
+  'mysql-outage': {
     title: 'Outage: MySQL is not doing what the worker needs',
     detail: 'The orders that it concerns wait, and go on by themselves.',
     advice: 'Check the server, or run `order-timeout doctor`.',
-  }),
-  'redis-outage': (): Account => ({
+  },
+  'redis-outage': {
     title: 'Outage: Redis is not doing what the worker needs',
     detail: 'Cancelling goes on, through MySQL alone if need be. Steps that need this Redis wait.',
     advice: 'Check the server, or run `order-timeout doctor`. Work resumes by itself.',
-  }),
-  bug: (): Account => ({
+  },
+  bug: {
     title: 'The worker has met a bug of its own',
     detail: 'The orders that it concerns wait, and go on by themselves.',
     advice: 'Please report it, with the stack from the log.',
-  }),
-  'stray-error': ({ reason }: { reason: string }): Account => ({
+  },
+  'stray-error': ({ reason }: { reason: string }) => ({
     title: `An error was not handled, most likely in a run module: ${reason}`,
     detail: 'Work goes on.',
     advice: 'Await or catch every promise there.',
   }),
 
-  paused: (
-    pause: AtStep & {
-      by: 'operator' | 'breaker' | 'brake';
-      everything: boolean;
-      stopsCancelling: boolean;
-      count: number;
-    },
-  ): Account => ({
-    title: `${pause.everything ? 'Everything' : subject(pause)} is paused by ${{ operator: 'an operator', breaker: 'its breaker', brake: 'the brake' }[pause.by]}`,
+  paused: (pause: Pause) => ({
+    title: `${pause.everything ? 'Everything' : pause.subject} is paused by ${PAUSED_BY[pause.by]}`,
     detail: `${pause.stopsCancelling ? 'Cancelling has stopped. ' : ''}${orders(pause.count)} waiting.`,
     advice: {
       operator: 'Resume when you are ready. Nothing is lost meanwhile.',
@@ -124,98 +131,74 @@ export const PROBLEMS = {
       brake: 'Run `order-timeout doctor` and correct the configuration. If you are sure that it is right, resume.',
     }[pause.by],
   }),
-  failing: (failing: AtStep & Orders & { reason: string }): Account => ({
-    title: `${subject(failing)} is failing: ${failing.reason}`,
+  failing: (failing: Retrying) => ({
+    title: `${failing.subject} is failing: ${failing.reason}`,
     detail: `It is being tried again for ${named(failing)}.`,
-    advice: `Check what it calls. Orders whose retries all fail become dead letters. Once it is mended, ${retry(failing.step)} sends them at once.`,
+    advice: `Check what it calls. Orders whose retries all fail become dead letters. Once it is mended, \`${failing.retry}\` sends them at once.`,
   }),
-  recovered: (waiting: AtStep & Orders & { reason: string }): Account => ({
-    title: `${subject(waiting)} works again, and ${orders(waiting.count)} ${waiting.count === 1 ? 'waits' : 'wait'} for a retry`,
+  recovered: (waiting: Retrying) => ({
+    title: `${waiting.subject} works again, and ${orders(waiting.count)} ${waiting.count === 1 ? 'waits' : 'wait'} for a retry`,
     detail: `It has succeeded since it failed for ${named(waiting)}. The last failure: ${waiting.reason}`,
-    advice: `They go by themselves when their retries are due. ${retry(waiting.step)} sends them now.`,
+    advice: `They go by themselves when their retries are due. \`${waiting.retry}\` sends them now.`,
   }),
-  'step-behind': ({ step, count, oldest }: { step: string; count: number; oldest: number }): Account => ({
+  'step-behind': ({ step, count, oldest }: { step: string; count: number; oldest: number }) => ({
     title: `${step} is ${roughly(oldest)} behind`,
     detail: `${orders(count)} waiting. Its calls are too slow for the rate.`,
     advice: 'Look at the service, or raise `limits.calls`.',
   }),
-  'dead-letters': (letters: {
-    step: string;
-    reason: string;
-    class: 'transient' | 'permanent' | 'unknown';
-    count: number;
-    unpaid: boolean;
-    remedy: Remedy;
-  }): Account => ({
+  'dead-letters': (letters: Letters & { unpaid: boolean; remedy: Remedy }) => ({
     title: `${letters.step} has dead letters${letters.class === 'unknown' ? ' to review' : ''}: ${letters.reason}`,
     detail: `${orders(letters.count)} so far.${letters.unpaid ? ' Each is still unpaid, and holds its stock.' : ''}`,
     advice: REMEDIES[letters.remedy],
   }),
-  'many-letters': ({ step, count }: { step: string; count: number }): Account => ({
+  'many-letters': ({ step, count }: { step: string; count: number }) => ({
     title: `Dead letters are piling up at ${step}`,
     detail: `${orders(count)} so far.`,
     advice: 'Start with the largest group.',
   }),
-  /** `steps` are those of `onLatePayment`. */
-  'late-payments': (late: Orders & { steps: string[]; unsure: boolean; stuck: boolean }): Account => {
-    const steps = late.steps.join(', ');
-    const state = late.stuck ? `For some, ${steps} waits for a person` : `Running ${steps}`;
-    const next = late.unsure ? 'The shop may have reopened them, so a person decides' : steps && state;
-    return {
-      title: `Late payment: ${orders(late.count)} paid after being cancelled`,
-      detail: `${next || 'Refund, or take the stock again'}. Orders: ${late.orderIds.join(', ')}${late.count > late.orderIds.length ? ', …' : ''}`,
-      advice:
-        steps && late.stuck
-          ? 'Look each up. If it is to be refunded, approve it or replay its letter, and do not also refund it by hand.'
-          : 'Look each up for what to do. Do not refund one that a step is handling.',
-    };
-  },
-  refunded: (refunded: Orders): Account => ({
+  'late-payments': ({ count, orderIds, steps, stuck, next }: Late) => ({
+    title: `Late payment: ${orders(count)} paid after being cancelled`,
+    detail: `${LATE_NEXT[next](steps.join(', '))}. Orders: ${orderIds.join(', ')}${count > orderIds.length ? ', …' : ''}`,
+    advice: stuck
+      ? 'Look each up. If it is to be refunded, approve it or replay its letter, and do not also refund it by hand.'
+      : 'Look each up for what to do. Do not refund one that a step is handling.',
+  }),
+  refunded: (refunded: Orders) => ({
     title: `Refunded, do not ship: ${orders(refunded.count)} that the shop still shows as paid`,
     detail: `The buyers have their money back. ${named(refunded)}.`,
     advice: 'Close them in the shop, without giving their stock back again. This then clears by itself.',
   }),
 
-  backlog: (queue: Queue & { oldest: number }): Account => ({
+  backlog: (queue: Queue & { oldest: number }) => ({
     title: `Cancelling is ${roughly(queue.oldest)} behind`,
     ...aboutQueue(queue),
   }),
-  overdue: ({
-    count,
-    oldest,
-    after,
-    queue,
-  }: {
-    count: number;
-    oldest: number;
-    after: number;
-    queue?: Queue;
-  }): Account => ({
+  overdue: ({ count, oldest, after, queue }: { count: number; oldest: number; after: number; queue?: Queue }) => ({
     title: `Unpaid orders are overdue by more than ${formatDuration(after)}`,
     detail: `${orders(count)}, the oldest by ${roughly(oldest)}.${queue ? ` ${aboutQueue(queue).detail}` : ''}`,
     advice: queue
       ? aboutQueue(queue).advice
       : 'Mend the other problems first. If there is none, `order-timeout explain <order>` says what keeps an order.',
   }),
-  'before-adoption': ({ count }: { count: number }): Account => ({
+  'before-adoption': ({ count }: { count: number }) => ({
     title: `${counted(count, 'unpaid order')} from before the first start will not be cancelled`,
     detail: 'Each holds its stock until you cancel it with backfill.',
     advice: 'Count them with `order-timeout backfill`, and cancel them by adding `--yes`.',
   }),
-  ignored: (ignored: Orders): Account => ({
+  ignored: (ignored: Orders) => ({
     title: 'Orders whose dead letters were ignored are still unpaid',
     detail: `Each holds its stock until the shop closes it, or gives it a new time. ${named(ignored)}.`,
     advice: 'Close them in the shop, and give their stock back there.',
   }),
 
-  test: (): Account => ({
+  test: {
     title: 'A test alert',
     detail: 'Somebody ran `order-timeout doctor --send-alert`. Nothing is wrong.',
     advice: '',
-  }),
+  },
   /** In place of an alert whose words a robot will not take. */
-  refused: (): Account => ({ title: 'An alert that was refused here', detail: '', advice: '' }),
-};
+  refused: { title: 'An alert that was refused here', detail: '', advice: '' },
+} satisfies Record<string, Wording<Account>>;
 
 export const ALERTS = {
   levels: { critical: 'CRITICAL', warning: 'WARNING', notice: 'NOTICE', resolved: 'RESOLVED' },

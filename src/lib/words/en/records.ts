@@ -1,4 +1,4 @@
-/** What the worker records beside its failures: what a step or an operator did, and why work is paused. */
+/** What the worker records beside its failures: what a step or an operator did, why work is paused, and outages. */
 import { counted, formatDuration } from '../../wording.ts';
 import type { Note } from './notes.ts';
 
@@ -14,7 +14,7 @@ export const RECORDS = {
   'moved too far': (moved: { column: string; row: string; by: number; step: string; amount: number }) =>
     `${moved.column} of ${moved.row} changed by ${moved.by}, and ${moved.step} gives it ${moved.amount}.`,
 
-  'paused from': () => 'Paused from the',
+  'paused from': 'Paused from the',
   'failed in a row': ({ count, reason }: { count: number; reason: string }) =>
     `It failed for ${count} orders in a row. The last: ${reason}`,
   'new dead letters': ({ count, reason }: { count: number; reason: string }) =>
@@ -32,4 +32,16 @@ export const RECORDS = {
   /** `*` is everything. */
   'some steps': ({ steps }: { steps: string[] }) =>
     steps.map((step) => (step === '*' ? 'everything' : step)).join(', '),
+
+  /** Leads a quotation with the server or the step that it came from. */
+  at: ({ where }: { where: string }) => `${where}:`,
+  'unreadable orders': 'orders.unpaid or a rule fails on these orders, and only on them:',
+  'several values': ({ key, count }: { key: string; count: number }) =>
+    `${key} returns ${count} values. It must return one.`,
+  'not a number': ({ key, value }: { key: string; value: string }) =>
+    `${key} returns ${value}. It must return a number, or NULL.`,
+  'column is missing': ({ name, names }: { name: string; names: string }) =>
+    `A step's query must return a column named ${name}, and returns ${names}.`,
+  'MySQL is silent': 'MySQL stopped answering',
+  'no free connection': 'No connection to MySQL came free in time',
 };

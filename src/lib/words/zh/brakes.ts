@@ -43,9 +43,9 @@ export const DOUBTS: typeof en.DOUBTS = {
     detail: `最近订单的 ${number(targets)} 个目标中，有 ${number(missing)} 个在 ${table} 中没有对应的行，什么也不会退回。`,
     advice: '请检查该步骤的 `key`。如果这些商品不记库存，请在 `from` 中排除它们。',
   }),
-  'unreadable-time': () => ({
+  'unreadable-time': {
     title: '最近的订单都没有合理的截止时间',
     detail: '这些订单不会被取消。',
     advice: '请修正配置，然后重启 worker。',
-  }),
+  },
 };

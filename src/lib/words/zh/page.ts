@@ -5,7 +5,6 @@ import { duration, orders } from './quantities.ts';
 export const PAGE: typeof en.PAGE = {
   locale: 'zh-CN',
   number,
-  comma: '、',
   space: '',
   duration,
   ago: (passed) => `${passed}前`,

@@ -1,8 +1,9 @@
 import { SECOND } from '../../time/units.ts';
-import { number, shellWord } from '../../wording.ts';
+import { number } from '../../wording.ts';
 import type * as en from '../en/problems.ts';
 import { reason } from './failures.ts';
 import { duration, orders } from './quantities.ts';
+import { PAUSED_BY } from './story.ts';
 
 const REMEDIES = {
   replay: '先排除原因，再重放死信。',
@@ -11,10 +12,15 @@ const REMEDIES = {
   settle: '支付渠道已收到买家的付款。请在商城里逐个补记支付，或先退款再重放死信。',
 };
 
+const LATE_NEXT = {
+  decide: () => '商城可能重新打开过它们，需要你判断',
+  approve: (steps: string) => `其中有的在等待人工确认后执行 ${steps}`,
+  wait: (steps: string) => `正在执行 ${steps}`,
+  resolve: () => '请退款，或重新扣减库存',
+};
+
 const named = (count: number, orderIds: string[]): string =>
   `${orderIds.join('、')}${count > orderIds.length ? ' 等' : ''}`;
-const subject = ({ step, channel }: en.AtStep): string => channel ?? step;
-const retry = (step: string): string => `\`order-timeout retry ${shellWord(step)}\``;
 
 function aboutQueue(queue: en.Queue): Omit<en.Account, 'title'> {
   const size = `积压 ${orders(queue.count)}。`;
@@ -45,13 +51,13 @@ function aboutQueue(queue: en.Queue): Omit<en.Account, 'title'> {
 }
 
 export const PROBLEMS: typeof en.PROBLEMS = {
-  'no-worker': () => ({
+  'no-worker': {
     title: '没有 worker 在运行',
     detail: '当前不会取消任何订单。期间到期的订单会在 worker 启动后取消。',
     advice: '用 `order-timeout worker` 启动一个。',
-  }),
-  'lost-workers': ({ workers, running }) => ({
-    title: `${workers.length} 个 worker 未正常停止就已失联：${workers.slice(0, 5).join('、')}`,
+  },
+  'lost-workers': ({ lost, names, running }) => ({
+    title: `${lost} 个 worker 未正常停止就已失联：${names.join('、')}`,
     detail: `最近 5 分钟内被杀死、崩溃或断网。${running > 0 ? '其余 worker 已接手，' : ''}不会丢失订单。`,
     advice: '请查看它的日志、内存限制和部署时的停止方式。此提示五分钟后自动消失。',
   }),
@@ -65,21 +71,21 @@ export const PROBLEMS: typeof en.PROBLEMS = {
     detail: '会持续重试一天。',
     advice: '请检查机器人的地址和密钥，然后运行 `order-timeout doctor --send-alert`。',
   }),
-  'mysql-outage': () => ({
+  'mysql-outage': {
     title: '故障：MySQL 无法正常工作',
     detail: '受影响的订单正在等待，恢复后自动继续。',
     advice: '请检查该服务，或运行 `order-timeout doctor`。',
-  }),
-  'redis-outage': () => ({
+  },
+  'redis-outage': {
     title: '故障：Redis 无法正常工作',
     detail: '订单照常取消，必要时只通过 MySQL。需要该 Redis 的步骤会等待。',
     advice: '请检查该服务，或运行 `order-timeout doctor`。恢复后会自动继续。',
-  }),
-  bug: () => ({
+  },
+  bug: {
     title: 'worker 自身出现了程序错误',
     detail: '受影响的订单正在等待，恢复后自动继续。',
     advice: '请附上日志里的调用栈，报告这个问题。',
-  }),
+  },
   'stray-error': (stray) => ({
     title: `有错误未被处理，很可能出自 run 模块：${stray.reason}`,
     detail: '工作照常进行。',
@@ -87,7 +93,7 @@ export const PROBLEMS: typeof en.PROBLEMS = {
   }),
 
   paused: (pause) => ({
-    title: `${pause.everything ? '全部步骤' : `${subject(pause)} `}${{ operator: '已被手动暂停', breaker: '已熔断', brake: '已被保护性暂停' }[pause.by]}`,
+    title: `${pause.everything ? '全部步骤' : `${pause.subject} `}${PAUSED_BY[pause.by]}`,
     detail: `${pause.stopsCancelling ? '取消已停止。' : ''}${orders(pause.count)}在等待。`,
     advice: {
       operator: '准备好后再恢复，暂停期间不会丢失任何订单。',
@@ -96,14 +102,14 @@ export const PROBLEMS: typeof en.PROBLEMS = {
     }[pause.by],
   }),
   failing: (failing) => ({
-    title: `${subject(failing)} 持续失败：${reason(failing.reason)}`,
+    title: `${failing.subject} 持续失败：${reason(failing.reason)}`,
     detail: `${orders(failing.count)}正在重试：${named(failing.count, failing.orderIds)}。`,
-    advice: `请检查它调用的服务。重试用尽后转为死信。修复之后，${retry(failing.step)} 可以立即重试。`,
+    advice: `请检查它调用的服务。重试用尽后转为死信。修复之后，\`${failing.retry}\` 可以立即重试。`,
   }),
   recovered: (waiting) => ({
-    title: `${subject(waiting)} 已恢复，${orders(waiting.count)}在等待重试`,
+    title: `${waiting.subject} 已恢复，${orders(waiting.count)}在等待重试`,
     detail: `这些订单失败之后，已有调用成功：${named(waiting.count, waiting.orderIds)}。最近一次失败：${reason(waiting.reason)}`,
-    advice: `到时间后会自动重试。${retry(waiting.step)} 可以立即重试。`,
+    advice: `到时间后会自动重试。\`${waiting.retry}\` 可以立即重试。`,
   }),
   'step-behind': ({ step, count, oldest }) => ({
     title: `${step} 落后 ${duration(oldest)}`,
@@ -120,19 +126,13 @@ export const PROBLEMS: typeof en.PROBLEMS = {
     detail: `目前共 ${orders(count)}。`,
     advice: '请从最大的一组开始处理。',
   }),
-  'late-payments': (late) => {
-    const steps = late.steps.join('、');
-    const state = late.stuck ? `其中有的在等待人工确认后执行 ${steps}` : `正在执行 ${steps}`;
-    const next = late.unsure ? '商城可能重新打开过它们，需要你判断' : steps && state;
-    return {
-      title: `${orders(late.count)}在取消之后又被支付`,
-      detail: `${next || '请退款，或重新扣减库存'}。订单：${named(late.count, late.orderIds)}`,
-      advice:
-        steps && late.stuck
-          ? '请逐个查询。需要退款的，请批准或重放它的死信，不要再手动退款。'
-          : '请逐个查询，了解该怎么做。步骤正在处理的订单，不要再手动退款。',
-    };
-  },
+  'late-payments': ({ count, orderIds, steps, stuck, next }) => ({
+    title: `${orders(count)}在取消之后又被支付`,
+    detail: `${LATE_NEXT[next](steps.join('、'))}。订单：${named(count, orderIds)}`,
+    advice: stuck
+      ? '请逐个查询。需要退款的，请批准或重放它的死信，不要再手动退款。'
+      : '请逐个查询，了解该怎么做。步骤正在处理的订单，不要再手动退款。',
+  }),
   refunded: ({ count, orderIds }) => ({
     title: `已退款，请勿发货：${orders(count)}在商城里仍显示已支付`,
     detail: `款项已退还买家。订单：${named(count, orderIds)}`,
@@ -158,8 +158,8 @@ export const PROBLEMS: typeof en.PROBLEMS = {
     advice: '请在商城里关闭这些订单并退回库存。',
   }),
 
-  test: () => ({ title: '测试告警', detail: '有人运行了 `order-timeout doctor --send-alert`，一切正常。', advice: '' }),
-  refused: () => ({ title: '有一条告警被这个机器人拒收', detail: '', advice: '' }),
+  test: { title: '测试告警', detail: '有人运行了 `order-timeout doctor --send-alert`，一切正常。', advice: '' },
+  refused: { title: '有一条告警被这个机器人拒收', detail: '', advice: '' },
 };
 
 export const ALERTS: typeof en.ALERTS = {
