@@ -2,12 +2,13 @@
  * The work at the step `cancel`: due orders that a group could not simply cancel, because a channel must be asked, the
  * shop's own code cancels, cancelling was paused, or their SQL failed. Every attempt starts by reading the order again.
  */
+
 import { CANCEL_STEP, cancelLane, cancellingSteps, PAYMENT_STEP } from '../config/config.ts';
 import { type Entry, entriesOfOrders } from '../db/journal/entries.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from '../steps/attempt.ts';
 import { eventOf } from '../steps/call.ts';
-import type { Work } from '../steps/runner.ts';
+import type { Work } from '../steps/work.ts';
 import { CancelVia } from './cancel-via.ts';
 import type { Candidate, Outcome } from './candidate.ts';
 import { decide } from './decide.ts';
@@ -17,13 +18,13 @@ import type { Shop } from './shop.ts';
 import { obstacleIn, type Subject } from './subject.ts';
 
 /** `cancel` puts an order into one of this worker's groups. */
-type Context = Runtime & Shop & WithTrades & { cancel: (candidate: Candidate) => Promise<Outcome> };
+type CancelContext = Runtime & Shop & WithTrades & { cancel: (candidate: Candidate) => Promise<Outcome> };
 
 /** Where no call is made, attempts are only limited so that a group can be filled. */
 const WITHOUT_CALLS = 1000;
 
 /** One lane for each payment channel, and one for the orders that have none. */
-export function cancelWork(context: Context): Work[] {
+export function cancelWork(context: CancelContext): Work[] {
   const { config, journal, orders } = context;
   const { cancel } = config.orders;
   const { channels } = config.payment;
@@ -51,7 +52,7 @@ export function cancelWork(context: Context): Work[] {
 }
 
 async function attemptCancel(
-  context: Context,
+  context: CancelContext,
   via: CancelVia | undefined,
   attempt: Attempt,
   subject: Subject,

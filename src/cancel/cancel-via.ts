@@ -7,7 +7,6 @@ import { Mutex } from 'async-mutex';
 import { CANCEL_STEP, type Callee, cancellingSteps, type Mapping } from '../config/config.ts';
 import type { PaymentState } from '../config/functions.ts';
 import { beginCall, endCall } from '../db/journal/calls.ts';
-import { changeClaimed, type EntryChange } from '../db/journal/claims.ts';
 import { QUESTIONS } from '../db/journal/dead-letters.ts';
 import { recordOf, stepsOwed } from '../db/journal/entries.ts';
 import type { Journal } from '../db/journal/journal.ts';
@@ -18,9 +17,7 @@ import { SECOND } from '../lib/time/units.ts';
 import { Wakeup } from '../lib/time/wakeup.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from '../steps/attempt.ts';
-import { eventOf } from '../steps/call.ts';
-import { httpCall } from '../steps/http.ts';
-import { runCall } from '../steps/run.ts';
+import { callTo, eventOf } from '../steps/call.ts';
 import { decide, MOVED } from './decide.ts';
 import { checkKeys } from './key-check.ts';
 import { readRecords, recordAfterWrites } from './record.ts';
@@ -32,12 +29,12 @@ const WHOSE = new Failure('unknown', { code: QUESTIONS.whose });
 /** The reasons of failures after which the call cannot have cancelled anything. */
 const REFUSED = /^(HTTP 4\d\d|ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/;
 /** How long the shop may go on working at a call, after its answer or the time-out. */
-const A_MOMENT = 6 * SECOND;
+const SHOP_MAY_LAG = 6 * SECOND;
 const BETWEEN_TRIES_MS = 50;
 
 /** For how long after its start the shop may still be at a call. */
 export function longestCallTo(callee: Callee): number {
-  return (callee.kind === 'http' ? callee.endpoint : callee).timeout + A_MOMENT;
+  return (callee.kind === 'http' ? callee.endpoint : callee).timeout + SHOP_MAY_LAG;
 }
 
 export class CancelVia {
@@ -63,7 +60,7 @@ export class CancelVia {
     // The shop has accepted the call and cancelled a moment later, or a person has said so by a replay.
     const own =
       entry.reason === WHOSE.reason ||
-      (entry.reason === NOT_CANCELLED.reason && this.context.clock.now() - entry.intentAt < A_MOMENT);
+      (entry.reason === NOT_CANCELLED.reason && this.context.clock.now() - entry.intentAt < SHOP_MAY_LAG);
     return own ? this.cancelled(attempt) : this.cancelledByWhom(attempt);
   }
 
@@ -89,14 +86,12 @@ export class CancelVia {
 
   private async call(attempt: Attempt, subject: Subject, payment: PaymentState | null): Promise<Result> {
     const { context } = this;
-    const { config, journal, workerId, clock, orders, http } = context;
+    const { config, journal, clock, orders, http } = context;
     const { entry } = attempt;
     const ids = [entry.orderId];
-    const note = (change: EntryChange): Promise<number> =>
-      changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], change);
     const reread = async (): Promise<Subject> => ({
       ...subject,
-      order: (await orders.read(journal.db, ids)).get(entry.orderId),
+      order: await orders.readOne(journal.db, entry.orderId),
     });
 
     // The channel and the turn have taken their time.
@@ -109,17 +104,15 @@ export class CancelVia {
     const records = await readRecords(journal.db, context, ids);
     entry.record = JSON.stringify(records.get(entry.orderId));
     // If the claim has passed to another worker, that one would take this call's cancellation for the buyer's.
-    if ((await note({ intentAt: clock.now(), payment, record: entry.record })) === 0) return { kind: 'postponed' };
+    if (!(await attempt.save({ intentAt: clock.now(), payment, record: entry.record }))) return { kind: 'postponed' };
     const event = eventOf('order.expired', config.name, CANCEL_STEP, entry, subject);
-    const { callee } = this.via;
-    const outgoing = callee.kind === 'http' ? httpCall(http, callee.endpoint, event) : runCall(callee, event);
-    const error: unknown = await attempt.call(CANCEL_STEP, outgoing).then(
+    const error: unknown = await attempt.call(CANCEL_STEP, callTo(http, this.via.callee, event)).then(
       () => NOT_CANCELLED,
       (failure: unknown) => failure,
     );
 
     const refused = error instanceof Failure && (error.class === 'permanent' || REFUSED.test(error.reason));
-    if (refused) await note({ intentAt: entry.intentAt });
+    if (refused) await attempt.save({ intentAt: entry.intentAt });
     const after = await reread();
     if (after.order?.cancelled && error === NOT_CANCELLED) return this.cancelled(attempt);
     if (after.order?.cancelled && !refused) return this.cancelledByWhom(attempt);
@@ -135,19 +128,13 @@ export class CancelVia {
   }
 
   private async cancelled(attempt: Attempt): Promise<Result> {
-    const { journal, workerId, meter } = this.context;
-    const { entry } = attempt;
-    const record = recordOf(entry);
-    const changed = await recordAfterWrites(
-      journal.db,
-      this.context,
-      [entry.orderId],
-      new Map([[entry.orderId, record]]),
-    );
-    if (changed.size > 0)
-      await changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], { record: JSON.stringify(record) });
+    const { context } = this;
+    const { orderId, foundBy, deadlineAt } = attempt.entry;
+    const record = recordOf(attempt.entry);
+    const changed = await recordAfterWrites(context.journal.db, context, [orderId], new Map([[orderId, record]]));
+    if (changed.size > 0) await attempt.save({ record: JSON.stringify(record) });
     attempt.succeed('cancelled by the shop');
-    meter.cancelled(entry.foundBy, entry.deadlineAt);
+    context.meter.cancelled(foundBy, deadlineAt);
     return { kind: 'done' };
   }
 }

@@ -18,20 +18,20 @@ export type Facts = {
 };
 
 export type Settled = { kind: 'settled'; why: Note };
-type Due = { order: Order; deadline: number };
+type DueOrder = { order: Order; deadline: number };
 
 export type Decision =
   /** There is nothing to cancel. A normal outcome, not a failure. */
   | Settled
   | { kind: 'notDue'; deadline: number }
   /** It waits in the journal, is a dead letter, or was ignored. */
-  | (Due & { kind: 'parked'; entry: Entry })
-  | (Due & { kind: 'keyLive'; left: number })
+  | (DueOrder & { kind: 'parked'; entry: Entry })
+  | (DueOrder & { kind: 'keyLive'; left: number })
   /** A person must look first. */
-  | (Due & { kind: 'suspect'; failure: Failure; reopened: boolean })
-  | (Due & { kind: 'paused' })
-  | (Due & { kind: 'askChannel'; channel: number | null })
-  | (Due & { kind: 'cancel' });
+  | (DueOrder & { kind: 'suspect'; failure: Failure; reopened: boolean })
+  | (DueOrder & { kind: 'paused' })
+  | (DueOrder & { kind: 'askChannel'; channel: number | null })
+  | (DueOrder & { kind: 'cancel' });
 
 export const MOVED: Settled = { kind: 'settled', why: 'its deadline has moved' };
 

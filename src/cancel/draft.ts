@@ -11,12 +11,17 @@ import { type Missing, noteRestored, readRecords, recordAfterWrites } from './re
 import { type Needs, targetsOf } from './writes.ts';
 
 /** `confirm` leaves entries for the `cancelled` alone. It returns their targets that have no row. */
-type Draft = { confirm(cancelled: Due[]): Promise<Missing[]> };
+type DraftEntries = { confirm(cancelled: Due[]): Promise<Missing[]> };
 
 /** The record has them all. */
 const NOTED_TARGETS = 20;
 
-export async function draftEntries(context: GroupContext, due: Due[], needs: Needs, locks: Locks): Promise<Draft> {
+export async function draftEntries(
+  context: GroupContext,
+  due: Due[],
+  needs: Needs,
+  locks: Locks,
+): Promise<DraftEntries> {
   const { journal, config } = context;
   const records = await readRecords(journal.db, context, idsOf(due));
   const { state, waitsAt } = placeAt(config.followUps[0]?.name);

@@ -4,7 +4,7 @@
  */
 import type { Knex } from 'knex';
 import { select } from '../db/query.ts';
-import { KEYS_A_STATEMENT, showKey, type TargetTable } from '../db/shop/targets.ts';
+import { KEYS_A_STATEMENT, type TargetTable } from '../db/shop/targets.ts';
 import { bareName, columnNamed } from '../db/tables.ts';
 import { Failure } from '../lib/failure.ts';
 import { chunksOf } from '../lib/lists.ts';
@@ -12,11 +12,11 @@ import { namesIn } from '../lib/sql/assignments.ts';
 import { identifier } from '../lib/sql/literals.ts';
 import { SECOND } from '../lib/time/units.ts';
 import type { Message } from '../lib/words/text.ts';
-import type { Shop, SqlStep, Write } from './shop.ts';
+import type { OpenedStep, Shop, Write } from './shop.ts';
 import type { Around, Needs } from './writes.ts';
 
 /** A column that a step adds to, or takes from. */
-type Balance = { step: SqlStep; table: TargetTable; column: string };
+type Balance = { step: OpenedStep; table: TargetTable; column: string };
 /** `others` are the steps that moved it too. With none, it was a trigger or a routine. */
 export type GivenTwice = { step: string; others: string[]; evidence: Message };
 
@@ -88,11 +88,10 @@ export class Movements {
         if (alike.length === 0) continue;
         const total = alike.reduce((sum, [, change]) => sum + change, own);
         const [by = 0, amount = 0] = [total, own].map((one) => Number(Math.abs(one).toFixed(6)));
-        const row = `${table.table.name} ${showKey(key)}`;
         yield {
           step: step.name,
           others: alike.every(([write]) => namesColumn(write)) ? alike.map(([{ name }]) => name) : [],
-          evidence: { code: 'moved too far', column, row, by, step: step.name, amount },
+          evidence: { code: 'moved too far', column, row: table.showRow(key), by, step: step.name, amount },
         };
       }
     }

@@ -2,9 +2,9 @@
 import { CANCEL_STEP, stepAt } from '../config/config.ts';
 import { addEntries } from '../db/journal/entries.ts';
 import { EntryBusy } from '../db/shop/index-entries.ts';
-import { Busy, showKey } from '../db/shop/targets.ts';
+import { Busy } from '../db/shop/targets.ts';
 import { classifySql, type Failure, isLockConflict, Outage } from '../lib/failure.ts';
-import { chunksOf } from '../lib/lists.ts';
+import { chunksOf, splitOnFailure } from '../lib/lists.ts';
 import type { Candidate, Outcome, Outcomes } from './candidate.ts';
 import type { GroupContext } from './guards.ts';
 import { checkKeys } from './key-check.ts';
@@ -32,7 +32,7 @@ export async function runGroup(context: GroupContext, group: Candidate[], waits?
     const clear = await withoutLiveKeys(context, group, result.outcomes);
     const ready = await withoutUnproven(context, clear, result.outcomes);
     for (const part of chunksOf(ready, context.oneAtATime ? 1 : ready.length))
-      await cancelPart(context, part, result, waits);
+      await splitOnFailure(part, PARTS, (some) => cancelPart(context, some, result, waits));
   } catch (error) {
     context.outages.report(CANCEL_STEP, error);
     throw error;
@@ -59,13 +59,19 @@ async function withoutUnproven(context: GroupContext, group: Candidate[], outcom
   return group.filter(({ id }) => !unproven.has(id));
 }
 
-async function cancelPart(context: GroupContext, part: Candidate[], result: GroupResult, waits?: Waits): Promise<void> {
+/** Returns whether all have their outcome. */
+async function cancelPart(
+  context: GroupContext,
+  part: Candidate[],
+  result: GroupResult,
+  waits?: Waits,
+): Promise<boolean> {
   try {
     const { outcomes, hold } = await cancelUnderLock(context, part, waits).finally(() =>
       context.atomicity.brakeOnSigns(),
     );
     for (const [id, outcome] of outcomes) result.outcomes.set(id, outcome);
-    if (!hold) return;
+    if (!hold) return true;
     result.heldMs += performance.now() - hold.since;
     result.metCheckout ||= hold.metCheckout;
     for (const { step } of hold.missing) context.meter.missed(step);
@@ -73,14 +79,11 @@ async function cancelPart(context: GroupContext, part: Candidate[], result: Grou
   } catch (error) {
     const failure = classifySql(error);
     if (failure instanceof Outage) throw failure;
-    if (failure instanceof EntryBusy) context.grace.begin();
-    if (part.length > 1 && !(failure instanceof WaitFailed)) {
-      for (const smaller of chunksOf(part, Math.ceil(part.length / PARTS)))
-        await cancelPart(context, smaller, result, waits);
-    } else {
-      for (const candidate of part) result.outcomes.set(candidate.id, await afterFailure(context, candidate, failure));
-    }
+    if (failure instanceof EntryBusy) context.callbackDelay.begin();
+    if (part.length > 1 && !(failure instanceof WaitFailed)) return false;
+    for (const candidate of part) result.outcomes.set(candidate.id, await afterFailure(context, candidate, failure));
   }
+  return true;
 }
 
 function wakeRunners({ runners, config }: GroupContext, { ids }: GroupResult): void {
@@ -90,13 +93,9 @@ function wakeRunners({ runners, config }: GroupContext, { ids }: GroupResult): v
 
 function noteLocks({ lockedRows, config }: GroupContext, outcomes: Outcomes): void {
   for (const [id, outcome] of outcomes) {
-    if (outcome.kind !== 'busy') lockedRows.passed(id);
-    else
-      lockedRows.met(
-        id,
-        outcome.targets.map(({ table, key }) => `${table.table.name} ${showKey(key)}`),
-        `${config.orders.table} ${id}`,
-      );
+    const rows = outcome.kind === 'busy' && outcome.targets.map(({ table, key }) => table.showRow(key));
+    if (rows) lockedRows.met(id, rows, `${config.orders.table} ${id}`);
+    else lockedRows.passed(id);
   }
 }
 
@@ -109,7 +108,7 @@ async function afterFailure(
   if (candidate.clearance) return { kind: 'failed', failure };
   // The journal takes it from here, since that is where attempts are counted.
   try {
-    const order = (await orders.read(journal.db, [candidate.id])).get(candidate.id);
+    const order = await orders.readOne(journal.db, candidate.id);
     if (!order?.deadline) return { kind: 'failed', failure };
     await addEntries(journal, [waitingEntry(candidate, order, order.deadline, 'cancellation')], 'restartDropped');
     return { kind: 'journalled' };

@@ -2,8 +2,8 @@ import type { Runtime } from '../observe/runtime.ts';
 import type { Runner } from '../steps/runner.ts';
 import { Atomicity } from './brakes/atomicity.ts';
 import { UnprovenRestores } from './brakes/missing-targets.ts';
+import { CallbackDelay } from './callback-delay.ts';
 import { GivenTwiceGuard } from './given-twice.ts';
-import { Grace } from './grace.ts';
 import type { Shop } from './shop.ts';
 
 /** All that a group needs. The guards are what one worker's groups remember between them. */
@@ -11,7 +11,7 @@ export type GroupContext = Runtime &
   Shop & {
     atomicity: Atomicity;
     givenTwice: GivenTwiceGuard;
-    grace: Grace;
+    callbackDelay: CallbackDelay;
     unproven: UnprovenRestores;
     runners: Map<string, Runner>;
   };
@@ -23,7 +23,7 @@ export function withGuards(context: Runtime & Shop, runners = new Map<string, Ru
     runners,
     atomicity: new Atomicity(context),
     givenTwice: new GivenTwiceGuard(context),
-    grace: new Grace(context.log),
+    callbackDelay: new CallbackDelay(context.log),
     unproven: new UnprovenRestores(context),
   };
 }

@@ -32,14 +32,10 @@ export async function checkKeys({ redis, config, journal, outages }: Runtime, id
 
 /** Asks for enough keys to reach several nodes of a cluster. */
 export async function tryKeyCheck(redis: Runtime['redis'], naming: KeyNaming, keys = 10): Promise<void> {
-  await timeLeft(
-    redis,
-    naming,
-    Array.from({ length: keys }, (_, index) => String(index)),
-  );
+  await timeLeft(redis, naming, [...Array(keys).keys()].map(String));
 }
 
-/** So that a refusal is alerted before an order depends on it, and is cleared when it ends. */
+/** Each scan tries the key check, so that a refusal is alerted before an order depends on it, and cleared when it ends. */
 export async function reviewKeyCheck({ redis, config, outages }: Runtime): Promise<void> {
   const refused = outages.current().some(({ source }) => source === SOURCE);
   await tryKeyCheck(redis, config, refused ? undefined : 1).then(

@@ -23,7 +23,7 @@ export async function lockAndDecide(context: GroupContext, group: Candidate[], o
   const allEntries = await entriesOfOrders(journal, [...locked.keys()], { lock: true });
   const pauses = locked.size > 0 ? await pausesOver(journal, cancellingSteps(config)) : [];
 
-  const graceMs = context.grace.ms;
+  const delay = context.callbackDelay.ms;
   const due: Due[] = [];
   const deferred: NewEntry[] = [];
   for (const candidate of group) {
@@ -44,8 +44,8 @@ export async function lockAndDecide(context: GroupContext, group: Candidate[], o
     const decision = decide({ order, entries, own, closedAt: clearance?.channel, paused });
     if (!('order' in decision)) {
       outcomes.set(id, outcomeOf(decision));
-    } else if (!clearance && order.readAt < decision.deadline + graceMs) {
-      outcomes.set(id, { kind: 'notDue', until: decision.deadline + graceMs });
+    } else if (!clearance && order.readAt < decision.deadline + delay) {
+      outcomes.set(id, { kind: 'notDue', until: decision.deadline + delay });
     } else if (decision.kind === 'cancel' && config.orders.cancel.kind !== 'via' && (own || !clearance)) {
       const known = entries.some(({ storedTime }) => storedTime === order.storedTime);
       due.push({ candidate, order, deadline: decision.deadline, known });

@@ -4,13 +4,12 @@
  * It keeps no state per order: each run looks at the fresh cancellations, and at those whose age has crossed one of a
  * few marks since the run before.
  */
-
 import type { Config, Mapping } from '../config/config.ts';
 import { addAlert } from '../db/journal/alerts.ts';
 import { cancelledIn, type Span, WATCHED_FOR } from '../db/journal/cancellations.ts';
 import { giveCause } from '../db/journal/dead-letters.ts';
 import { addEntries, type Entry, entriesOfOrders, type NewEntry, placeAt, recordOf } from '../db/journal/entries.ts';
-import { inTransaction, type Journal } from '../db/journal/journal.ts';
+import { inTransaction, type Journal, type JournalContext } from '../db/journal/journal.ts';
 import { readWatchTerms, saveWatchTerms, type WatchTerms } from '../db/journal/late-payments.ts';
 import { lockState, readState, saveState } from '../db/journal/mapping-state.ts';
 import { readSparing } from '../db/query.ts';
@@ -23,15 +22,15 @@ import { latePayment } from '../observe/problems/steps.ts';
 import { provesLate, UNPROVEN } from '../steps/late-payment.ts';
 import { watchTermsOf } from './watch-terms.ts';
 
-type Shop = { journal: Journal; orders: Orders };
-type Context = Shop & { config: Config; alerts: Alerts };
+type WatchedOrders = { journal: Journal; orders: Orders };
+type WatchContext = JournalContext & { orders: Orders; alerts: Alerts };
 
 const FRESH = 10 * MINUTE;
 /** From 15 minutes, each half as much again as the one before. */
 const MARKS = Array.from({ length: 15 }, (_, index) => Math.min(Math.round(FRESH * 1.5 ** (index + 1)), WATCHED_FOR));
 
 /** Returns the time up to which it has watched. */
-export async function watchLatePayments(context: Context, stop: AbortSignal): Promise<number | undefined> {
+export async function watchLatePayments(context: WatchContext, stop: AbortSignal): Promise<number | undefined> {
   const { config, journal } = context;
   const { now, watchedAt } = await readState(journal);
   const { changed, ...terms } = watchTermsOf(config, await readWatchTerms(journal), now);
@@ -47,7 +46,7 @@ export async function watchLatePayments(context: Context, stop: AbortSignal): Pr
 }
 
 /** How many late payments a run on new terms would report. Writes nothing. */
-export async function countUnreported(context: Shop, terms: WatchTerms, lastRun: number): Promise<number> {
+export async function countUnreported(context: WatchedOrders, terms: WatchTerms, lastRun: number): Promise<number> {
   let count = 0;
   for await (const ids of unpaidOrPaid(context, allWatched(lastRun)))
     count += (await findingsOn(context, ids, terms)).filter(({ kind }) => kind !== 'reopened').length;
@@ -55,7 +54,7 @@ export async function countUnreported(context: Shop, terms: WatchTerms, lastRun:
 }
 
 /** The orders cancelled in these spans that are not cancelled any more, or are paid all the same, a page at a time. */
-async function* unpaidOrPaid({ journal, orders }: Shop, spans: Span[]): AsyncGenerator<string[]> {
+async function* unpaidOrPaid({ journal, orders }: WatchedOrders, spans: Span[]): AsyncGenerator<string[]> {
   if (!orders.mapping.paid) return;
   for await (const page of cancelledIn(journal, spans, ['orderId'])) {
     const ids = page.map(({ orderId }) => orderId);
@@ -79,9 +78,13 @@ export function spansToWatch(lastRun: number, now: number): Span[] {
 }
 
 /** Of an `unsure` payment, nothing shows that the shop has not reopened or honoured the order. */
-type Finding = { kind: 'reopened' | 'late' | 'unsure'; cancellation: Entry };
+type PaymentFinding = { kind: 'reopened' | 'late' | 'unsure'; cancellation: Entry };
 
-async function findingsOn({ journal, orders }: Shop, ids: string[], { timeSince }: WatchTerms): Promise<Finding[]> {
+async function findingsOn(
+  { journal, orders }: WatchedOrders,
+  ids: string[],
+  { timeSince }: WatchTerms,
+): Promise<PaymentFinding[]> {
   // The entries first, or an order that is being cancelled just now would look reopened.
   const entries = await entriesOfOrders(journal, ids);
   const found = [...(await orders.read(journal.db, ids)).values()];
@@ -89,7 +92,7 @@ async function findingsOn({ journal, orders }: Shop, ids: string[], { timeSince 
 }
 
 async function report(
-  context: Context,
+  context: WatchContext,
   ids: string[],
   terms: WatchTerms & { changed: boolean },
   now: number,
@@ -103,20 +106,12 @@ async function report(
     const findings = await findingsOn({ ...context, journal }, ids, terms);
     for (const [kind, own] of groupBy(findings, (one) => one.kind)) {
       const cancellations = own.map(({ cancellation }) => cancellation);
-      if (kind === 'reopened') {
-        await addEntries(
-          journal,
-          cancellations.map((one) => reopening(one, now)),
-          'keep',
-        );
-        continue;
-      }
       const waits = kind === 'unsure' || terms.changed;
-      await addEntries(
-        journal,
-        cancellations.map((one) => latePaymentOf(one, config, now, waits)),
-        'restartDropped',
+      const entries = cancellations.map((one) =>
+        kind === 'reopened' ? reopening(one, now) : latePaymentOf(one, config, now, waits),
       );
+      await addEntries(journal, entries, kind === 'reopened' ? 'keep' : 'restartDropped');
+      if (kind === 'reopened') continue;
       const orderIds = cancellations.map(({ orderId }) => orderId);
       if (kind === 'unsure') await giveCause(journal, orderIds, UNPROVEN);
       // Each is news, also while the alert for an earlier one stands.
@@ -129,18 +124,8 @@ async function report(
 }
 
 function reopening({ orderId, storedTime, deadlineAt }: Entry, now: number): NewEntry {
-  const note = 'the shop has reopened it';
-  return {
-    orderId,
-    storedTime,
-    deadlineAt,
-    createdAt: now,
-    foundBy: 'scan',
-    kind: 'reopened',
-    state: 'dropped',
-    waitsAt: '',
-    note,
-  };
+  const ended = { state: 'dropped', waitsAt: '', note: 'the shop has reopened it' } as const;
+  return { orderId, storedTime, deadlineAt, createdAt: now, foundBy: 'scan', kind: 'reopened', ...ended };
 }
 
 /** The entry for a payment after this cancellation. If it `waits`, or there are no steps, it is left to a person. */
@@ -154,7 +139,7 @@ export function latePaymentOf(cancellation: Entry, { onLatePayment }: Config, no
 }
 
 /** What is new about an order that this worker has cancelled, and that is unpaid or paid now. Pure. */
-export function findingOf(order: Order, entries: Entry[], mapping: Mapping, timeSince = 0): Finding | undefined {
+export function findingOf(order: Order, entries: Entry[], mapping: Mapping, timeSince = 0): PaymentFinding | undefined {
   // Ids do not tell what came last: a note on one cancellation can be written while the next is under way.
   const [cancellation, ...others] = entries.toSorted((a, b) => (b.cancelledAt ?? 0) - (a.cancelledAt ?? 0));
   if (!cancellation?.cancelledAt || recordOf(cancellation).resolved) return undefined;

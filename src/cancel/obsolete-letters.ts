@@ -8,15 +8,15 @@ import { CANCEL_STEP, type Config, type Mapping } from '../config/config.ts';
 import { changeLocked } from '../db/journal/claims.ts';
 import { QUESTIONS } from '../db/journal/dead-letters.ts';
 import { type Entry, entriesBy, entriesOfOrders, recordOf } from '../db/journal/entries.ts';
-import { inTransaction, type Journal } from '../db/journal/journal.ts';
+import { inTransaction, type Journal, type JournalContext } from '../db/journal/journal.ts';
 import { isRefunded } from '../db/journal/late-payments.ts';
-import { readNow, readSparing } from '../db/query.ts';
+import { readNow } from '../db/query.ts';
 import type { Order, Orders } from '../db/shop/orders.ts';
 import { chunksOf } from '../lib/lists.ts';
 import { mayBeShipped } from '../steps/late-payment.ts';
 import { decide, type Settled } from './decide.ts';
 
-type Context = { config: Config; journal: Journal; orders: Orders };
+type LettersContext = JournalContext & { orders: Orders };
 
 const AT_ONCE = 500;
 const FOR_A_PERSON: Entry['state'][] = ['dead', 'unresolved'];
@@ -30,7 +30,7 @@ export function mayBeObsolete(journal: Journal, { onLatePayment }: Config): Knex
     .whereNull('cancelled_at');
 }
 
-export async function closeObsoleteLetters(context: Context, stop: AbortSignal): Promise<void> {
+export async function closeObsoleteLetters(context: LettersContext, stop: AbortSignal): Promise<void> {
   const orderIds: string[] = await mayBeObsolete(context.journal, context.config).pluck('order_id');
   for (const some of chunksOf(orderIds, AT_ONCE)) {
     if (stop.aborted) return;
@@ -47,14 +47,13 @@ export async function closeObsoleteLetters(context: Context, stop: AbortSignal):
 }
 
 async function findObsolete(
-  { config, journal, orders }: Context,
+  { config, journal, orders }: LettersContext,
   orderIds: string[],
   { lock = false } = {},
 ): Promise<{ letter: Entry; why: Settled['why'] }[]> {
   const entries = await entriesOfOrders(journal, orderIds, { lock });
-  const read = (some: string[]): Promise<Map<string, Order>> => orders.read(journal.db, some);
   // An order that cannot be read is not gone.
-  const found = new Map(await readSparing(orderIds, read, (id) => entries.delete(id)));
+  const found = await orders.readSparing(journal.db, orderIds, (id) => entries.delete(id));
   return [...entries].flatMap(([id, own]) =>
     own.flatMap((letter) => {
       const why = FOR_A_PERSON.includes(letter.state) && whyObsolete(letter, found.get(id), own, config.orders);

@@ -3,21 +3,17 @@ import type { Knex } from 'knex';
 import type { Source, Trades } from '../channels/trades.ts';
 import { builtInChannels, type Channel, PAYMENT_STEP } from '../config/config.ts';
 import { PAYMENT_STATES, type PaymentState } from '../config/functions.ts';
-import { changeClaimed } from '../db/journal/claims.ts';
 import { type Entry, recordOf } from '../db/journal/entries.ts';
 import { propertyOf } from '../lib/errors.ts';
 import { Failure } from '../lib/failure.ts';
 import { parseJson } from '../lib/http.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from '../steps/attempt.ts';
-import type { Event } from '../steps/call.ts';
-import { httpCall } from '../steps/http.ts';
-import { runCall } from '../steps/run.ts';
+import { type CallEvent, callTo } from '../steps/call.ts';
 import { paidIn } from './decide.ts';
 
 /** Only a mapping with a built-in channel has them. */
 export type WithTrades = { trades: Trades | undefined };
-type Context = Runtime & WithTrades;
 type Released = { kind: 'released'; payment: 'closed' | 'not_found' | null };
 
 const PAID = new Failure('transient', { code: 'paid at the channel' });
@@ -35,24 +31,20 @@ export async function openTrades(db: Knex, source: Source): Promise<Trades | und
  * asked again only after a replay: the trade could read as closed after a refund.
  */
 export async function closeTrades(
-  context: Context,
+  context: Runtime & WithTrades,
   attempt: Attempt,
-  event: Event,
+  event: CallEvent,
   channel: number | null,
   entries: Entry[],
 ): Promise<Released | Result> {
-  const { config, journal, workerId } = context;
   const { entry } = attempt;
-  const { channels } = config.payment;
+  const { channels } = context.config.payment;
   const paid = paidIn(entries);
   const { paidVia } = paid ? recordOf(paid) : {};
   // An entry of release 0.1 does not say which channel it was.
   const saidPaid = paid ? channels.filter(({ when = '' }) => (paidVia ?? when) === when) : [];
-  const notePaid = (via: string | undefined): Promise<number> =>
-    changeClaimed(journal, { workerId, step: entry.waitsAt }, [entry.id], {
-      payment: 'paid',
-      record: JSON.stringify({ paidVia: via }),
-    });
+  const notePaid = (via?: string): Promise<boolean> =>
+    attempt.save({ payment: 'paid', record: JSON.stringify({ paidVia: via }) });
   if (paid && saidPaid.length === 0) return { kind: 'held', failure: CHANNEL_GONE };
   // A replay clears the time of the first question, and leaves the letter's reason.
   if (paid && (entry.askedAt !== null || entry.reason === null)) {
@@ -78,26 +70,20 @@ export async function closeTrades(
 }
 
 async function ask(
-  { http, trades }: Context,
+  { http, trades }: Runtime & WithTrades,
   channel: Channel,
   attempt: Attempt,
-  event: Event,
+  event: CallEvent,
 ): Promise<{ state: PaymentState; said?: string }> {
   if (channel.kind === 'builtIn') {
     attempt.begin(PAYMENT_STEP);
     return trades!.close(channel, event.orderId, (request) => attempt.call(PAYMENT_STEP, request));
   }
-  if (channel.kind === 'http') {
-    const { body } = await attempt.call(PAYMENT_STEP, httpCall(http, channel.endpoint, event));
-    return { state: stateIn(propertyOf(parseJson(body), 'state'), body) };
-  }
-  const answer = await attempt.call(PAYMENT_STEP, runCall(channel, event));
-  const state = propertyOf(answer, 'state') ?? answer;
-  return { state: stateIn(state, String(state)) };
-}
-
-function stateIn(value: unknown, answer: string): PaymentState {
-  const state = PAYMENT_STATES.find((known) => known === value);
-  if (state) return state;
-  throw new Failure('unknown', { code: 'answer has no state', states: [...PAYMENT_STATES], quote: answer });
+  const { value } = await attempt.call(PAYMENT_STEP, callTo(http, channel, event));
+  const isBody = channel.kind === 'http';
+  const given = isBody ? propertyOf(parseJson(String(value)), 'state') : (propertyOf(value, 'state') ?? value);
+  const state = PAYMENT_STATES.find((known) => known === given);
+  if (state) return { state };
+  const quote = String(isBody ? value : given);
+  throw new Failure('unknown', { code: 'answer has no state', states: [...PAYMENT_STATES], quote });
 }

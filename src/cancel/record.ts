@@ -13,11 +13,11 @@ import type { Needs } from './writes.ts';
 
 export type Missing = { step: string; table: string; key: string };
 
-type Context = Shop & { config: Config };
+type RecordContext = Shop & { config: Config };
 type Records = Map<string, CancellationRecord>;
 
 /** By order, as things are before `cancel`. */
-export async function readRecords(db: Knex, context: Context, ids: string[]): Promise<Records> {
+export async function readRecords(db: Knex, context: RecordContext, ids: string[]): Promise<Records> {
   const { config, orders } = context;
   const fields = await orders.fields(db, ids);
   const steps = config.followUps.length > 0 ? config.followUps.map(({ name }) => name) : undefined;
@@ -36,7 +36,7 @@ export async function readRecords(db: Knex, context: Context, ids: string[]): Pr
  */
 export async function recordAfterWrites(
   db: Knex,
-  context: Context,
+  context: RecordContext,
   ids: string[],
   records: Records,
 ): Promise<Set<string>> {
@@ -65,7 +65,7 @@ function keep(record: CancellationRecord | undefined, { name }: FollowUp, rows: 
 /** A query that fails is its step's trouble. Such an order is left out, and is cancelled all the same. */
 async function rowsOf(
   db: Knex,
-  { config, queries }: Context,
+  { config, queries }: RecordContext,
   step: FollowUp,
   ids: string[],
 ): Promise<[string, Row[]][]> {

@@ -17,12 +17,12 @@ import { callsProcedure, refuseBrokenTransactions } from './brakes/atomicity.ts'
 import { programsReached, type Reached } from './programs.ts';
 import { Sequence } from './sequence.ts';
 
-export type SqlStep = Restore | SqlStatement;
+export type OpenedStep = Restore | SqlStatement;
 
 /** One write of a cancellation. That without a `step` is the SET clause of `cancel`. */
 export type Write = Footprint & {
   name: string;
-  step?: SqlStep;
+  step?: OpenedStep;
   orderByOrder: boolean;
   /** Whether it will find no row that it could not have found before the first write. */
   foreseen: boolean;
@@ -33,7 +33,7 @@ export type Write = Footprint & {
 export type Shop = {
   orders: Orders;
   /** A `cancel` that is a whole statement is the last of these, since it may delete what the others read. */
-  sqlSteps: SqlStep[];
+  sqlSteps: OpenedStep[];
   /** The `from` or `items` of each follow-up that has one, by the step's name, and each channel's `trades`, by its path. */
   queries: Map<string, OrderSql>;
   /** In their sequence. */
@@ -98,12 +98,12 @@ export async function openShop(db: Knex, config: Config): Promise<Shop> {
   return { orders, sqlSteps, queries, writes, programs, code, oneAtATime, turn: turnOf(config) };
 }
 
-async function openSqlSteps(db: Knex, config: Config, { keyed }: Orders): Promise<SqlStep[]> {
+async function openSqlSteps(db: Knex, config: Config, { keyed }: Orders): Promise<OpenedStep[]> {
   const { source, retry, orders } = config;
   const steps = [...config.sqlSteps];
   if (orders.cancel.kind === 'statement')
     steps.push({ kind: 'sql', name: CANCEL_STEP, path: 'orders.cancel', retry, sql: orders.cancel.sql });
-  const opened: SqlStep[] = [];
+  const opened: OpenedStep[] = [];
   for (const step of steps) {
     opened.push(
       await (step.kind === 'sql'

@@ -20,7 +20,7 @@ import type { Waits } from './waits.ts';
 import { type Needs, readNeeds, targetsOf, writeShop } from './writes.ts';
 
 /** Since when a group has held its targets, whether a checkout held one, and those that have no row. */
-type Hold = { since: number; metCheckout: boolean; missing: Missing[] };
+type TargetHold = { since: number; metCheckout: boolean; missing: Missing[] };
 
 /** From this size on, groups come one straight after another. */
 const BURST_GROUP = 50;
@@ -30,7 +30,7 @@ export async function cancelUnderLock(
   pooled: GroupContext,
   group: Candidate[],
   waits?: Waits,
-): Promise<{ outcomes: Outcomes; hold?: Hold }> {
+): Promise<{ outcomes: Outcomes; hold?: TargetHold }> {
   const outcomes: Outcomes = new Map();
   const hold = await inTransaction(pooled.journal, async (journal) => {
     const context = { ...pooled, journal };
@@ -42,7 +42,7 @@ export async function cancelUnderLock(
   return { outcomes, hold };
 }
 
-async function cancelDue(context: GroupContext, due: Due[], outcomes: Outcomes): Promise<Hold> {
+async function cancelDue(context: GroupContext, due: Due[], outcomes: Outcomes): Promise<TargetHold> {
   const trx = context.journal.db;
   const locks = new Locks(trx);
   // No lock covers a row that is yet to match, so two such orders could each miss the other's cancellation.

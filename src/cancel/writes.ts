@@ -4,10 +4,10 @@ import { lockIndexEntries } from '../db/shop/index-entries.ts';
 import type { Locks, Target } from '../db/shop/targets.ts';
 import { asStep } from '../lib/failure.ts';
 import type { TargetAmount } from '../steps/restore.ts';
-import type { Shop, SqlStep, Write } from './shop.ts';
+import type { OpenedStep, Shop, Write } from './shop.ts';
 
 /** By step and order: what each `restore` gives back, and the rows that each statement names. */
-export type Needs = Map<SqlStep, Map<string, (TargetAmount | Target)[]>>;
+export type Needs = Map<OpenedStep, Map<string, (TargetAmount | Target)[]>>;
 
 type Prepared = { needs: Needs; locks: Locks; around?: Around };
 /** Wraps each run of a write, to measure it. */
@@ -50,11 +50,8 @@ export async function writeShop(
     }
     const lines = some.flatMap((id) => needs.get(step)?.get(id) ?? []) as TargetAmount[];
     if (!foreseen) await locks.retakeMissing(lines);
-    return step.apply(
-      trx,
-      lines.filter((line) => locks.stateOf(line) === 'held'),
-      ids.length === 1,
-    );
+    const held = lines.filter((line) => locks.stateOf(line) === 'held');
+    return step.apply(trx, held, ids.length === 1);
   }
 
   const matched = new Map<string, number>();

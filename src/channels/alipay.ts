@@ -10,7 +10,7 @@ import { classifyStatus, Failure } from '../lib/failure.ts';
 import type { HttpClient } from '../lib/http.ts';
 import { SECOND } from '../lib/time/units.ts';
 import {
-  type Call,
+  type Caller,
   forPerson,
   lines,
   type Maker,
@@ -22,7 +22,7 @@ import {
   requireTrade,
 } from './maker.ts';
 
-type Reply = Record<string, unknown>;
+type AlipayJson = Record<string, unknown>;
 type RawReply = { status: number; headers: Record<string, unknown>; chunks: Buffer[] };
 
 const PER_SECOND = 100;
@@ -59,14 +59,14 @@ export async function openAlipay(account: AlipayAccount, http: HttpClient): Prom
   });
 
   /** `undefined` if Alipay has no such trade. */
-  async function post(call: Call, action: string, body: Reply): Promise<Reply | undefined> {
+  async function post(call: Caller, action: string, body: AlipayJson): Promise<AlipayJson | undefined> {
     const path = `/v3/alipay/trade/${action}`;
-    async function send(): Promise<Reply | undefined> {
+    async function send(): Promise<AlipayJson | undefined> {
       const raw: RawReply = { status: 0, headers: {}, chunks: [] };
       // Any dispatcher will do, whatever the SDK's type says.
       const agent: unknown = (await http.dispatcher()).compose(copyingTo(raw));
       try {
-        return (await sdk.curl<Reply>('POST', path, { body, agent: agent as ProxyAgent })).data;
+        return (await sdk.curl<AlipayJson>('POST', path, { body, agent: agent as ProxyAgent })).data;
       } catch (error) {
         if (propertyOf(error, 'code') !== NO_TRADE)
           throw failureOf(error, raw.status, action === 'refund' ? BETWEEN_REFUNDS : 0);
@@ -80,7 +80,7 @@ export async function openAlipay(account: AlipayAccount, http: HttpClient): Prom
     return call({ describe: () => `POST ${url}${path}\n\n${JSON.stringify(body)}`, timeout, send });
   }
 
-  async function query(call: Call, trade: string): Promise<Reading & { amount?: unknown }> {
+  async function query(call: Caller, trade: string): Promise<Reading & { amount?: unknown }> {
     const reply = await post(call, 'query', { out_trade_no: trade });
     if (!reply) return { state: 'not_found', said: NO_TRADE };
     requireTrade(reply, trade);

@@ -1,17 +1,15 @@
 /** What the clients of Alipay, WeChat Pay and Stripe have in common. */
+
 import { verify } from 'node:crypto';
 import { ConfigError } from '../config/error.ts';
 import type { PaymentState } from '../config/functions.ts';
 import { propertyOf } from '../lib/errors.ts';
 import { Failure } from '../lib/failure.ts';
+import type { Outgoing } from '../lib/http.ts';
 import type { CHANNELS } from '../lib/words/en/channels.ts';
 
 /** Makes one request on behalf of an attempt, which keeps the time and the record. */
-export type Call = <Answer>(request: {
-  describe: () => string;
-  timeout: number;
-  send: (signal: AbortSignal) => Promise<Answer>;
-}) => Promise<Answer>;
+export type Caller = <Answer>(request: Outgoing<Answer>) => Promise<Answer>;
 
 /** `said` is the maker's own word, such as `TRADE_CLOSED`. */
 export type Reading = { state: PaymentState | 'open'; said: string };
@@ -20,10 +18,10 @@ export type Refund = { state: 'refunded' | 'pending' | 'unpaid' | 'not_found'; s
 
 /** Each method throws a `Failure` unless it has an answer that can be trusted. */
 export type Maker = {
-  query(call: Call, trade: string): Promise<Reading>;
-  close(call: Call, trade: string): Promise<unknown>;
+  query(call: Caller, trade: string): Promise<Reading>;
+  close(call: Caller, trade: string): Promise<unknown>;
   /** Says how the refund with this number stands. If the trade is paid and has none, it starts one if it may. */
-  refund(call: Call, trade: string, number: string, mayStart: boolean): Promise<Refund>;
+  refund(call: Caller, trade: string, number: string, mayStart: boolean): Promise<Refund>;
 };
 
 /** A state that the table does not know may be a payment. */

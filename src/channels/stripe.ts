@@ -6,7 +6,7 @@ import { messageOf, propertyOf } from '../lib/errors.ts';
 import { classifyStatus, Failure } from '../lib/failure.ts';
 import type { HttpClient } from '../lib/http.ts';
 import {
-  type Call,
+  type Caller,
   forPerson,
   type Maker,
   missingSdk,
@@ -41,13 +41,13 @@ export async function openStripe({ secretKey, url }: StripeAccount, http: HttpCl
     timeout,
   });
 
-  async function ask<Reply>(call: Call, what: string, request: () => Promise<Reply>): Promise<Reply> {
+  async function ask<Reply>(call: Caller, what: string, request: () => Promise<Reply>): Promise<Reply> {
     await http.pace(`stripe ${secretKey}`, PER_SECOND);
     const send = (): Promise<Reply> => request().catch((error: unknown) => Promise.reject(failureOf(error)));
     return call({ describe: () => `${what} at ${url}`, timeout, send });
   }
 
-  async function query(call: Call, id: string): Promise<Trade> {
+  async function query(call: Caller, id: string): Promise<Trade> {
     try {
       if (id.startsWith('cs_')) {
         const expand = ['payment_intent'];
@@ -61,11 +61,11 @@ export async function openStripe({ secretKey, url }: StripeAccount, http: HttpCl
     }
   }
 
-  function cancel(call: Call, id: string): Promise<unknown> {
+  function cancel(call: Caller, id: string): Promise<unknown> {
     return ask(call, `cancel ${id}`, () => sdk.paymentIntents.cancel(id, { cancellation_reason: 'abandoned' }));
   }
 
-  async function refundPayment(call: Call, id: string, number: string, mayStart: boolean): Promise<Refund> {
+  async function refundPayment(call: Caller, id: string, number: string, mayStart: boolean): Promise<Refund> {
     const { data } = await ask(call, `list refunds of ${id}`, () => sdk.refunds.list({ payment_intent: id }));
     const earlier = data.find(({ metadata }) => metadata?.order_timeout === number);
     if (earlier) return refundOf(earlier);

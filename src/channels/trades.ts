@@ -13,7 +13,7 @@ import { classifyThrown, Failure } from '../lib/failure.ts';
 import type { HttpClient } from '../lib/http.ts';
 import { say } from '../lib/words/text.ts';
 import { openAlipay } from './alipay.ts';
-import { type Call, forPerson, type Maker, type Reading, type Refund } from './maker.ts';
+import { type Caller, forPerson, type Maker, type Reading, type Refund } from './maker.ts';
 import { openStripe } from './stripe.ts';
 import { openWechat } from './wechat.ts';
 
@@ -23,7 +23,7 @@ export type TradeAnswer<State> = { maker: Account['maker']; trade: string; said:
   | { state: State }
   | { state: 'failed'; failure: Failure }
 );
-type Action<State> = (maker: Maker, trade: string) => Promise<{ state: State; said: string }>;
+type TradeAction<State> = (maker: Maker, trade: string) => Promise<{ state: State; said: string }>;
 
 const STRIPE_ID = /^(pi|cs)_\w+$/;
 
@@ -50,12 +50,12 @@ export class Trades {
   }
 
   /** Changes nothing. */
-  query(channel: BuiltInChannel, orderId: string, call: Call): Promise<TradeAnswer<Reading['state']>[]> {
+  query(channel: BuiltInChannel, orderId: string, call: Caller): Promise<TradeAnswer<Reading['state']>[]> {
     return this.forEach(channel, orderId, (maker, trade) => maker.query(call, trade));
   }
 
   /** One paid trade makes the order paid. Otherwise it throws the first failure, if there was one. */
-  async close(channel: BuiltInChannel, orderId: string, call: Call): Promise<{ state: PaymentState; said: string }> {
+  async close(channel: BuiltInChannel, orderId: string, call: Caller): Promise<{ state: PaymentState; said: string }> {
     const answers = await this.forEach(channel, orderId, (maker, trade) => closeTrade(maker, call, trade));
     const state = (['paid', 'processing', 'closed'] as const).find((one) => answers.some(is(one))) ?? 'not_found';
     if (state !== 'paid') throwFailure(answers);
@@ -66,7 +66,7 @@ export class Trades {
   async refund(
     channel: BuiltInChannel,
     orderId: string,
-    call: Call,
+    call: Caller,
     mayStart: boolean,
   ): Promise<{ pending: boolean; said: string }> {
     const answers = await this.forEach<Refund['state']>(channel, orderId, (maker, trade) =>
@@ -82,7 +82,7 @@ export class Trades {
   private async forEach<State>(
     channel: BuiltInChannel,
     id: string,
-    action: Action<State>,
+    action: TradeAction<State>,
   ): Promise<TradeAnswer<State>[]> {
     const answers = new Map<string, TradeAnswer<State>[]>();
     for (;;) {
@@ -105,7 +105,7 @@ export class Trades {
   private async atEachMaker<State>(
     { accounts, trades }: BuiltInChannel,
     trade: string,
-    action: Action<State>,
+    action: TradeAction<State>,
   ): Promise<TradeAnswer<State>[]> {
     const eligible = accounts.filter(({ maker }) => (maker === 'stripe') === STRIPE_ID.test(trade));
     if (eligible.length === 0)
@@ -138,7 +138,7 @@ async function openMaker(account: Account, http: HttpClient): Promise<Maker> {
   }
 }
 
-async function closeTrade(maker: Maker, call: Call, trade: string): Promise<{ state: PaymentState; said: string }> {
+async function closeTrade(maker: Maker, call: Caller, trade: string): Promise<{ state: PaymentState; said: string }> {
   const first = await maker.query(call, trade);
   if (first.state !== 'open') return { state: first.state, said: first.said };
   // A refusal usually means that the buyer has just paid.

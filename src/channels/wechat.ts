@@ -7,7 +7,7 @@ import { classifyStatus, Failure } from '../lib/failure.ts';
 import { type Answer, type HttpClient, parseJson } from '../lib/http.ts';
 import { MINUTE, SECOND } from '../lib/time/units.ts';
 import {
-  type Call,
+  type Caller,
   forPerson,
   lines,
   type Maker,
@@ -32,7 +32,7 @@ export function openWechat(account: WechatAccount, http: HttpClient): Maker {
   const privateKey = createPrivateKey(account.privateKey);
 
   /** A GET, or with `payload` a POST. */
-  async function request(call: Call, path: string, payload?: object): Promise<Answer> {
+  async function request(call: Caller, path: string, payload?: object): Promise<Answer> {
     const [method, body] = payload ? ['POST', JSON.stringify(payload)] : ['GET', ''];
     await http.pace(`wechat ${merchantId}`, PER_SECOND);
     const [time, nonce] = [Math.floor(Date.now() / SECOND), randomBytes(16).toString('hex')];
@@ -51,7 +51,7 @@ export function openWechat(account: WechatAccount, http: HttpClient): Maker {
   }
 
   /** The verified reply, or `undefined` for the refusal whose code is `absent`. */
-  async function ask(call: Call, path: string, { payload, absent }: { payload?: object; absent?: string }) {
+  async function ask(call: Caller, path: string, { payload, absent }: { payload?: object; absent?: string }) {
     const answer = await request(call, path, payload);
     const reply = parseJson(answer.body);
     const refused = answer.status >= 300;
@@ -62,7 +62,7 @@ export function openWechat(account: WechatAccount, http: HttpClient): Maker {
 
   const pathOf = (trade: string): string => `/v3/pay/transactions/out-trade-no/${encodeURIComponent(trade)}`;
 
-  async function query(call: Call, trade: string): Promise<Reading & { amount?: unknown }> {
+  async function query(call: Caller, trade: string): Promise<Reading & { amount?: unknown }> {
     const reply = await ask(call, `${pathOf(trade)}?mchid=${merchantId}`, { absent: NO_TRADE });
     if (reply) {
       requireTrade(reply, trade);

@@ -4,7 +4,7 @@ import type { Knex } from 'knex';
 import { isSafeNumber, parse } from 'lossless-json';
 import type { FieldPacket, TypeCast } from 'mysql2';
 import { classifySql, Failure, Outage } from '../lib/failure.ts';
-import { chunksOf } from '../lib/lists.ts';
+import { chunksOf, splitOnFailure } from '../lib/lists.ts';
 import { NOW_MS } from '../lib/time/clock.ts';
 import type { PooledConnection } from './session.ts';
 
@@ -119,30 +119,27 @@ export function selectToSend(db: Knex, ids: string[], sql: string): Promise<Row[
   return selectBounded(db, sql, Math.min(ids.length, 8) * MAX_BYTES);
 }
 
-/** Throws it on, unless some row's data has failed the statement. */
+/** The failure, if some row's data has failed the statement. Any other error is thrown on. */
 export function badRowIn(error: unknown): Failure {
   const failure = classifySql(error);
   if (failure instanceof Outage || failure.class === 'transient') throw error;
   return failure;
 }
 
-/** Reads for all the ids. Where one order's data breaks the query, it halves them until that order stands alone. */
+/** Reads for all the ids, and leaves out each order whose data breaks the query. */
 export async function readSparing<Item>(
   ids: string[],
   read: (some: string[]) => Promise<Iterable<Item>>,
   onBad?: (id: string, failure: Failure) => void,
 ): Promise<Item[]> {
-  if (ids.length === 0) return [];
-  try {
-    return [...(await read(ids))];
-  } catch (error) {
-    const failure = badRowIn(error);
-    if (ids.length === 1) onBad?.(String(ids[0]), failure);
-    const items: Item[] = [];
-    for (const half of ids.length > 1 ? chunksOf(ids, Math.ceil(ids.length / 2)) : [])
-      items.push(...(await readSparing(half, read, onBad)));
-    return items;
-  }
+  const items: Item[] = [];
+  await splitOnFailure(ids, 2, async (some) => {
+    const found = await read(some).catch(badRowIn);
+    if (!(found instanceof Failure)) items.push(...found);
+    else if (some.length === 1) onBad?.(String(some[0]), found);
+    return !(found instanceof Failure);
+  });
+  return items;
 }
 
 /** Returns how many rows matched, changed or not. */

@@ -8,6 +8,14 @@ import { VERSION } from './version.ts';
 export type Post = { url: string; headers: Record<string, string>; body: string };
 export type Answer = { status: number; headers: Dispatcher.ResponseData['headers']; body: string; retryAfter?: number };
 
+/** A call to the outside, ready to go. */
+export type Outgoing<Result> = {
+  /** For the failure record. Only built when the call fails. */
+  describe: () => string;
+  timeout: number;
+  send(signal: AbortSignal): Promise<Result>;
+};
+
 const MAX_ANSWER_BYTES = 64 * 1024;
 /** It also drops the byte order mark that PHP often sends first. */
 const UTF8 = new TextDecoder();

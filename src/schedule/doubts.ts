@@ -33,10 +33,8 @@ export class Doubts {
   async review(newest: NewestOrder[]): Promise<void> {
     const { context } = this;
     const { journal, clock } = context;
-    const quote = wrongUnit(
-      context.orders,
-      newest.map(({ time }) => time),
-    );
+    const times = newest.map(({ time }) => time);
+    const quote = wrongUnit(context.orders, times);
     this.found.set('unit', quote && { kind: 'unreadable-time', quote });
 
     // An order that was paid may rightly have lost its key and its targets.
@@ -67,11 +65,8 @@ export async function measureKeyGap(
   now: number,
 ): Promise<KeyGap | undefined> {
   const sample = orders.filter(({ unpaid }) => unpaid).slice(0, SAMPLE_SIZE);
-  const lefts = await timeLeft(
-    redis,
-    config,
-    sample.map(({ id }) => id),
-  );
+  const ids = sample.map(({ id }) => id);
+  const lefts = await timeLeft(redis, config, ids);
   const { grace } = config.orders;
   const gaps = sample.flatMap(({ deadline }, index) => {
     const left = lefts[index] ?? -1;

@@ -1,19 +1,21 @@
 /** Hears `expired` events. Redis keeps none for a subscriber that is away, so each new subscription marks a gap. */
+
 import type { Readable } from 'node:stream';
 import { Cluster } from 'ioredis';
 import type { Config } from '../config/config.ts';
 import { connectRedis, firstAttempt, nameRedis, type RedisAddress, type RedisClient } from '../lib/redis/connect.ts';
+import { isRefusal } from '../lib/redis/time-left.ts';
 import { idInKey, type KeyNaming } from '../lib/redis/timeout-keys.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { repeat } from '../lib/time/wait.ts';
 import type { Log } from '../observe/log.ts';
 
-type Context = { config: Pick<Config, 'redis'>; redis: RedisClient; log: Log };
+type ListenerContext = { config: Pick<Config, 'redis'>; redis: RedisClient; log: Log };
 type Handlers = { onExpired: (key: Buffer, node: string) => void; onGap: () => void };
 /** `text` is whatever followed the prefix. */
 type Hearer = { onExpired: (text: string, node: string) => void; onGap: () => void };
 
-/** Some hundred events. */
+/** A few hundred events. */
 const LARGE_PIECE_BYTES = 16_000;
 const BETWEEN_PIECES_MS = 10;
 
@@ -23,7 +25,7 @@ export class Listener {
   private readonly namings = new Map<string, { naming: KeyNaming; hearers: Set<Hearer> }>();
   private running?: { stopping: AbortController; begun: Promise<void> };
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: ListenerContext) {}
 
   /** Resolves when it is subscribed, or has found Redis away. `hearer` is told until `stop`. */
   add(naming: KeyNaming, hearer: Hearer, stop: AbortSignal): Promise<void> {
@@ -56,7 +58,7 @@ export class Listener {
   }
 }
 
-async function listen(context: Context, handlers: Handlers, stop: AbortSignal): Promise<void> {
+async function listen(context: ListenerContext, handlers: Handlers, stop: AbortSignal): Promise<void> {
   const subscribers = new Map<string, Subscriber>();
   const subscribeTo = (addresses: RedisAddress[]): void => {
     const nodes = new Map(addresses.map((address) => [nodeName(address), address]));
@@ -73,7 +75,7 @@ async function listen(context: Context, handlers: Handlers, stop: AbortSignal): 
 }
 
 /** In a cluster, events stay on the master that holds the key. */
-export function nodesToHear({ config, redis }: Omit<Context, 'log'>): RedisAddress[] {
+export function nodesToHear({ config, redis }: Omit<ListenerContext, 'log'>): RedisAddress[] {
   if (!(redis instanceof Cluster)) return [config.redis];
   return redis
     .nodes('master')
@@ -103,7 +105,7 @@ class Subscriber {
   private warned = false;
 
   constructor(
-    private readonly context: Context & Handlers,
+    private readonly context: ListenerContext & Handlers,
     private readonly address: RedisAddress,
   ) {
     const node = nodeName(address);
@@ -142,7 +144,7 @@ class Subscriber {
       onGap();
     } catch (error) {
       // A lost connection is reported elsewhere, and the next one subscribes again.
-      const refused = error instanceof Error && error.name === 'ReplyError';
+      const refused = isRefusal(error);
       if (refused && !this.warned)
         log.warn({ ...about, err: error }, 'cannot subscribe; the scan and the wheel go on alone');
       this.warned ||= refused;

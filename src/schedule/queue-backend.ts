@@ -2,7 +2,9 @@
  * What BullMQ's worker does differently here, so that it is quiet in an outage and gone after a stop. No option gives
  * this, so it overrides BullMQ's own classes, and package.json pins the version.
  */
+
 import { createRedisBackendFactory, RedisConnection, RedisQueueBackend } from 'bullmq';
+import { isRefusal } from '../lib/redis/time-left.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { settlesWithin, sleep } from '../lib/time/wait.ts';
 
@@ -55,7 +57,7 @@ class Backend extends RedisQueueBackend {
 
 /** BullMQ would ask a full or read-only Redis again at once, a thousand times a second. */
 async function restIfRefused(error: unknown): Promise<never> {
-  if (error instanceof Error && error.name === 'ReplyError') await sleep(SECOND);
+  if (isRefusal(error)) await sleep(SECOND);
   throw error;
 }
 

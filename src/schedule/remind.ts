@@ -2,24 +2,23 @@
  * The work at one reminder. Just before each call, the order is read again: a buyer who has paid is not reminded.
  * A reminder is worth nothing late, so one that cannot be sent in time is dropped, and never becomes a dead letter.
  */
+
 import { extended, paidIn } from '../cancel/decide.ts';
 import type { Shop } from '../cancel/shop.ts';
 import type { Reminder } from '../config/config.ts';
 import type { EntryChange } from '../db/journal/claims.ts';
 import { type Entry, entriesOfOrders } from '../db/journal/entries.ts';
-import { jsonRow, readSparing } from '../db/query.ts';
+import { jsonRow } from '../db/query.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { Batch } from '../lib/batch.ts';
 import { SECOND } from '../lib/time/units.ts';
 import type { Note } from '../lib/words/en/notes.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from '../steps/attempt.ts';
-import { eventOf } from '../steps/call.ts';
-import { httpCall } from '../steps/http.ts';
-import { runCall } from '../steps/run.ts';
-import type { Work } from '../steps/runner.ts';
+import { callTo, eventOf } from '../steps/call.ts';
+import type { Work } from '../steps/work.ts';
 
-type Facts = { order: Order | undefined; entries: Entry[] };
+type OrderNow = { order: Order | undefined; entries: Entry[] };
 
 const FRESH_FOR = 2 * SECOND;
 export const TOO_LATE: Note = 'it was too late to send';
@@ -35,7 +34,7 @@ export function isMissed({ note }: Pick<EntryChange, 'note'>): boolean {
 }
 
 /** Why the reminder is not to be sent now, if there is a reason. */
-function obstacleTo(reminder: Reminder, entry: Entry, { order, entries }: Facts): Result | undefined {
+function obstacleTo(reminder: Reminder, entry: Entry, { order, entries }: OrderNow): Result | undefined {
   const drop = (why: Note): Result => ({ kind: 'settled', why });
   if (!order?.unpaid || order.paid || paidIn(entries)) {
     // After an outage, the order may have been cancelled before its reminder is looked at.
@@ -56,9 +55,9 @@ function lateOrFailed({ attempts }: Entry): Note {
 export function reminderWork(context: Runtime & Shop, reminder: Reminder): Work {
   const { config, journal, orders, queries, http, meter, log } = context;
   const { name } = reminder;
-  const facts = new Batch<string, Facts>(1, async (ids) => {
+  const facts = new Batch<string, OrderNow>(1, async (ids) => {
     const entries = await entriesOfOrders(journal, ids);
-    const read = new Map(await readSparing(ids, (some) => orders.read(journal.db, some)));
+    const read = await orders.readSparing(journal.db, ids);
     return ids.map((id) => ({ order: read.get(id), entries: entries.get(id) ?? [] }));
   });
 
@@ -79,9 +78,7 @@ export function reminderWork(context: Runtime & Shop, reminder: Reminder): Work 
         ...eventOf('order.expiring', config.name, name, { ...entry, createdAt: deadlineAt - reminder.before }, data),
         deadline: new Date(deadlineAt).toISOString(),
       };
-      if (reminder.kind === 'run')
-        attempt.succeed(await attempt.call(name, runCall(reminder, event)).then(() => 'returned'));
-      else attempt.succeed(`HTTP ${(await attempt.call(name, httpCall(http, reminder.endpoint, event))).status}`);
+      attempt.succeed((await attempt.call(name, callTo(http, reminder, event))).summary);
       return { kind: 'done' };
     };
   }

@@ -2,18 +2,18 @@
  * Looks ahead for reminders as the look-ahead does for deadlines. It writes each into the journal a few ticks early,
  * and wakes its step's runner at its time. Whether it is sent is decided then, in `remind.ts`.
  */
+
 import { extended } from '../cancel/decide.ts';
 import type { Reminder } from '../config/config.ts';
 import { idsOf } from '../db/journal/claims.ts';
 import { addEntries, type Entry, entriesOfOrders, type NewEntry } from '../db/journal/entries.ts';
 import { pagesBy } from '../db/journal/pages.ts';
 import { awaitingPayment, closeReminded, extensionsEnding, newReminder, stepOf } from '../db/journal/reminders.ts';
-import { readSparing } from '../db/query.ts';
 import type { Order } from '../db/shop/orders.ts';
-import { UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { groupBy } from '../lib/lists.ts';
 import { SECOND } from '../lib/time/units.ts';
-import type { Runner, Work } from '../steps/runner.ts';
+import type { Runner } from '../steps/runner.ts';
+import type { Work } from '../steps/work.ts';
 import type { TriggerContext } from './context.ts';
 import { isMissed, isTooLate, reminderWork, TOO_LATE } from './remind.ts';
 import { ScanLoop } from './scan-loop.ts';
@@ -23,7 +23,6 @@ const TIMER_MS = 100;
 
 export class Reminders {
   readonly loop: ScanLoop;
-  private readonly unpaid: UnpaidOrders;
   private readonly timers = new Set<string>();
 
   /** `runners` are by step. */
@@ -31,20 +30,16 @@ export class Reminders {
     private readonly context: TriggerContext,
     private readonly runners: Map<string, Runner>,
   ) {
-    this.unpaid = new UnpaidOrders(context.journal.db, context.orders);
-    this.loop = new ScanLoop(context, 'looking for reminders', this.unpaid.reader);
+    this.loop = new ScanLoop(context, 'looking for reminders', (stop) => this.runOnce(stop));
   }
 
   static work(context: TriggerContext): Work[] {
     return context.config.reminders.map((reminder) => reminderWork(context, reminder));
   }
 
-  start(stop: AbortSignal): Promise<void> {
-    return this.loop.start(stop, () => this.runOnce(stop));
-  }
-
   private async runOnce(stop: AbortSignal): Promise<void> {
-    const { loop, unpaid } = this;
+    const { loop } = this;
+    const { unpaid } = loop;
     const { config, journal, clock, gate } = this.context;
     const from = clock.now();
     const until = from + loop.horizon;
@@ -61,11 +56,10 @@ export class Reminders {
       await this.arm(page, until);
     }
     // The shop's own deadline of such an order may be long past.
-    for await (const page of anyExtended ? pagesBy(extensions, 'dueAt', ['orderId']) : [])
-      await this.arm(
-        [...(await this.ordersOf(page)).values()].filter((order) => order.unpaid),
-        until,
-      );
+    for await (const page of anyExtended ? pagesBy(extensions, 'dueAt', ['orderId']) : []) {
+      const orders = [...(await this.ordersOf(page)).values()].filter((order) => order.unpaid);
+      await this.arm(orders, until);
+    }
     for await (const page of anySent ? pagesBy(sent, 'dueAt', ['orderId', 'deadlineAt', 'record']) : [])
       await this.countPayments(page);
     loop.by(Math.max(until - 2 * (clock.now() - from), clock.now() + SECOND));
@@ -74,11 +68,8 @@ export class Reminders {
   /** Arms those reminders of these unpaid orders whose time is `until` at the latest. */
   private async arm(orders: Pick<Order, 'id' | 'deadline'>[], until: number): Promise<void> {
     const { config, journal, clock, meter } = this.context;
-    const entries = await entriesOfOrders(
-      journal,
-      orders.map(({ id }) => id),
-      { reminders: true },
-    );
+    const ids = orders.map(({ id }) => id);
+    const entries = await entriesOfOrders(journal, ids, { reminders: true });
     const now = clock.now();
     for (const reminder of config.reminders) {
       const added: NewEntry[] = [];
@@ -128,13 +119,9 @@ export class Reminders {
     await closeReminded(journal, idsOf(over), null);
   }
 
-  private async ordersOf(entries: Pick<Entry, 'orderId'>[]): Promise<Map<string, Order>> {
+  private ordersOf(entries: Pick<Entry, 'orderId'>[]): Promise<Map<string, Order>> {
     const { journal, orders } = this.context;
-    return new Map(
-      await readSparing(
-        entries.map(({ orderId }) => orderId),
-        (ids) => orders.read(journal.db, ids),
-      ),
-    );
+    const ids = entries.map(({ orderId }) => orderId);
+    return orders.readSparing(journal.db, ids);
   }
 }

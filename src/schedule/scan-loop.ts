@@ -1,5 +1,5 @@
 /** When a scan runs: at each tick of the cron and whenever it is asked to, but for no more than its share of the time. */
-import type { SlowReader } from '../db/slow-reader.ts';
+import { UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { HOUR, SECOND } from '../lib/time/units.ts';
 import { Wakeup } from '../lib/time/wakeup.ts';
 import type { TriggerContext } from './context.ts';
@@ -11,6 +11,7 @@ const CHEAP_MS = 100;
 const NEVER = Number.POSITIVE_INFINITY;
 
 export class ScanLoop {
+  readonly unpaid: UnpaidOrders;
   readonly budget = new ScanBudget();
   private readonly wakeup = new Wakeup();
   private wantedAt = 0;
@@ -20,10 +21,12 @@ export class ScanLoop {
   constructor(
     private readonly runtime: TriggerContext,
     private readonly source: string,
-    private readonly reader: SlowReader,
-  ) {}
+    private readonly pass: (stop: AbortSignal) => Promise<void>,
+  ) {
+    this.unpaid = new UnpaidOrders(runtime.journal.db, runtime.orders);
+  }
 
-  /** `false` if the query surely has no row. The gate's time is on no budget, so only a scan that is cheap asks there. */
+  /** `false` if the query surely has no row. Time at the gate counts against no scan's share, so only a cheap scan asks there. */
   async mayFind(query: string): Promise<boolean> {
     const { cron, gate } = this.runtime;
     return this.budget.cost > Math.min(CHEAP_MS, SHARE * cron.longestGap) || gate.mayFind(query);
@@ -48,12 +51,12 @@ export class ScanLoop {
   }
 
   /** Resolves after the first pass, and goes on until `stop`. */
-  start(stop: AbortSignal, pass: () => Promise<void>): Promise<void> {
+  start(stop: AbortSignal): Promise<void> {
     void this.runtime.cron.follow(stop, this.soon);
-    return new Promise((passed) => void this.loop(stop, pass, passed));
+    return new Promise((passed) => void this.loop(stop, passed));
   }
 
-  private async loop(stop: AbortSignal, pass: () => Promise<void>, passed: () => void): Promise<void> {
+  private async loop(stop: AbortSignal, passed: () => void): Promise<void> {
     const { clock, outages, meter } = this.runtime;
     while (!stop.aborted) {
       const wait = Math.min(Math.max(this.wantedAt, this.allowedAt), this.urgentAt) - clock.now();
@@ -63,9 +66,9 @@ export class ScanLoop {
       }
       this.wantedAt = NEVER;
       this.urgentAt = NEVER;
-      const spentBefore = this.reader.spent;
-      const succeeded = await outages.guard(this.source, pass);
-      this.budget.spend(this.reader.spent - spentBefore);
+      const spentBefore = this.unpaid.reader.spent;
+      const succeeded = await outages.guard(this.source, () => this.pass(stop));
+      this.budget.spend(this.unpaid.reader.spent - spentBefore);
       const { cost, period } = this.budget;
       meter.scanned(cost);
       this.allowedAt = clock.now() + period - cost;

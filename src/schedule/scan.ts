@@ -1,8 +1,8 @@
 /**
  * The compensation scan finds the overdue orders that no event and no timer has brought.
  *
- * It reads from one window before the last pass, or from the oldest order that this still found unpaid. So an order
- * that was once in range stays so until it is seen gone. `Reach` says when it reads further back than that.
+ * It reads from one window before the last pass, or from the oldest order that the last pass found unpaid. So an order
+ * stays in range until it is seen to be gone. `Reach` says when it reads further back than that.
  */
 import type { Brakes } from '../cancel/brakes/review.ts';
 import { extended, parkedIn } from '../cancel/decide.ts';
@@ -12,7 +12,7 @@ import { type Entry, entriesOfOrders, mayWaitAt } from '../db/journal/entries.ts
 import { type Doubt, readState, saveState } from '../db/journal/mapping-state.ts';
 import type { Timeouts } from '../db/shop/deadlines.ts';
 import { scanIndexStatement } from '../db/shop/scan-index.ts';
-import { type Range, type UnpaidOrder, UnpaidOrders } from '../db/shop/unpaid-orders.ts';
+import { type Range, type UnpaidOrder, type UnpaidOrders } from '../db/shop/unpaid-orders.ts';
 import { Outage } from '../lib/failure.ts';
 import { HOUR, SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
@@ -55,14 +55,10 @@ export class Scan {
     private readonly due: DueOrders,
     private readonly brakes: Brakes,
   ) {
-    this.unpaid = new UnpaidOrders(context.journal.db, context.orders);
     this.doubts = new Doubts(context);
     this.reach = new Reach(context.config.scan.window);
-    this.loop = new ScanLoop(context, 'scan', this.unpaid.reader);
-  }
-
-  start(stop: AbortSignal): Promise<void> {
-    return this.loop.start(stop, () => this.runOnce(stop));
+    this.loop = new ScanLoop(context, 'scan', (stop) => this.runOnce(stop));
+    this.unpaid = this.loop.unpaid;
   }
 
   /** Something may have been missed. */
@@ -81,7 +77,7 @@ export class Scan {
     const full = clock.now() >= this.reach.fullAt;
     const overdue = full || this.loop.mayFind(unpaid.query(since(Math.max(start, this.last?.adoptedAt ?? 0))));
     if (await this.leaveOut(overdue)) return;
-    // One statement at a time, or an idle worker would set up a second connection at each tick.
+    // Awaited before the next statement, or an idle worker would set up a second connection at each tick.
     const worthReading = await overdue;
     if (full) this.reach.restart(clock.now());
     // A pass that fails halfway leaves this unset, so the next one reaches back.

@@ -1,17 +1,19 @@
 /** Every way in which an order comes to be looked at. None of them decides anything. Only the lease holder runs them. */
+
 import { Brakes } from '../cancel/brakes/review.ts';
 import { BEHIND } from '../db/journal/mapping-state.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { repeat, settlesWithin } from '../lib/time/wait.ts';
 import type { TriggerContext } from './context.ts';
 import type { DueOrders } from './due-orders.ts';
-import { LookAhead } from './look-ahead.ts';
+import { lookAhead } from './look-ahead.ts';
 import type { Reminders } from './reminders.ts';
 import { Scan } from './scan.ts';
+import type { ScanLoop } from './scan-loop.ts';
 
 export class Triggers {
   private readonly scan: Scan;
-  private readonly lookAhead: LookAhead;
+  private readonly lookAhead: ScanLoop;
   private caughtUpAt = Number.POSITIVE_INFINITY;
 
   constructor(
@@ -21,7 +23,7 @@ export class Triggers {
   ) {
     const brakes = new Brakes(context);
     this.scan = new Scan(context, due, brakes);
-    this.lookAhead = new LookAhead(context, due, brakes);
+    this.lookAhead = lookAhead(context, due, brakes);
   }
 
   /** Resolves once all have begun, and goes on until `stop`. */
@@ -38,14 +40,14 @@ export class Triggers {
     // Subscribed first, so that nothing falls between the scans and the events.
     await listener.add(config, { onExpired, onGap: () => this.afterGap() }, stop);
     void repeat(SECOND / 10, stop, async () => this.watchDue());
-    void this.reminders?.start(stop);
-    await settlesWithin(2 * SECOND, Promise.all([this.scan.start(stop), this.lookAhead.start(stop)]));
+    void this.reminders?.loop.start(stop);
+    await settlesWithin(2 * SECOND, Promise.all([this.scan.loop.start(stop), this.lookAhead.start(stop)]));
   }
 
   /** Redis or MySQL was away, so something may have been missed. */
   afterGap(): void {
     this.scan.reachBack();
-    this.lookAhead.loop.soon();
+    this.lookAhead.soon();
     this.reminders?.loop.soon();
   }
 
@@ -60,6 +62,6 @@ export class Triggers {
     // Once an order for which there was no room is due, the wheel has emptied, and both scans have more to bring.
     if (this.due.droppedAt >= now) return;
     this.due.droppedAt = Number.POSITIVE_INFINITY;
-    for (const { loop } of [this.scan, this.lookAhead]) loop.by(now + loop.budget.cost);
+    for (const loop of [this.scan.loop, this.lookAhead]) loop.by(now + loop.budget.cost);
   }
 }

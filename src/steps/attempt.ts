@@ -1,8 +1,10 @@
 import { CANCEL_STEP, PAYMENT_STEP, stepAt } from '../config/config.ts';
 import type { PaymentState } from '../config/functions.ts';
 import type { Exchange } from '../db/journal/attempts.ts';
+import { changeClaimed, type EntryChange } from '../db/journal/claims.ts';
 import type { Entry } from '../db/journal/entries.ts';
 import { classifyThrown, Failure } from '../lib/failure.ts';
+import type { Outgoing } from '../lib/http.ts';
 import type { Note } from '../lib/words/en/notes.ts';
 import { stored, type Text } from '../lib/words/text.ts';
 import type { Runtime } from '../observe/runtime.ts';
@@ -28,18 +30,10 @@ export type Result =
   | { kind: 'held'; failure: Failure }
   | { kind: 'failed'; failure: Failure };
 
-/** A call to the outside, ready to go. */
-export type Outgoing<Answer = string> = {
-  /** For the failure record. Only built when the call fails. */
-  describe: () => string;
-  timeout: number;
-  send(signal: AbortSignal): Promise<Answer>;
-};
-
 const MAX_ANSWER = 1000;
 const MAX_REQUEST = 16_000;
 
-/** One go at one entry. It keeps what was sent and answered, cleaned of secrets. */
+/** One attempt at one entry. It keeps what was sent and answered, cleaned of secrets. */
 export class Attempt {
   readonly exchanges: Exchange[] = [];
   /** The step that it has got to. */
@@ -59,7 +53,7 @@ export class Attempt {
 
   constructor(
     readonly entry: Entry,
-    private readonly runtime: Pick<Runtime, 'clock' | 'redact'>,
+    private readonly runtime: Runtime,
   ) {
     this.step = stepAt(entry.waitsAt);
     this.startedAt = runtime.clock.now();
@@ -105,6 +99,12 @@ export class Attempt {
     }
   }
 
+  /** Changes its entry at once. Returns `false` if the claim has passed to another worker. */
+  async save(change: EntryChange): Promise<boolean> {
+    const { journal, workerId } = this.runtime;
+    return (await changeClaimed(journal, { workerId, step: this.entry.waitsAt }, [this.entry.id], change)) > 0;
+  }
+
   interrupt(): void {
     this.interrupted = true;
     this.abort?.(stopping());
@@ -121,7 +121,7 @@ export class Attempt {
     this.record(failure.class, this.present(failure.text), request);
   }
 
-  /** For a column. */
+  /** The text as the journal stores it, without secrets. */
   present(text: Text): string {
     return stored(text, (part) => this.clean(part));
   }

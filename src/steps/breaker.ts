@@ -2,16 +2,15 @@
  * Pauses a step that fails for everybody, and resumes it when a probe gets through. The pause is in MySQL, so it holds
  * for all workers. Only first attempts count against a step, so bad orders cannot open it by being retried.
  */
+
 import { PAYMENT_STEP } from '../config/config.ts';
-import { CLAIM_MS, type EntryChange } from '../db/journal/claims.ts';
 import { countLettersSince } from '../db/journal/dead-letters.ts';
 import type { Journal } from '../db/journal/journal.ts';
 import { moveProbe, type Pause, pauseStep, resumedAt, resumeSteps } from '../db/journal/pauses.ts';
 import { SECOND } from '../lib/time/units.ts';
 import { stored } from '../lib/words/text.ts';
 import type { Attempt, Result } from './attempt.ts';
-
-export type Finished = { attempt: Attempt; result: Result; probeOf: Pause[]; change?: EntryChange };
+import type { Finished } from './finished.ts';
 
 const ORDERS_IN_A_ROW = 50;
 const FIRST_PROBE = 2 * SECOND;
@@ -36,21 +35,9 @@ export class Breaker {
       this.failures.set(step, this.failures.get(step)?.filter((other) => other > began) ?? []);
     }
     const { step, began } = attempt;
-    if (
-      keepsFailing(attempt, result) &&
-      attempt.earlierAttempts(step) === 0 &&
-      began > (this.lastSuccess.get(step) ?? 0)
-    ) {
+    const isFirst = attempt.earlierAttempts(step) === 0;
+    if (isFirst && keepsFailing(attempt, result) && began > (this.lastSuccess.get(step) ?? 0))
       this.failures.set(step, [...(this.failures.get(step) ?? []).slice(1 - ORDERS_IN_A_ROW), began]);
-    }
-  }
-
-  /** Of all workers, one at a time may probe a paused step. */
-  async mayProbe(journal: Journal, pauses: Pause[], now: number): Promise<boolean> {
-    for (const { step, cause, probeAt } of pauses) {
-      if (!(await moveProbe(journal, { step, cause, probe_at: probeAt }, now + CLAIM_MS))) return false;
-    }
-    return true;
   }
 
   /** Call it once these attempts are recorded. */
@@ -61,13 +48,9 @@ export class Breaker {
     for (const [step, { change }] of new Map(failed.map((one) => [one.attempt.step, one]))) {
       const died = failed.some((one) => one.attempt.step === step && one.change?.state === 'dead');
       const why = await this.reasonToOpen(journal, step, died);
-      if (why)
-        await pauseStep(journal, {
-          ...this.scopeOf(step),
-          by: 'breaker',
-          reason: stored({ ...why, reason: String(change?.reason) }),
-          probeAt: now + FIRST_PROBE,
-        });
+      if (!why) continue;
+      const reason = stored({ ...why, reason: String(change?.reason) });
+      await pauseStep(journal, { ...this.scopeOf(step), by: 'breaker', reason, probeAt: now + FIRST_PROBE });
     }
   }
 

@@ -1,33 +1,29 @@
 /** The work at one follow-up step. */
+
 import type { Trades } from '../channels/trades.ts';
-import type { FollowUp, RefundStep } from '../config/config.ts';
+import type { FollowUp } from '../config/config.ts';
 import { PAID_SINCE_REASON } from '../db/journal/dead-letters.ts';
 import { type Entry, recordOf } from '../db/journal/entries.ts';
-import { isTooLarge, jsonRow, type Row, tooLarge } from '../db/query.ts';
+import { isTooLarge, jsonRow, tooLarge } from '../db/query.ts';
 import type { OrderSql } from '../db/shop/order-sql.ts';
-import type { Order, Orders } from '../db/shop/orders.ts';
+import type { Orders } from '../db/shop/orders.ts';
 import { Failure } from '../lib/failure.ts';
-import type { Text } from '../lib/words/text.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import type { Attempt, Result } from './attempt.ts';
-import { type Event, eventOf } from './call.ts';
-import { httpCall } from './http.ts';
+import { callTo, eventOf } from './call.ts';
 import { mayBeShipped, obstacleToLateStep } from './late-payment.ts';
 import { redisCall } from './redis.ts';
 import { refund } from './refund.ts';
-import { runCall } from './run.ts';
-import type { Work } from './runner.ts';
+import type { Work } from './work.ts';
 
 /** `redis` is the step's own, if it has one. */
-type Context = Runtime & { orders: Orders; queries: Map<string, OrderSql>; trades: Trades | undefined };
+type FollowUpContext = Runtime & { orders: Orders; queries: Map<string, OrderSql>; trades: Trades | undefined };
 
 const PAID_SINCE = new Failure('unknown', { code: PAID_SINCE_REASON });
-
 const GONE = new Failure('unknown', { code: 'order is gone' });
 
-export function followUpWork(context: Context, step: FollowUp): Work {
-  const { config, journal, orders, queries } = context;
-  const readOrder = async (id: string): Promise<Order | undefined> => (await orders.read(journal.db, [id])).get(id);
+export function followUpWork(context: FollowUpContext, step: FollowUp): Work {
+  const { config, journal, orders, queries, http, redis } = context;
 
   async function prepare(entries: Entry[]): Promise<(attempt: Attempt) => Promise<Result>> {
     const ids = [...new Set(entries.map(({ orderId }) => orderId))];
@@ -47,7 +43,7 @@ export function followUpWork(context: Context, step: FollowUp): Work {
       const order = found.get(orderId);
       if (record.resolved === 'honoured') return { kind: 'settled', why: 'its late payment was honoured' };
       if (!late && order?.paid && !record.resolved) return { kind: 'held', failure: PAID_SINCE };
-      const fresh = late ? await readOrder(orderId) : order;
+      const fresh = late ? await orders.readOne(journal.db, orderId) : order;
       // A refund that a channel has accepted is followed to its end, whatever the row says by then.
       const following = step.kind === 'refund' && record.refundingSince;
       const obstacle = late && !following && obstacleToLateStep(entry, fresh, config.orders);
@@ -66,33 +62,14 @@ export function followUpWork(context: Context, step: FollowUp): Work {
         ...eventOf(late ? 'order.paid_late' : 'order.cancelled', config.name, step.name, entry, data),
         before,
       };
-      attempt.succeed(await send(context, step, attempt, event, own));
-      return { kind: 'done', doNotShip: record.refunded && mayBeShipped(await readOrder(orderId)) };
+      if (step.kind === 'redis') {
+        const call = redisCall(redis, step, own, event.idempotencyKey);
+        attempt.succeed(await attempt.call(step.name, call));
+        attempt.tidyUp = call.expireMarkers;
+      } else attempt.succeed((await attempt.call(step.name, callTo(http, step, event))).summary);
+      return { kind: 'done', doNotShip: record.refunded && mayBeShipped(await orders.readOne(journal.db, orderId)) };
     };
   }
 
   return { step: step.name, passes: [step.name], capacity: config.limits.calls, prepare };
-}
-
-/** Returns a few words on the answer, for the order's story. */
-async function send(
-  { http, redis }: Context,
-  step: Exclude<FollowUp, RefundStep>,
-  attempt: Attempt,
-  event: Event,
-  rows: Row[],
-): Promise<Text> {
-  switch (step.kind) {
-    case 'http':
-      return `HTTP ${(await attempt.call(step.name, httpCall(http, step.endpoint, event))).status}`;
-    case 'redis': {
-      const call = redisCall(redis, step, rows, event.idempotencyKey);
-      const answer = await attempt.call(step.name, call);
-      attempt.tidyUp = call.expireMarkers;
-      return answer;
-    }
-    case 'run':
-      await attempt.call(step.name, runCall(step, event));
-      return 'returned';
-  }
 }

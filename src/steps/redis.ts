@@ -3,11 +3,11 @@ import type { Row } from '../db/query.ts';
 import { columnOf } from '../db/shop/order-sql.ts';
 import { messageOf } from '../lib/errors.ts';
 import { Failure, Outage } from '../lib/failure.ts';
+import type { Outgoing } from '../lib/http.ts';
 import { nameRedis, type RedisClient } from '../lib/redis/connect.ts';
 import { DAY, SECOND } from '../lib/time/units.ts';
 import type { Message } from '../lib/words/text.ts';
 import { formatAmount, parseAmount, sumByKey } from './amounts.ts';
-import type { Outgoing } from './attempt.ts';
 
 /**
  * An answer can be lost after the command has run. The marker is set with the change, so a repeat changes nothing: it

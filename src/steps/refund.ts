@@ -1,6 +1,5 @@
 /** `refund: true`. It is safe to repeat at any point, since each trade has one refund number. */
 import type { Trades } from '../channels/trades.ts';
-import { changeClaimed } from '../db/journal/claims.ts';
 import { recordOf } from '../db/journal/entries.ts';
 import type { Order } from '../db/shop/orders.ts';
 import { Failure } from '../lib/failure.ts';
@@ -13,7 +12,7 @@ import { mayBeShipped, provesLate } from './late-payment.ts';
 const FIRST_LOOK = 10 * SECOND;
 
 export async function refund(
-  { config, journal, workerId, clock, trades }: Runtime & { trades: Trades | undefined },
+  { config, clock, trades }: Runtime & { trades: Trades | undefined },
   attempt: Attempt,
   order: Order | undefined,
 ): Promise<Result> {
@@ -23,17 +22,12 @@ export async function refund(
   // A refund is followed for days, whatever the row says. Meanwhile the shop may reopen the order and take a rightful
   // payment, which no earlier approval covers.
   const mayStart = !recordOf(entry).refundingSince || (!!order?.paid && provesLate(order, entry, config.orders));
-  const { pending, said } = await trades.refund(
-    channel,
-    entry.orderId,
-    (request) => attempt.call(step, request),
-    mayStart,
-  );
+  const { pending, said } = await trades.refund(channel, entry.orderId, (one) => attempt.call(step, one), mayStart);
   attempt.succeed(attempt.clean(said));
 
   const { refundingSince = clock.now(), ...rest } = recordOf(entry);
   const record = JSON.stringify({ ...rest, ...(pending ? { refundingSince } : { refunded: true }) });
-  await changeClaimed(journal, { workerId, step }, [entry.id], { record });
+  await attempt.save({ record });
   if (!pending) return { kind: 'done', doNotShip: mayBeShipped(order) };
   // A refund to a bank card can take days.
   const waited = Math.abs(clock.now() - refundingSince);

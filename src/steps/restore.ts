@@ -8,7 +8,7 @@ import { badRowIn, execute } from '../db/query.ts';
 import { assigning, type Footprint } from '../db/shop/footprint.ts';
 import { locateTable, locateTargetKey } from '../db/shop/locate.ts';
 import { columnOf, OrderSql } from '../db/shop/order-sql.ts';
-import { KEYS_A_STATEMENT, showKey, type Target, TargetTable } from '../db/shop/targets.ts';
+import { KEYS_A_STATEMENT, type Target, TargetTable } from '../db/shop/targets.ts';
 import { columnNamed } from '../db/tables.ts';
 import { Failure } from '../lib/failure.ts';
 import { chunksOf, groupBy } from '../lib/lists.ts';
@@ -50,11 +50,8 @@ export class Restore {
   static async open(db: Knex, step: RestoreStep, source: string, idType: KeyType): Promise<Restore> {
     const setting = `${source}: ${step.path}.restore`;
     const table = await locateTable(db, step.table, `${setting}.table`);
-    const targets = new TargetTable(
-      table,
-      [step.key].flat().map((column) => locateTargetKey(table, column, `${setting}.key`)),
-    );
-    return new Restore(step, await OrderSql.open(db, step.from, idType), targets);
+    const key = [step.key].flat().map((column) => locateTargetKey(table, column, `${setting}.key`));
+    return new Restore(step, await OrderSql.open(db, step.from, idType), new TargetTable(table, key));
   }
 
   /** By order. A row with a NULL target or amount gives nothing. */
@@ -110,12 +107,8 @@ export class Restore {
     for (const line of lines) {
       const own = await execute(trx, this.updateStatement([line])).catch(badRowIn);
       if (!(own instanceof Failure)) continue;
-      const row = `${this.step.table} ${showKey(line.key)}`;
-      throw new Failure(
-        own.class,
-        { code: 'target refused', row, amount: formatAmount(line.amount), quote: own.text },
-        own,
-      );
+      const [row, amount] = [this.table.showRow(line.key), formatAmount(line.amount)];
+      throw new Failure(own.class, { code: 'target refused', row, amount, quote: own.text }, own);
     }
     throw failure;
   }

@@ -2,42 +2,32 @@
  * Works off the journal's entries that wait at one step. Each step has a runner of its own, with its own share of
  * calls, so a service that hangs holds up no other. An entry that waits for a retry is only a row: it holds nothing.
  */
+
 import { stepAt } from '../config/config.ts';
-import { addExchanges } from '../db/journal/attempts.ts';
-import { CLAIM_MS, changeClaimed, claim, type EntryChange, type Holder, idsOf, lockDue } from '../db/journal/claims.ts';
-import { Counts } from '../db/journal/counts.ts';
-import { type Entry, traceId, WAITING_STATES } from '../db/journal/entries.ts';
-import { inTransaction, type Journal } from '../db/journal/journal.ts';
+import { CLAIM_MS, changeClaimed, type Holder } from '../db/journal/claims.ts';
+import { inTransaction } from '../db/journal/journal.ts';
 import { NAMED_ORDERS } from '../db/journal/mapping-state.ts';
-import { type Pause, pausesOver } from '../db/journal/pauses.ts';
-import { countAttempt, type Failing } from '../db/journal/totals.ts';
+import type { Pause } from '../db/journal/pauses.ts';
+import type { Failing } from '../db/journal/totals.ts';
 import { isBug } from '../lib/errors.ts';
 import { classifySql, Failure } from '../lib/failure.ts';
-import { groupBy } from '../lib/lists.ts';
+import { groupBy, splitOnFailure } from '../lib/lists.ts';
 import { MINUTE, SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
 import { Wakeup } from '../lib/time/wakeup.ts';
 import type { Runtime } from '../observe/runtime.ts';
 import { Attempt, type Result } from './attempt.ts';
 import { nextState } from './backoff.ts';
-import { Breaker, type Finished } from './breaker.ts';
+import { Breaker } from './breaker.ts';
+import { type Claimed, claimDue } from './claim.ts';
 import { RetryDelays } from './delays.ts';
+import { type Finished, recordFinished, reportFinished } from './finished.ts';
 import { Slots } from './slots.ts';
-
-export type Work = {
-  /** A step's name, or a payment channel's lane. */
-  step: string;
-  /** The steps that an attempt passes through. Pausing any of them pauses the runner. */
-  passes: string[];
-  capacity: number;
-  /** Reads what these entries need, all at once, and returns the function that attempts one of them. */
-  prepare(entries: Entry[]): Promise<(attempt: Attempt) => Promise<Result>>;
-  /** For work whose entries end in their own way: what to write instead, and what follows once that has committed. */
-  amend?(change: EntryChange): EntryChange;
-  recorded?(entry: Entry, change: EntryChange): void;
-};
+import type { Work } from './work.ts';
 
 const MAX_JITTER = 0.2;
+/** Entries whose data cannot be read together are read in this many parts. */
+const PARTS = 8;
 const HANGS_AFTER = 7 * SECOND;
 
 export class Runner {
@@ -88,15 +78,8 @@ export class Runner {
     return [...groupBy(calls, ({ step }) => step)].flatMap(([step, own]) => {
       const usual = this.delays.p99(step) ?? 0;
       const ids = own.filter(({ callingFor }) => callingFor > 2 * usual).map(({ entry }) => entry.orderId);
-      return ids[0]
-        ? {
-            step,
-            lane: this.work.step,
-            reason: 'no answer yet',
-            count: ids.length,
-            orderIds: ids.slice(0, NAMED_ORDERS),
-          }
-        : [];
+      const orderIds = ids.slice(0, NAMED_ORDERS);
+      return ids[0] ? { step, lane: this.work.step, reason: 'no answer yet', count: ids.length, orderIds } : [];
     });
   }
 
@@ -124,87 +107,40 @@ export class Runner {
     if (finished.length === 0 && room <= 0 && !renew) return;
 
     const claimed = await inTransaction(journal, async (trx) => {
-      const counts = await this.record(trx, finished);
+      const counts = await recordFinished(trx, this.holder, finished);
       await this.breaker.review(trx, finished, now);
       if (renew) await changeClaimed(trx, this.holder, [...running], { dueAt: now + CLAIM_MS });
-      const more = room > 0 ? await this.claimDue(trx, now, room, running) : undefined;
+      // Before the claim, so that a wake-up during it is not lost.
+      if (room > 0) this.mayBeDue = false;
+      const more = room > 0 && (await claimDue(trx, this.holder, { passes: this.work.passes, room, running }, now));
       await counts.write(trx, now, this.holder.workerId);
       return more;
     });
 
     if (renew) this.renewedAt = now;
     this.finished = this.finished.slice(finished.length);
-    this.report(finished, now);
-    if (claimed?.entries[0]) void this.attemptAll(this.begin(claimed.entries), claimed.probeOf, stop);
+    for (const one of finished) this.afterCommit(one);
+    this.wakeWhenDue(finished, now);
+    if (!claimed) return;
+    this.mayBeDue ||= claimed.full;
+    void this.attemptAll(claimed, stop);
   }
 
-  /** Returns the counts to write last, since the cancelling transaction needs their rows too. */
-  private async record(trx: Journal, finished: Finished[]): Promise<Counts> {
-    const counts = new Counts();
-    const kindOf = ({ change, attempt }: Finished): string =>
-      JSON.stringify([change, change?.cancelledAt && attempt.entry.foundBy]);
-    for (const alike of groupBy(finished, kindOf).values()) {
-      const [{ change, attempt }] = alike;
-      const ids = idsOf(alike.map((one) => one.attempt.entry));
-      const changed = change ? await changeClaimed(trx, this.holder, ids, { ...change, claimedBy: '' }) : 0;
-      if (change?.cancelledAt) counts.add('cancelled', '', attempt.entry.foundBy, changed);
-    }
-    for (const { attempt, result } of finished) {
-      const inProgress = result.kind === 'pending' || (result.kind === 'unsettled' && result.payment === 'processing');
-      for (const exchange of attempt.exchanges) {
-        const { step, class: failed } = exchange;
-        countAttempt(counts, this.work.step, exchange);
-        if (!failed && !inProgress) counts.add('succeeded', step, attempt.earlierAttempts(step) + 1);
-      }
-    }
-    await addExchanges(
-      trx,
-      finished.flatMap(({ attempt }) => attempt.exchanges),
-    );
-    return counts;
-  }
-
-  private async claimDue(
-    trx: Journal,
-    now: number,
-    room: number,
-    running: Set<number>,
-  ): Promise<{ entries: Entry[]; probeOf: Pause[] }> {
-    this.mayBeDue = false;
-    const probeOf = await pausesOver(trx, this.work.passes, this.work.step);
-    const limit = probeOf.length > 0 ? 1 : room;
-    const entries: Entry[] = [];
-    if (probeOf.some(({ by, probeAt }) => by !== 'breaker' || probeAt > now)) return { entries, probeOf };
-    // Compensation goes first: it has waited longest, and a burst of fresh work must not starve it. A probe takes either
-    // by chance, so that bad orders in one state cannot keep those in the other from probing.
-    for (const state of probeOf[0] && Math.random() < 0.5 ? WAITING_STATES : WAITING_STATES.toReversed()) {
-      if (entries.length < limit)
-        entries.push(...(await lockDue(trx, this.work.step, state, now, limit - entries.length)));
-    }
-    if (entries.length === room) this.mayBeDue = true;
-    // After a long freeze, an entry that is still running here is due as well.
-    const fresh = entries.filter(({ id }) => !running.has(id));
-    if (fresh.length > 0 && !(await this.breaker.mayProbe(trx, probeOf, now))) return { entries: [], probeOf };
-    await claim(trx, this.holder, fresh, now);
-    return { entries: fresh, probeOf };
-  }
-
-  private begin(entries: Entry[]): Attempt[] {
+  private attemptAll({ entries, probeOf }: Claimed, stop: AbortSignal): Promise<void> {
     const attempts = entries.map((entry) => new Attempt(entry, this.runtime));
     for (const attempt of attempts) this.running.set(attempt.entry.id, attempt);
-    return attempts;
-  }
-
-  private async attemptAll(attempts: Attempt[], probeOf: Pause[], stop: AbortSignal): Promise<void> {
-    const attemptOne = await this.work.prepare(attempts.map(({ entry }) => entry)).catch((error: unknown) => {
-      // One order's data may have broken the query for all. Alone, each shows whose it was.
-      return attempts.length > 1 && resultOf(error).kind === 'failed' ? undefined : () => Promise.reject(error);
+    return splitOnFailure(attempts, PARTS, async (some) => {
+      const attemptOne = await this.work.prepare(some.map(({ entry }) => entry)).catch((error: unknown) => {
+        // One order's data may have broken the query for all.
+        return some.length > 1 && resultOf(error).kind === 'failed' ? undefined : () => Promise.reject(error);
+      });
+      if (!attemptOne) return false;
+      for (const attempt of some) {
+        const ended = this.slots.run(() => attemptOne(attempt).catch(resultOf), stop);
+        void ended.then((result) => this.finish(attempt, result, probeOf));
+      }
+      return true;
     });
-    for (const attempt of attempts) {
-      const finish = (result: Result): void => this.finish(attempt, result, probeOf);
-      if (attemptOne) void this.slots.run(() => attemptOne(attempt).catch(resultOf), stop).then(finish);
-      else await this.attemptAll([attempt], probeOf, stop);
-    }
   }
 
   private finish(attempt: Attempt, outcome: Result, probeOf: Pause[]): void {
@@ -225,35 +161,21 @@ export class Runner {
     if (result.kind !== 'done' || !this.slots.areFedBy(this.running.size)) this.wakeup.ring();
   }
 
-  /** Once the record has committed: metrics, the log, and waking whoever has work now or soon. */
-  private report(finished: Finished[], now: number): void {
-    const { config, meter, log } = this.runtime;
-    for (const { attempt, change, probeOf } of finished) {
-      for (const { step, class: failureClass, durationMs } of attempt.exchanges) {
-        if (failureClass) meter.failed(step, failureClass);
-        else meter.succeeded(step);
-        if (!failureClass) this.delays.observe(step, durationMs);
-      }
-      if (probeOf.length > 0) this.wake();
-      void attempt.tidyUp?.().catch(() => {});
-      if (change) this.work.recorded?.(attempt.entry, change);
-      if (!change?.error) continue;
-      const { entry, step } = attempt;
-      const about = {
-        orderId: entry.orderId,
-        step,
-        attempt: change.attempts,
-        // The error itself may quote a buyer's details, and stays in the letter.
-        reason: change.reason,
-        traceId: traceId(config.name, entry),
-      };
-      if (change.state === 'dead') log.warn({ ...about, letter: entry.id, class: change.class }, 'dead letter');
-      else log.debug(about, 'attempt failed');
-    }
+  private afterCommit(finished: Finished): void {
+    const { attempt, change, probeOf } = finished;
+    reportFinished(this.runtime, finished);
+    for (const { step, class: failed, durationMs } of attempt.exchanges)
+      if (!failed) this.delays.observe(step, durationMs);
+    if (probeOf.length > 0) this.wake();
+    void attempt.tidyUp?.().catch(() => {});
+    if (change) this.work.recorded?.(attempt.entry, change);
+  }
+
+  /** Wakes the runners at which these entries wait now. For a longer wait, the heartbeat is exact enough. */
+  private wakeWhenDue(finished: Finished[], now: number): void {
     for (const [{ change }] of groupBy(finished, ({ change }) => `${change?.waitsAt} ${change?.dueAt}`).values()) {
       const runner = this.runners.get(change?.waitsAt ?? this.work.step);
       const delay = (change?.dueAt ?? now + MINUTE) - now;
-      // For a longer wait, the heartbeat is exact enough.
       if (runner && change?.state !== 'dead' && delay < MINUTE) setTimeout(runner.wake, delay && delay + 2).unref();
     }
   }

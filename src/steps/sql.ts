@@ -58,13 +58,9 @@ export class SqlStatement {
     const plainUpdate = statement.verb === 'UPDATE' && tables.length === 1 && !statement.from.some(isSubquery);
     this.serverLocks = plainUpdate ? undefined : shareLocks(db, reads);
     const joined = statement.tables.flatMap(({ alias }, at) => {
-      const table =
-        tables[at] &&
-        keyedBy(
-          tables[at],
-          primaryKeyOf(tables[at]),
-          written.some((one) => one.table === tables[at]),
-        );
+      const own = tables[at];
+      const changed = written.some((one) => one.table === own);
+      const table = own && keyedBy(own, primaryKeyOf(own), changed);
       return table ? { alias, table } : [];
     });
     this.joined = this.findsRows && written.length > 0 && joined.length === tables.length ? joined : [];

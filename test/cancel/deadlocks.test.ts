@@ -55,7 +55,7 @@ test.for([
   await until('the others to go', async () => (await core.cancel(ids)) && (await shop.count('CANCELLED')) === 2);
   expect(await shop.status('2')).toBe('PAID');
   expect(await shop.faults()).toEqual([]);
-  expect(core.grace.ms).toBe(flavor === 'mysql' ? 2000 : 0);
+  expect(core.callbackDelay.ms).toBe(flavor === 'mysql' ? 2000 : 0);
 });
 
 mysqlOnly('such an index delays no order until a callback is met, and then only those that are just due', async (t) => {
@@ -66,9 +66,9 @@ mysqlOnly('such an index delays no order until a callback is met, and then only 
   await shop.hold('SELECT * FROM orders WHERE id = ? FOR UPDATE', [other]);
 
   expect(await core.cancel([justDue])).toEqual(['cancelled']);
-  expect(core.grace.ms).toBe(0);
+  expect(core.callbackDelay.ms).toBe(0);
   expect(await core.cancel(ids)).toEqual(['cancelled', 'cancelled', 'busy']);
-  expect(core.grace.ms).toBe(2000);
+  expect(core.callbackDelay.ms).toBe(2000);
 
   const next = await shop.addOrder({ dueIn: -1 });
   await until('the next to go', async () => (await core.cancel([next])).includes('cancelled'));

@@ -5,9 +5,8 @@
  */
 import { randomUUID } from 'node:crypto';
 import type { Knex } from 'knex';
-import type { Config } from '../../config/config.ts';
 import { ConfigError } from '../../config/error.ts';
-import type { Journal } from '../../db/journal/journal.ts';
+import type { JournalContext } from '../../db/journal/journal.ts';
 import { execute, select } from '../../db/query.ts';
 import type { Footprint } from '../../db/shop/footprint.ts';
 import type { StoredCode } from '../../db/stored-code.ts';
@@ -44,7 +43,7 @@ export class Atomicity {
   private lookAt = 0;
   private sign?: Message;
 
-  constructor(private readonly context: { config: Config; journal: Journal; writes: Footprint[] }) {
+  constructor(private readonly context: JournalContext & { writes: Footprint[] }) {
     this.calls = context.writes.some(callsProcedure);
   }
 

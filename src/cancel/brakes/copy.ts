@@ -4,15 +4,12 @@
  */
 
 import { hostname } from 'node:os';
-import type { Config } from '../../config/config.ts';
 import { isLoopback } from '../../config/conflicts.ts';
 import { isMariadb } from '../../db/dialect.ts';
-import type { Journal } from '../../db/journal/journal.ts';
+import type { JournalContext } from '../../db/journal/journal.ts';
 import { type MappingState, saveState } from '../../db/journal/mapping-state.ts';
 import { select } from '../../db/query.ts';
-import { type Answer, brakesOf, settle } from './life-cycle.ts';
-
-type Context = { config: Config; journal: Journal };
+import { brakesOf, type CheckAnswer, settle } from './life-cycle.ts';
 
 export type DatabaseIdentity = {
   /** Under which the workers have reached it, the latest last. */
@@ -28,7 +25,7 @@ export type DatabaseIdentity = {
 const MAX_ADDRESSES = 20;
 const HERE = 'localhost:';
 
-export async function reviewCopy(context: Context, state: Pick<MappingState, 'identity'>): Promise<void> {
+export async function reviewCopy(context: JournalContext, state: Pick<MappingState, 'identity'>): Promise<void> {
   const { config, journal } = context;
   const { known, found, answer } = await checkCopy(context, state);
   if (await settle(journal, brakesOf(config).copy, answer)) return;
@@ -42,9 +39,9 @@ export async function reviewCopy(context: Context, state: Pick<MappingState, 'id
 
 /** Writes nothing. */
 export async function checkCopy(
-  { config, journal }: Context,
+  { config, journal }: JournalContext,
   state: Pick<MappingState, 'identity'>,
-): Promise<{ known?: DatabaseIdentity; found: DatabaseIdentity; answer: Answer }> {
+): Promise<{ known?: DatabaseIdentity; found: DatabaseIdentity; answer: CheckAnswer }> {
   const made = `(SELECT create_time FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'order_timeout_turns')`;
   const [{ server, data, now } = {}] = await select(

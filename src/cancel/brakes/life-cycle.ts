@@ -9,7 +9,7 @@ import type { Journal } from '../../db/journal/journal.ts';
 import { type Message, stored } from '../../lib/words/text.ts';
 
 /** `resume` accepts one harm. Another `subject` is a new harm, and sets the brake again. */
-export type Answer = { kind: 'harm'; evidence: Message; subject?: unknown } | { kind: 'clear' | 'unknown' };
+export type CheckAnswer = { kind: 'harm'; evidence: Message; subject?: unknown } | { kind: 'clear' | 'unknown' };
 
 export type Brake = {
   cause: BrakeCause;
@@ -43,7 +43,12 @@ export function brakeOfRestore({ name, from, table, key }: RestoreStep): Brake {
 }
 
 /** Returns whether the harm stands, which it does not if a person has accepted it. */
-export async function settle(journal: Journal, brake: Brake, answer: Answer, known?: BrakeRow[]): Promise<boolean> {
+export async function settle(
+  journal: Journal,
+  brake: Brake,
+  answer: CheckAnswer,
+  known?: BrakeRow[],
+): Promise<boolean> {
   if (answer.kind === 'unknown') return false;
   const { cause, steps } = brake;
   const rows = known ?? (await readBrakes(journal));

@@ -10,9 +10,9 @@ import { readSparing } from '../../db/query.ts';
 import { latestIds } from '../../db/shop/latest-orders.ts';
 import type { Restore } from '../../steps/restore.ts';
 import type { Shop } from '../shop.ts';
-import { type Answer, brakeOfRestore, settle } from './life-cycle.ts';
+import { brakeOfRestore, type CheckAnswer, settle } from './life-cycle.ts';
 
-type Context = Shop & { journal: Journal };
+type RestoreContext = Shop & { journal: Journal };
 /** `orderIds` are the orders that have any target. A target counts once for each order that names it. */
 type Targets = { orderIds: string[]; count: number; missing: number };
 
@@ -31,7 +31,7 @@ export async function countTargets(db: Knex, restore: Restore, ids: string[]): P
 }
 
 /** By the latest orders, paid or not. Writes nothing. */
-export async function checkRestore({ journal, orders }: Context, restore: Restore): Promise<Answer> {
+export async function checkRestore({ journal, orders }: RestoreContext, restore: Restore): Promise<CheckAnswer> {
   const { count, missing } = await countTargets(journal.db, restore, await latestIds(journal.db, orders, RECENT));
   return missing < count ? { kind: 'clear' } : count > 0 ? harmOf(restore) : { kind: 'unknown' };
 }
@@ -39,7 +39,7 @@ export async function checkRestore({ journal, orders }: Context, restore: Restor
 export class UnprovenRestores {
   private readonly left: Set<Restore>;
 
-  constructor(private readonly context: Context) {
+  constructor(private readonly context: RestoreContext) {
     this.left = new Set(restoresOf(context));
   }
 
@@ -69,6 +69,6 @@ export class UnprovenRestores {
   }
 }
 
-function harmOf({ step: { name, table, key } }: Restore): Answer {
+function harmOf({ step: { name, table, key } }: Restore): CheckAnswer {
   return { kind: 'harm', evidence: { code: 'no target has a row', step: name, table, key: String(key) } };
 }

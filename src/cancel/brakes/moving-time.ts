@@ -4,13 +4,13 @@ import { select } from '../../db/query.ts';
 import { writersOfTime } from '../../db/shop/time-writers.ts';
 import { identifier, predicate } from '../../lib/sql/literals.ts';
 import type { Shop } from '../shop.ts';
-import type { Answer } from './life-cycle.ts';
+import type { CheckAnswer } from './life-cycle.ts';
 
 /** For a shop whose clock is a little fast. */
 const A_MINUTE = { seconds: '60', milliseconds: '60000', date: 'INTERVAL 1 MINUTE' };
 
 /** Works out what an edit would make of the time of these orders. A time that it can only move later is fine. */
-export async function checkMovingTime(db: Knex, { orders, code }: Shop, ids: string[]): Promise<Answer> {
+export async function checkMovingTime(db: Knex, { orders, code }: Shop, ids: string[]): Promise<CheckAnswer> {
   const { keyed, mapping, deadlines } = orders;
   const { column, type, name } = deadlines.time;
   // A column that the timeout counts from lies in the past, so an edit can only move it later.

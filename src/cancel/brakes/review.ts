@@ -7,7 +7,7 @@ import { NEWEST_ROWS, type NewestOrder, type UnpaidOrder, type UnpaidOrders } fr
 import type { Runtime } from '../../observe/runtime.ts';
 import type { Shop } from '../shop.ts';
 import { reviewCopy } from './copy.ts';
-import { type Answer, brakesOf, endOutdated, isAccepted, settle } from './life-cycle.ts';
+import { brakesOf, type CheckAnswer, endOutdated, isAccepted, settle } from './life-cycle.ts';
 import { checkMovingTime } from './moving-time.ts';
 import { NewOrderTimes, roughly } from './zone.ts';
 
@@ -83,7 +83,7 @@ export class Brakes {
     const { config, journal, clock } = this.context;
     const { zone } = brakesOf(config);
     const error = this.times.endScan();
-    let answer: Answer = { kind: error === undefined ? 'unknown' : 'clear' };
+    let answer: CheckAnswer = { kind: error === undefined ? 'unknown' : 'clear' };
     if (error && error > 0) {
       const code = config.orders.time.key === 'deadline' ? 'new orders are overdue' : 'new orders look old';
       answer = { kind: 'harm', evidence: { code, by: error }, subject: roughly(error) };

@@ -28,10 +28,10 @@ type Sighting = {
   span: number;
   all: boolean;
 };
-type Order = Pick<UnpaidOrder, 'id' | 'storedTime'>;
+type RankedOrder = Pick<UnpaidOrder, 'id' | 'storedTime'>;
 
 /** `placed` is whether the time is that at which an order is placed. `rank` sorts orders by age. */
-type Shape = { placed: boolean; rank: (order: Order) => string; listed: number; window: number };
+type Shape = { placed: boolean; rank: (order: RankedOrder) => string; listed: number; window: number };
 
 export class NewOrderTimes {
   private last?: { at: number; ids: Set<string>; lowest: string };
@@ -42,7 +42,7 @@ export class NewOrderTimes {
 
   constructor(private readonly shape: Shape) {}
 
-  isNew(order: Order): boolean {
+  isNew(order: RankedOrder): boolean {
     return this.last !== undefined && !this.last.ids.has(order.id) && this.shape.rank(order) >= this.last.lowest;
   }
 

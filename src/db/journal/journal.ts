@@ -1,8 +1,11 @@
 import type { Knex } from 'knex';
+import type { Config } from '../../config/config.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
 
 /** One mapping's rows in the worker's own tables, on the pool or in a transaction. */
 export type Journal = { db: Knex; name: string };
+/** The same, with the mapping's configuration. */
+export type JournalContext = { config: Config; journal: Journal };
 
 type TableName =
   | 'journal'

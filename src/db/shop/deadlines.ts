@@ -75,9 +75,9 @@ export function firstMatch(entries: { when?: string }[]): string {
   return `CASE ${entries.map(({ when }, index) => `WHEN ${predicate(when ?? 'TRUE')} THEN ${index}`).join(' ')} END`;
 }
 
-type Setting = Extract<TimeoutRule['after'], object>;
+type TimeoutSetting = Extract<TimeoutRule['after'], object>;
 
-async function readSetting(db: Knex, { sql, unit }: Setting, index: number): Promise<number | 'never'> {
+async function readSetting(db: Knex, { sql, unit }: TimeoutSetting, index: number): Promise<number | 'never'> {
   const values = (await select<Record<string, string | number | Buffer | null>>(db, sql)).flatMap((row) =>
     Object.values(row),
   );

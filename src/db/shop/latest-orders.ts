@@ -3,24 +3,16 @@ import { identifier, predicate } from '../../lib/sql/literals.ts';
 import { badRowIn, select } from '../query.ts';
 import type { Order, Orders } from './orders.ts';
 
-/** The ids of the latest orders, paid or not, newest first. It uses none of the mapping's fragments. */
-export async function latestIds(db: Knex, { keyed, age }: Orders, limit: number): Promise<string[]> {
-  const rows = await select<{ id: unknown }>(
-    db,
-    `SELECT ${keyed.key} AS id FROM ${identifier(keyed.table.name)} ORDER BY ${age} DESC LIMIT ${limit}`,
-  );
-  return rows.map(({ id }) => keyed.type.read(id));
+/** The ids of the latest orders, newest first. Without `where`, it uses none of the mapping's fragments. */
+export async function latestIds(db: Knex, { keyed, age }: Orders, limit: number, where = 'TRUE'): Promise<string[]> {
+  const rows = `FROM ${identifier(keyed.table.name)} WHERE ${predicate(where)} ORDER BY ${age} DESC LIMIT ${limit}`;
+  return (await select(db, `SELECT ${keyed.key} AS id ${rows}`)).map(({ id }) => keyed.type.read(id));
 }
 
 /** The same for those that are unpaid, however far back they lie. */
 export async function latestUnpaidIds(db: Knex, orders: Orders, limit: number): Promise<string[]> {
-  const { keyed, mapping, age } = orders;
-  const rows = await select<{ id: unknown }>(
-    db,
-    `SELECT ${keyed.key} AS id FROM ${identifier(keyed.table.name)} WHERE ${predicate(mapping.unpaid)}
-     ORDER BY ${age} DESC LIMIT ${limit}`,
-  ).catch((error: unknown) => void badRowIn(error));
-  return rows?.map(({ id }) => keyed.type.read(id)) ?? latestIds(db, orders, limit);
+  const ids = await latestIds(db, orders, limit, orders.mapping.unpaid).catch(badRowIn);
+  return Array.isArray(ids) ? ids : latestIds(db, orders, limit);
 }
 
 export async function latestOrders(db: Knex, orders: Orders): Promise<Order[]> {

@@ -10,7 +10,7 @@ import { flatten, textOf } from '../../lib/sql/tokens.ts';
 import { NOW_MS } from '../../lib/time/clock.ts';
 import { withoutWaiting } from '../dialect.ts';
 import type { KeyType } from '../key-type.ts';
-import { execute, isTooLarge, jsonRow, type Row, select, selectToSend, tooLarge } from '../query.ts';
+import { execute, isTooLarge, jsonRow, type Row, readSparing, select, selectToSend, tooLarge } from '../query.ts';
 import type { Column, Table } from '../tables.ts';
 import { cancelledCondition } from './cancelled.ts';
 import { type DeadlineColumns, Deadlines, firstMatch, storedTimeOf } from './deadlines.ts';
@@ -68,7 +68,7 @@ export class Orders {
   readonly sharing: Sharing;
   private readonly channels: Channel[];
   private readonly columns: string;
-  /** What they read. The first of its reads is the order's row. */
+  /** What the last check before a cancellation reads. The first of its reads is the order's row. */
   readonly lastCheck: Footprint;
   /** The columns, locking what they read in other rows, if they read any. */
   readonly lockingColumns?: string;
@@ -98,6 +98,15 @@ export class Orders {
 
   read(db: Knex, ids: string[]): Promise<Map<string, Order>> {
     return this.fetch(db, ids, '');
+  }
+
+  async readOne(db: Knex, id: string): Promise<Order | undefined> {
+    return (await this.read(db, [id])).get(id);
+  }
+
+  /** Leaves out each order whose data breaks one of the mapping's fragments. */
+  async readSparing(db: Knex, ids: string[], onBad?: (id: string) => void): Promise<Map<string, Order>> {
+    return new Map(await readSparing(ids, (some) => this.read(db, some), onBad));
   }
 
   /**

@@ -39,10 +39,8 @@ export class TargetTable {
   }
 
   get from(): string {
-    return forcing(
-      this.table,
-      this.columns.map(({ name }) => name),
-    );
+    const names = this.columns.map(({ name }) => name);
+    return forcing(this.table, names);
   }
 
   /** The key in the values that the driver returned for its columns. */
@@ -50,6 +48,11 @@ export class TargetTable {
     const { columns } = this;
     if (columns.length === 1) return String(columns[0]?.type.read(values[0]));
     return JSON.stringify(columns.map(({ type }, index) => (values[index] === null ? null : type.read(values[index]))));
+  }
+
+  /** For people, such as `skus 7`. */
+  showRow(key: string): string {
+    return `${this.table.name} ${showKey(key)}`;
   }
 
   columnsAs(alias = this.table.name): string[] {

@@ -1,5 +1,7 @@
 /** Unpaid orders by deadline. Plain reads: nothing here takes a lock. */
+
 import type { Knex } from 'knex';
+import { paged } from '../../lib/lists.ts';
 import { identifier, predicate } from '../../lib/sql/literals.ts';
 import { badRowIn, type PlanRow, planOf, readSparing } from '../query.ts';
 import { SlowReader } from '../slow-reader.ts';
@@ -34,7 +36,6 @@ export class UnpaidOrders {
   /** The orders on which a predicate fails, with the server's reason. All others are read without them. */
   readonly unreadable = new Map<string, string>();
   private readonly table: string;
-  private readonly time: string;
   private readonly unpaid: string;
 
   constructor(
@@ -43,7 +44,6 @@ export class UnpaidOrders {
   ) {
     this.reader = new SlowReader(db);
     this.table = identifier(orders.mapping.table);
-    this.time = orders.deadlines.time.sql;
     this.unpaid = predicate(orders.mapping.unpaid);
   }
 
@@ -52,21 +52,16 @@ export class UnpaidOrders {
   }
 
   async *pages(range: Range): AsyncGenerator<UnpaidOrder[]> {
-    const inRange = (rows: DueRow[]): UnpaidOrder[] =>
-      this.withDeadlines(rows, range.timeouts).filter(({ deadline }) => deadline >= range.from && deadline <= range.to);
     // Without an index, each page by time would walk the whole table. Pages by id walk it once in all.
     const byTime = (this.byTime = await this.usesTimeIndex(range));
-    let last: DueRow | undefined;
-    do {
-      const rows = await this.reader.select<DueRow>(this.pageStatement(range, byTime, last)).catch(unlessBadRow);
-      if (!rows) {
-        this.byTime = false;
-        for await (const page of this.carefulPages(range)) yield inRange(page);
-        return;
-      }
-      yield inRange(rows);
-      last = rows[PAGE_SIZE - 1];
-    } while (last);
+    const read = (last?: DueRow): Promise<DueRow[]> => this.reader.select(this.pageStatement(range, byTime, last));
+    try {
+      for await (const rows of paged(PAGE_SIZE, read)) yield this.dueWithin(range, rows);
+    } catch (error) {
+      badRowIn(error);
+      this.byTime = false;
+      for await (const rows of this.carefulPages(range)) yield this.dueWithin(range, rows);
+    }
   }
 
   /** Near a clock change it may include up to an hour more at either end. */
@@ -117,15 +112,12 @@ export class UnpaidOrders {
   /** For a range in which a predicate fails on some row: all orders of that time by id, and then those that can be read. */
   private async *carefulPages({ from, to, timeouts }: Range): AsyncGenerator<DueRow[]> {
     const { keyed, deadlines } = this.orders;
-    let ids: string[] = [];
-    do {
-      const after = ids.length > 0 ? `AND ${keyed.key} > ${keyed.type.list(ids.slice(-1))}` : '';
-      ids = await this.idsIn(
-        `FROM ${this.table} WHERE ${deadlines.around(from, to, timeouts)} AND LENGTH(${keyed.key}) > 0 ${after}
-         ORDER BY ${keyed.key} LIMIT ${PAGE_SIZE}`,
-      );
-      yield (await this.readEach(ids)).filter(({ unpaid }) => Number(unpaid) === 1);
-    } while (ids.length === PAGE_SIZE);
+    const all = `FROM ${this.table} WHERE ${deadlines.around(from, to, timeouts)} AND LENGTH(${keyed.key}) > 0`;
+    const pages = paged<string>(PAGE_SIZE, (last) => {
+      const after = last ? `AND ${keyed.key} > ${keyed.type.list([last])}` : '';
+      return this.idsIn(`${all} ${after} ORDER BY ${keyed.key} LIMIT ${PAGE_SIZE}`);
+    });
+    for await (const ids of pages) yield (await this.readEach(ids)).filter(({ unpaid }) => Number(unpaid) === 1);
   }
 
   private async idsIn(rest: string): Promise<string[]> {
@@ -184,7 +176,7 @@ export class UnpaidOrders {
       conditions.push(byTime ? deadlines.time.past(String(last.position), laterId) : laterId);
     }
     return `SELECT ${keyed.key} AS id, ${deadlines.time.position} AS position, ${deadlines.columns} FROM ${this.table}
-      WHERE ${conditions.join(' AND ')} ORDER BY ${byTime ? `${this.time}, ` : ''}${keyed.key} LIMIT ${PAGE_SIZE}`;
+      WHERE ${conditions.join(' AND ')} ORDER BY ${byTime ? `${deadlines.time.sql}, ` : ''}${keyed.key} LIMIT ${PAGE_SIZE}`;
   }
 
   private within({ from, to, timeouts }: Range): string {
@@ -193,14 +185,13 @@ export class UnpaidOrders {
     return `${this.unpaid} AND ${deadlines.between(from, to, timeouts)} AND LENGTH(${keyed.key}) > 0`;
   }
 
-  private withDeadlines(rows: DueRow[], timeouts: Timeouts): UnpaidOrder[] {
+  private dueWithin({ from, to, timeouts }: Range, rows: DueRow[]): UnpaidOrder[] {
     const { deadlines, keyed } = this.orders;
-    const orders: UnpaidOrder[] = [];
-    for (const row of rows) {
+    return rows.flatMap((row) => {
       const deadline = deadlines.of(row, timeouts);
-      if (deadline !== null) orders.push({ id: keyed.type.read(row.id), storedTime: storedTimeOf(row), deadline });
-    }
-    return orders;
+      if (deadline === null || deadline < from || deadline > to) return [];
+      return { id: keyed.type.read(row.id), storedTime: storedTimeOf(row), deadline };
+    });
   }
 }
 

@@ -27,9 +27,9 @@ const PLAIN = [
 ];
 
 /** Its `name` is in lower case. Procedures and functions may share a name with each other, and with a table. */
-export type Call = { kind: 'PROCEDURE' | 'FUNCTION'; name: string };
+export type RoutineCall = { kind: 'PROCEDURE' | 'FUNCTION'; name: string };
 
-export function callsIn(tokens: Token[]): Call[] {
+export function callsIn(tokens: Token[]): RoutineCall[] {
   return flatten(tokens)
     .filter(isCall)
     .map(({ name, previous }) => ({ kind: is(previous, 'CALL') ? 'PROCEDURE' : 'FUNCTION', name }));

@@ -1,5 +1,5 @@
 /** What the body of a trigger or a routine does, in any of its branches. */
-import { type Call, callsIn } from './calls.ts';
+import { callsIn, type RoutineCall } from './calls.ts';
 import { calledBy } from './reads.ts';
 import { readStatement, type Statement } from './statement.ts';
 import { cut, flatten, is, split, type Token, tokenize } from './tokens.ts';
@@ -9,7 +9,7 @@ type TableEvent = { table: string; event: string; columns?: string[] };
 
 export type ProgramShape = {
   events: TableEvent[];
-  calls: Call[];
+  calls: RoutineCall[];
   /** The columns of the row at hand that a trigger sets. */
   sets: string[];
   /** The words with which it ends a transaction, if it does. */

@@ -6,17 +6,16 @@
 import { HOUR, SECOND } from '../lib/time/units.ts';
 import type { Log } from '../observe/log.ts';
 
-const GRACE_MS = 2 * SECOND;
-const LASTS = HOUR;
+const DELAY_MS = 2 * SECOND;
 
-export class Grace {
+export class CallbackDelay {
   private endsAt = 0;
 
   constructor(private readonly log: Log) {}
 
   /** How long after its deadline an order is left alone. */
   get ms(): number {
-    return performance.now() < this.endsAt ? GRACE_MS : 0;
+    return performance.now() < this.endsAt ? DELAY_MS : 0;
   }
 
   begin(): void {
@@ -24,6 +23,6 @@ export class Grace {
       this.log.warn(
         'the shop locks due orders through an index that cancel changes, so for an hour they go 2 s late; run doctor',
       );
-    this.endsAt = performance.now() + LASTS;
+    this.endsAt = performance.now() + HOUR;
   }
 }
