@@ -10,6 +10,8 @@ export interface MysqlOptions {
   flavor?: Flavor;
   /** Commit as a stock server does. Otherwise commits survive a killed server, but not a power cut. */
   durable?: boolean;
+  /** Whether it offers TLS, as a stock server does. */
+  tls?: boolean;
   args?: string[];
 }
 
@@ -35,6 +37,7 @@ const FAST = [
   '--innodb-flush-method=nosync',
   '--innodb-file-per-table=0',
   '--loose-debug-no-sync',
+  '--innodb-stats-persistent=0',
   // These threads spin while they wait, on cores that the tests need.
   '--loose-innodb-log-writer-threads=0',
   '--innodb-spin-wait-delay=0',
@@ -42,7 +45,8 @@ const FAST = [
 ];
 
 /** Starts a throwaway MySQL or MariaDB on a free loopback port, in UTC and without zone tables. */
-export async function startMysql({ flavor, durable = false, args = [] }: MysqlOptions = {}): Promise<MysqlServer> {
+export async function startMysql(options: MysqlOptions = {}): Promise<MysqlServer> {
+  const { flavor, durable = false, tls = true, args = [] } = options;
   const installation = await findInstallation(flavor);
   const template = await dataTemplate(installation);
   const port = await freePort();
@@ -72,6 +76,7 @@ export async function startMysql({ flavor, durable = false, args = [] }: MysqlOp
       ? ['--mysqlx=OFF', `--loose-innodb-redo-log-capacity=${redoSize}`]
       : [`--innodb-log-file-size=${redoSize}`]),
     ...(durable ? DURABLE : FAST),
+    ...(tls ? [] : [installation.flavor === 'mariadb' ? '--skip-ssl' : '--tls-version=']),
     ...args,
   ];
   // Nothing logs in here, so the first client meets MySQL's cold password cache, as it does in production.

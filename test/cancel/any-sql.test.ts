@@ -143,7 +143,7 @@ test('a group leaves the rows that single orders leave', { timeout: 200_000 }, a
   const data = fc.sample(rows, { seed: 20, numRuns: cases.length });
 
   for (const [at, drawn] of cases.entries()) {
-    const context = await openCore({ context: () => opening(drawn) });
+    const context = await openCore({ ...shop, context: () => opening(drawn) });
     const singly = await outcome(
       context,
       data[at],

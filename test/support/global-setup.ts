@@ -5,6 +5,7 @@ import type { Flavor } from '../../scripts/servers/mysql-flavors.ts';
 import { startRedis } from '../../scripts/servers/redis.ts';
 import { Scratch } from '../../scripts/servers/scratch.ts';
 import { bundleCommand } from './bundle.ts';
+import { prepareOwnTables } from './own-tables.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -21,7 +22,9 @@ export default async function setup(project: TestProject): Promise<() => Promise
   const build = new Scratch('build');
   // The other projects run the command as it is shipped.
   const buildCommand = project.name === 'main' ? bundleCommand : buildCopy;
-  const [command, mysql, redis] = await Promise.all([buildCommand(build.dir), startMysql(), startRedis()]);
+  // Thousands of TLS handshakes would take a tenth of the run. The servers that tests start themselves offer it.
+  const [command, mysql, redis] = await Promise.all([buildCommand(build.dir), startMysql({ tls: false }), startRedis()]);
+  await prepareOwnTables(mysql.url());
   console.log(`Testing on ${mysql.flavor} ${mysql.version} and redis ${redis.version}`);
 
   project.provide('command', command);

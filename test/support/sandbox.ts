@@ -13,6 +13,7 @@ import { connectDatabase } from '../../src/db/connect.ts';
 import { startWorker } from '../../src/index.ts';
 import { connectRedis, firstAttempt } from '../../src/lib/redis/connect.ts';
 import { resolveConfig } from './config.ts';
+import { copyOwnTables } from './own-tables.ts';
 import { mysqlUrl, redisUrl } from './servers.ts';
 
 // Workers in this process log to its standard output. Set LOG_LEVEL to see them.
@@ -43,6 +44,7 @@ export async function startSandbox(t: TestContext, options: SandboxOptions = {})
   });
 
   let files = 0;
+  let copied: Promise<void> | undefined;
   const sandbox = {
     database,
     url,
@@ -76,8 +78,11 @@ export async function startSandbox(t: TestContext, options: SandboxOptions = {})
       return () => connection.query('COMMIT');
     },
 
+    /** Gives the database the worker's own tables. */
+    migrated: () => (copied ??= copyOwnTables(pool)),
     /** A worker in this process. */
     async worker(overrides: Loose = {}) {
+      await sandbox.migrated();
       const worker = await startWorker({ ...sandbox.config, ...overrides });
       t.onTestFinished(() => worker.stop(), 30_000);
       return worker;
