@@ -145,7 +145,26 @@ test.concurrent('what shards share is one alert and one problem, whoever holds t
   await shop.worker({ database });
   // The first shard speaks for the others, and has no trouble of its own.
   const ailing = numbers.slice(1);
-  await shop.query(ailing.map((N) => `INSERT INTO t_${N} (id, expires_at) VALUES (${N}, UTC_TIMESTAMP())`).join(';'));
+  // In one statement, since on a busy machine real letters could come too far apart for one alert.
+  await shop.query(
+    `INSERT INTO order_timeout_journal (name, order_id, stamp, kind, state, lane, step, class, reason, found_by, due_at,
+       deadline_at, created_at, cancelled_at) VALUES ?`,
+    [
+      ailing.map((N) => [
+        `orders.s${N}`,
+        N,
+        '',
+        'cancellation',
+        'dead',
+        'tell',
+        'tell',
+        'permanent',
+        'HTTP 400',
+        'scan',
+        ...Array(4).fill(Date.now()),
+      ]),
+    ],
+  );
 
   const alert: Loose = await until('the alert', () => alerts.raised('dead-letters')[0]);
   expect(alert).toMatchObject({ name: 'orders', orders: 7, shards: ailing.map((N) => `orders.s${N}`) });

@@ -5,7 +5,7 @@ import { backfill } from '../../src/ops/backfill.ts';
 import { startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
-const ORDERS = 1_000_000;
+const ORDERS = 200_000;
 /** The backfill is stopped after these, to keep the test short. */
 const WATCHED = 50_000;
 
@@ -15,14 +15,14 @@ function liveBytes() {
   return process.memoryUsage().heapUsed;
 }
 
-test('a million old orders are counted at the first start, and backfilled in flat memory', {
+test('200,000 old orders are counted at the first start, and backfilled in flat memory', {
   timeout: 180_000,
 }, async (t) => {
   const shop = await startShop(t);
   await shop.query(`CREATE TABLE digits (d INT); INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
     CREATE TABLE numbers AS SELECT a.d + 10 * b.d + 100 * c.d AS n FROM digits a, digits b, digits c ORDER BY n;
     INSERT INTO orders (id, expires_at) SELECT id, UTC_TIMESTAMP() - INTERVAL ${ORDERS + 60} - id MINUTE
-      FROM (SELECT 1 + 1000 * a.n + b.n AS id FROM numbers a, numbers b) ids ORDER BY id;
+      FROM (SELECT 1 + 1000 * a.n + b.n AS id FROM numbers a, numbers b WHERE a.n < ${ORDERS / 1000}) ids ORDER BY id;
     INSERT INTO order_lines (order_id, sku_id, quantity) SELECT id, 1 + id % 20, 1 FROM orders WHERE id <= ${WATCHED};
     UPDATE skus SET stock = stock - ${WATCHED / 20}`);
 

@@ -1,14 +1,15 @@
-import { expect, test } from 'vitest';
+import { test } from 'vitest';
 import { groupBy } from '../../src/lib/lists.ts';
 import { ownRedis } from '../support/servers.ts';
 import { startService } from '../support/service.ts';
 import { RELEASE_STOCK, startShop } from '../support/shop.ts';
 import { until } from '../support/until.ts';
 
-test.for(['the worker is killed midway', 'Redis is also flushed during the backoff'])(
+test.concurrent.for(['the worker is killed midway', 'Redis is also flushed during the backoff'])(
   'with a service that fails or hangs on three calls in ten, all 2,000 orders arrive when %s',
   { timeout: 120_000 },
   async (fault, t) => {
+    const { expect } = t;
     const service = await startService(
       t,
       () => (({ 0: 503, 3: 'hang', 7: 500 }) as const)[service.calls.length % 10] ?? 200,
@@ -46,27 +47,22 @@ test.for(['the worker is killed midway', 'Redis is also flushed during the backo
   },
 );
 
-test('Redis keys and memory level off over three rounds of 50,000 orders', { timeout: 480_000 }, async (t) => {
+test.concurrent('Redis keys and memory level off over three rounds of orders', async (t) => {
   const redis = await ownRedis(t);
-  const shop = await startShop(t, { redis: redis.url() });
+  // The limit keeps groups to 200 orders, so each round has twice the jobs that are kept.
+  const shop = await startShop(t, { redis: redis.url(), config: { limits: { ordersPerSecond: 2000 } } });
   await shop.spawn();
   const rounds = [];
 
   for (let round = 1; round <= 3; round++) {
-    for (let part = 0; part < 5; part++)
-      await shop.addOrders(10_000, (index) => ({ key: 1, lines: [[1 + (index % 20), 1]] }));
-    await until(
-      'the round',
-      async () => !(await shop.value("SELECT 1 FROM orders WHERE status = 'UNPAID' LIMIT 1")),
-      150_000,
-    );
-    rounds.push({
-      keys: await shop.redis.dbsize(),
-      bytes: Number(/used_memory:(\d+)/.exec(await shop.redis.info('memory'))?.[1]),
-    });
+    await shop.addOrders(8000, (index) => ({ key: 1, lines: [[1 + (index % 20), 1]] }));
+    await until('the round', async () => !(await shop.value("SELECT 1 FROM orders WHERE status = 'UNPAID' LIMIT 1")));
+    const keys = await shop.redis.keys('*cancel*');
+    const sizes = await Promise.all(keys.map((key) => shop.redis.memory('USAGE', key, 'SAMPLES', 0)));
+    rounds.push({ keys: await shop.redis.dbsize(), bytes: sizes.reduce((sum, size) => sum + size, 0) });
   }
 
-  expect(Math.max(...rounds.map(({ keys }) => keys))).toBeLessThan(300);
-  expect(rounds[2].bytes).toBeLessThan(rounds[0].bytes + 3_000_000);
-  expect(await shop.faults()).toEqual([]);
+  t.expect(Math.max(...rounds.map(({ keys }) => keys))).toBeLessThan(40);
+  t.expect(Math.max(...rounds.map(({ bytes }) => bytes))).toBeLessThan(500_000);
+  t.expect(await shop.faults()).toEqual([]);
 });

@@ -1,7 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, test, vi } from 'vitest';
-import { migrate } from '../../src/db/journal/migrate.ts';
 import { type BackfillOptions, backfill, countBacklog } from '../../src/ops/backfill.ts';
 import { UsageError } from '../../src/ops/context.ts';
 import { pause, resume } from '../../src/ops/pause.ts';
@@ -64,7 +63,7 @@ test('a pause, keys that contradict the mapping, and a Redis that is away each s
   await shop.addOrder(OLD);
   const context = await shop.context();
   const stopped = async (on = context) => (await backfill(on, YES)).stopped;
-  await migrate(context.config.database);
+  await shop.migrated();
 
   await pause(context, 'release-stock', 'test');
   expect(await stopped()).toContain('paused');

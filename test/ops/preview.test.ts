@@ -1,5 +1,4 @@
 import { expect, test, vi } from 'vitest';
-import { migrate } from '../../src/db/journal/migrate.ts';
 import { pause } from '../../src/ops/pause.ts';
 import { preview, previewOrders } from '../../src/ops/preview.ts';
 import { restrictedUser } from '../support/accounts.ts';
@@ -62,7 +61,7 @@ test('it shows each row before and after, each statement and each call, and call
     ],
     payment: { channels: [{ run }] },
   });
-  await migrate(context.config.database);
+  await shop.migrated();
 
   const [order] = await previewOrders(context, [id]);
 

@@ -53,7 +53,7 @@ test.concurrent.for([
   // The paid orders of three days.
   await shop.addOrders(ORDERS_IN_TABLE, (index) => ({ dueIn: -8640 * index, lines: [] }));
   await shop.query("UPDATE orders SET status = 'PAID'; ANALYZE TABLE orders");
-  await shop.cli(['migrate'], { onLatePayment: [] });
+  await shop.migrated();
   await shop.query('INSERT INTO order_timeout_mappings (name, adopted_at) VALUES (?, 0)', [
     'shards' in config ? 'orders.a' : 'orders',
   ]);

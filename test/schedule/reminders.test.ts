@@ -135,7 +135,7 @@ test.concurrent('a failed reminder is tried again under its key while the order 
 
 test.concurrent('a reminder that was held back until it is late is dropped, and one that is in time still goes', async (t) => {
   const { shop, buyers, context, reaches, counted } = await startReminding(t);
-  await shop.cli(['migrate']);
+  await shop.migrated();
   await shop.cli(['pause', 'last-call']);
   const [inTime, paying] = await shop.addOrders(2, NOW);
   const worker = await shop.worker();

@@ -27,7 +27,7 @@ test.concurrent.for([
   await shop.query(`ALTER TABLE orders DROP INDEX status, ADD INDEX ${index}`);
   const [paying] = await shop.addOrders(3000, (n) => ({ dueIn: -(minutes + n) * 60_000, lines: [] }));
   await shop.query("UPDATE orders SET status = IF(id = ?, 'PAYING', 'PAID')", [paying]);
-  await shop.cli(['migrate']);
+  await shop.migrated();
   await shop.query("INSERT INTO order_timeout_mappings (name, adopted_at) VALUES ('orders', 0)");
   await shop.worker();
   await shop.scanned();

@@ -1,5 +1,6 @@
 /** Mappings that the server accepts, and that the schema turns into something else. */
 import { expect, test } from 'vitest';
+import { startWorker } from '../../src/index.ts';
 import { doctor } from '../../src/ops/doctor/doctor.ts';
 import { rehearse } from '../../src/ops/rehearsal/rehearse.ts';
 import { checksums, OWN_TABLES, restrictedUser } from '../support/accounts.ts';
@@ -217,7 +218,7 @@ test.for(KINDS)('a trigger that gives back what a %s step does fails a rehearsal
     'give_back gives it back too, so remove the one or the other: qty of stock 7 changed by 4, and stock gives it 2.',
   );
   expect(await shop.told()).toMatch(/failed schema: .*give_back/);
-  await expect(shop.worker()).rejects.toThrow(/give_back/);
+  await expect(startWorker(shop.config)).rejects.toThrow(/give_back/);
   expect(await checksums(shop)).toEqual(before);
 });
 

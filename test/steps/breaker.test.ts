@@ -66,7 +66,7 @@ test('a few bad orders never open the breaker; they go to compensation with one 
   const service = await startService(t, ({ orderId }) => (Number(orderId) <= 20 ? 503 : 200));
   const alerts = await startAlertSink(t);
   const steps = [
-    { name: 'tell', http: { url: service.url }, retry: { fast: ['10ms', '10ms', '10ms', '10ms'], slow: ['4s'] } },
+    { name: 'tell', http: { url: service.url }, retry: { fast: ['10ms', '10ms', '10ms', '10ms'], slow: ['1h'] } },
   ];
   const shop = await startShop(t, { config: { steps, alerts: alerts.config } });
   await shop.addOrders(25);
@@ -75,6 +75,7 @@ test('a few bad orders never open the breaker; they go to compensation with one 
   await shop.entriesIn('compensating', 20);
   await until('the warning', () => alerts.raised('compensation:tell')[0]);
   service.reply = () => 200;
+  await shop.query("UPDATE order_timeout_journal SET due_at = created_at WHERE state = 'compensating'");
   await until('the all-clear', () => alerts.cleared('compensation:tell')[0]);
 
   expect(alerts.raised('')).toMatchObject([{ level: 'warning', text: expect.stringContaining('HTTP 503') }]);

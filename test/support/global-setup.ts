@@ -23,7 +23,11 @@ export default async function setup(project: TestProject): Promise<() => Promise
   // The other projects run the command as it is shipped.
   const buildCommand = project.name === 'main' ? bundleCommand : buildCopy;
   // Thousands of TLS handshakes would take a tenth of the run. The servers that tests start themselves offer it.
-  const [command, mysql, redis] = await Promise.all([buildCommand(build.dir), startMysql({ tls: false }), startRedis()]);
+  const [command, mysql, redis] = await Promise.all([
+    buildCommand(build.dir),
+    startMysql({ tls: false }),
+    startRedis(),
+  ]);
   await prepareOwnTables(mysql.url());
   console.log(`Testing on ${mysql.flavor} ${mysql.version} and redis ${redis.version}`);
 
