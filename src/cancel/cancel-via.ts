@@ -94,7 +94,7 @@ export class CancelVia {
       order: await orders.readOne(journal.db, entry.orderId),
     });
 
-    // The channel and the turn have taken their time.
+    // Asking the channel and waiting for a turn took time, so everything is checked again.
     const paused = (await pausesOver(journal, cancellingSteps(config))).some(({ by }) => by !== 'breaker');
     const [keyLeft] = await checkKeys(context, ids);
     const before = await reread();

@@ -115,7 +115,7 @@ export function givenTwiceFailure(shop: Shop, { step, evidence }: GivenTwice): F
   return Object.assign(failure, { step });
 }
 
-/** Measures every group where a rival can be seen. Elsewhere it does so now and then, and always after a finding. */
+/** Measures a group every 10 s. It measures all if stored code is known to touch a balance, or after a finding. */
 export class GivenTwiceGuard {
   private lookAt = 0;
   private betweenLooks: number;

@@ -35,7 +35,7 @@ export async function tryKeyCheck(redis: Runtime['redis'], naming: KeyNaming, ke
   await timeLeft(redis, naming, [...Array(keys).keys()].map(String));
 }
 
-/** Each scan tries the key check, so that a refusal is alerted before an order depends on it, and cleared when it ends. */
+/** Runs at each scan, so that a refusal is alerted before an order depends on it, and cleared when it ends. */
 export async function reviewKeyCheck({ redis, config, outages }: Runtime): Promise<void> {
   const refused = outages.current().some(({ source }) => source === SOURCE);
   await tryKeyCheck(redis, config, refused ? undefined : 1).then(

@@ -39,7 +39,7 @@ export async function lockAndDecide(context: GroupContext, group: Candidate[], o
     const own = entries.find(
       (entry) => entry.id === clearance?.entry.id && entry.claimedBy === clearance.entry.claimedBy,
     );
-    // A clearance may be a breaker's probe, for which that pause does not count.
+    // An order that comes from the journal may be a breaker's probe, which the breaker's own pause must let through.
     const paused = pauses.some(({ by }) => by !== 'breaker' || !clearance);
     const decision = decide({ order, entries, own, closedAt: clearance?.channel, paused });
     if (!('order' in decision)) {

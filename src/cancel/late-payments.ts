@@ -26,7 +26,7 @@ type WatchedOrders = { journal: Journal; orders: Orders };
 type WatchContext = JournalContext & { orders: Orders; alerts: Alerts };
 
 const FRESH = 10 * MINUTE;
-/** From 15 minutes, each half as much again as the one before. */
+/** The ages at which a cancellation is looked at again: 15 minutes, and then each time half as much again. */
 const MARKS = Array.from({ length: 15 }, (_, index) => Math.min(Math.round(FRESH * 1.5 ** (index + 1)), WATCHED_FOR));
 
 /** Returns the time up to which it has watched. */

@@ -48,7 +48,7 @@ export async function recordAfterWrites(
     for (const id of ids) {
       const [record, rows] = [records.get(id), after.get(id)];
       const before = record?.items?.[step.name];
-      // Where the query fails now, none from before does not mean that the order held none. The step must ask again.
+      // The query fails now and found nothing before, so what the order holds is unknown. The step must ask again.
       if (!rows && before?.length === 0) delete record?.items?.[step.name];
       else if (rows?.[0] && !isDeepStrictEqual(rows, before)) keep(record, step, rows);
       else continue;
@@ -87,7 +87,7 @@ function asText(row: Row): Row {
   );
 }
 
-/** Only a fault of the query itself is sure to have left the transaction open. */
+/** A faulty query gives no rows. Any other error may have ended the transaction, and is thrown on. */
 function unlessEnded(error: unknown): [] {
   const failure = classifySql(error);
   if (failure instanceof Outage && !failure.cause && !isTemporary(error)) return [];

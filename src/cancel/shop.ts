@@ -19,7 +19,7 @@ import { Sequence } from './sequence.ts';
 
 export type OpenedStep = Restore | SqlStatement;
 
-/** One write of a cancellation. That without a `step` is the SET clause of `cancel`. */
+/** One write of a cancellation. The one without a `step` is the SET clause of `cancel`. */
 export type Write = Footprint & {
   name: string;
   step?: OpenedStep;
@@ -136,7 +136,7 @@ function refuseUnlockableReads({ source }: Config, orders: Orders, code: StoredC
   }
 }
 
-/** What a trigger, a view or a routine does is left to the check after each cancellation. */
+/** Refuses a statement that cannot change `unpaid`. A trigger or a view is left to the check after each cancellation. */
 function refuseIdleCancel({ source }: Config, orders: Orders, written: Alteration[], code: StoredCode): void {
   const tested = orders.reading('unpaid').reads.map(({ table }) => table);
   const tables = written.map(({ name }) => name);

@@ -45,7 +45,7 @@ export async function cancelUnderLock(
 async function cancelDue(context: GroupContext, due: Due[], outcomes: Outcomes): Promise<TargetHold> {
   const trx = context.journal.db;
   const locks = new Locks(trx);
-  // No lock covers a row that is yet to match, so two such orders could each miss the other's cancellation.
+  // No lock covers a row that does not match yet, so two such orders at once could each miss the other's cancellation.
   if (context.oneAtATime) await awaitTurn(trx, context.turn);
   const needs = await readNeeds(trx, context, idsOf(due));
   const draft = await draftEntries(context, due, needs, locks);
@@ -83,7 +83,7 @@ async function count({ journal, workerId }: GroupContext, cancelled: Due[]): Pro
   const counts = new Counts();
   for (const { candidate } of cancelled) {
     counts.add('cancelled', '', candidate.trigger);
-    // The runner that has given the clearance knows which attempt this is.
+    // An order that comes from the journal is counted by its runner, which knows the number of the attempt.
     if (!candidate.clearance) counts.add('succeeded', CANCEL_STEP, 1);
   }
   await counts.write(journal, cancelled[0]?.order.readAt ?? 0, workerId);

@@ -16,9 +16,12 @@ import { sleep } from '../lib/time/wait.ts';
 
 /** After so many misses with one row, it waits for two. */
 const SINGLE_TRIES = 6;
-/** The misses with pairs that prove a direction: if no group has died, and else for each that has. */
+/** So many misses with pairs, and no deadlock, prove a direction: `atFirst`, or `perDeath` for each deadlock so far. */
 const PAIR_TRIES = { atFirst: 32, perDeath: 16 };
-/** On its first row. A checkout that locks the other way runs into it meanwhile, and in a tie the last to wait dies. */
+/**
+ * How long it holds its first row before it asks for the second. A checkout that locks the other way round then starts
+ * to wait first, and in a tie InnoDB kills the last to wait.
+ */
 const LINGER_MS = 5;
 /** What it has learnt holds while a sale lasts, and is forgotten after this long without a wait. */
 const MEMORY = 5 * SECOND;

@@ -24,7 +24,7 @@ type Spelling = Omit<KeyType, 'list' | 'literalOf'> & { literal: (key: string) =
 
 /** The journal's limit, and more than any real id needs. */
 const MAX_LENGTH = 255;
-/** MariaDB's own type for these is not text, and so passes for a number. */
+/** MariaDB's UUID type is not text, so a column of it is taken for a number. */
 const UUID = /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
 
 export function keyTypeOf(column: Column): KeyType | undefined {

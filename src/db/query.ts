@@ -25,7 +25,7 @@ export function isTooLarge(fieldsOrItems: Row | Row[]): boolean {
   return Buffer.byteLength(JSON.stringify(fieldsOrItems)) > MAX_BYTES;
 }
 
-/** Past the query builder, which has nothing to build here and would double the cost of a short statement. */
+/** It bypasses the query builder, which has nothing to build here and would double the cost of a short statement. */
 async function send<Result>(
   db: Knex,
   sql: string,

@@ -2,6 +2,8 @@
  * The one place in which a worker keeps orders, until it hands them out in groups. All of it is a hint that the scan
  * can make again, so what does not fit is left in MySQL.
  *
+ * The wheel is the set of timers.
+ *
  *   wheel, events ──► just due ──► backlog ◄── scan          contended: lost a row twice, and must wait for it
  */
 import TinyQueue from 'tinyqueue';
@@ -90,7 +92,7 @@ export class DueOrders {
     const source = losses ? 'retry' : trigger;
     if (!reply) {
       const timer = this.timers.get(id);
-      // Its timer is about to fire, which gives it the better place.
+      // A timer that is about to fire puts the order further ahead than an event or a scan would.
       if (this.inHand.has(id) || (timer && timer.at <= this.clock.now())) return;
       if (source === 'event' && this.inHand.size >= this.capacity) return this.drop(this.clock.now());
       if (timer?.request.keyEndedAt) request.keyEndedAt = this.clock.now();
@@ -114,7 +116,7 @@ export class DueOrders {
   take(size: number): Request[] {
     this.fireTimers();
     const arrivals = this.heard.concat(this.fresh);
-    // They take turns at the odd place.
+    // In a group of an odd size, the two kinds take turns to get the extra place.
     const half = this.groups++ % 2 === 0 ? Math.floor(size / 2) : Math.ceil(size / 2);
     const newest = arrivals.splice(Math.max(0, arrivals.length - half));
     for (const request of arrivals) this.backlog.push(request);

@@ -65,7 +65,7 @@ export class Reminders {
     loop.by(Math.max(until - 2 * (clock.now() - from), clock.now() + SECOND));
   }
 
-  /** Arms those reminders of these unpaid orders whose time is `until` at the latest. */
+  /** Writes the reminders that these unpaid orders get by `until` into the journal, and sets their timers. */
   private async arm(orders: Pick<Order, 'id' | 'deadline'>[], until: number): Promise<void> {
     const { config, journal, clock, meter } = this.context;
     const ids = orders.map(({ id }) => id);

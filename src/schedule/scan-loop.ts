@@ -38,13 +38,13 @@ export class ScanLoop {
     return Math.round(Math.min(3 * Math.max(tick, this.budget.period), HORIZON - SECOND));
   }
 
-  /** As soon as the share allows, from this time on. */
+  /** Asks for a pass from this time on, as soon as the scan's share of the time allows. */
   readonly soon = (at = 0): void => {
     this.wantedAt = Math.min(this.wantedAt, at);
     this.wakeup.ring();
   };
 
-  /** At this time, whatever the share says. */
+  /** Asks for a pass at this time, even beyond that share. */
   by(at: number): void {
     this.urgentAt = Math.min(this.urgentAt, at);
     this.wakeup.ring();

@@ -37,7 +37,7 @@ type LastPass = {
   /** The earliest deadline of an order that it found unpaid. */
   oldest: number;
   newestId: string | undefined;
-  /** Whether it found nothing that the next would have to look at again. */
+  /** Whether it found no overdue order, no new order and no trouble. */
   calm: boolean;
 };
 
@@ -110,7 +110,7 @@ export class Scan {
       }
       if (stop.aborted) return;
     }
-    // A pass that has waited has counted orders which are long gone.
+    // If it has had to wait for room, many of the orders that it counted are gone by now.
     await publish(measureAt > 0 ? await this.measure(found, timeouts, now) : found);
     meter.overdue(found.overdue.count);
     await this.context.outages.guard('counting', () => meter.write(journal));
@@ -133,7 +133,7 @@ export class Scan {
     return Math.min((last?.at ?? now) - this.context.config.scan.window, last?.oldest ?? now, this.reach.next(now));
   }
 
-  /** No index holds an expression, so there every range costs the same. */
+  /** Whether reading `all` costs little more than one window. No index holds an expression, so there it always does. */
   private async reachesForFree(all: Range): Promise<boolean> {
     const { orders, scan } = this.context.config;
     if (!orders.time.column) return true;
@@ -141,7 +141,7 @@ export class Scan {
     return (await this.unpaid.rowsToRead(all)) <= usual + FEW_ROWS;
   }
 
-  /** Beside other mappings, a pass is left out while nothing has changed since one that found nothing. */
+  /** Idle shards share their statements: after a calm pass, the next is left out unless an order is new or overdue. */
   private async leaveOut(overdue: true | Promise<boolean>): Promise<boolean> {
     const { gate, clock, journal } = this.context;
     const { calm, newestId } = this.last ?? {};

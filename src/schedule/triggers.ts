@@ -59,7 +59,7 @@ export class Triggers {
       this.scan.loop.soon();
       this.caughtUpAt = now;
     }
-    // Once an order for which there was no room is due, the wheel has emptied, and both scans have more to bring.
+    // An order was left in MySQL for lack of room, and is due now. So both scans must fetch more.
     if (this.due.droppedAt >= now) return;
     this.due.droppedAt = Number.POSITIVE_INFINITY;
     for (const loop of [this.scan.loop, this.lookAhead]) loop.by(now + loop.budget.cost);

@@ -52,7 +52,7 @@ export function nextState(attempt: Attempt, result: Result, at: Circumstances): 
   }
 }
 
-/** To the first step that it is owed and has not finished. A change of the configuration skips and repeats none. */
+/** Moves it to the first step that it is owed and has not finished, so a change of the file skips and repeats none. */
 function advance(entry: Entry, { config, now }: Circumstances): EntryChange {
   const owed = stepsOwed(entry, config);
   const fresh = { ...NO_FAILURE, dueAt: now };

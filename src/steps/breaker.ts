@@ -2,7 +2,6 @@
  * Pauses a step that fails for everybody, and resumes it when a probe gets through. The pause is in MySQL, so it holds
  * for all workers. Only first attempts count against a step, so bad orders cannot open it by being retried.
  */
-
 import { PAYMENT_STEP } from '../config/config.ts';
 import { countLettersSince } from '../db/journal/dead-letters.ts';
 import type { Journal } from '../db/journal/journal.ts';
@@ -27,7 +26,7 @@ export class Breaker {
     private readonly pauseAt: number,
   ) {}
 
-  /** Time-outs end last, all together. Going by when attempts began keeps them from looking like a run. */
+  /** Scattered time-outs end last and together, and would look like a run. So attempts count by when they began. */
   observe({ attempt, result }: Finished): void {
     for (const step of this.steps.filter((other) => passed(other, attempt, result))) {
       const began = Math.max(attempt.began, this.lastSuccess.get(step) ?? 0);

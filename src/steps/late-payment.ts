@@ -7,7 +7,7 @@ import type { Result } from './attempt.ts';
 
 export const UNPROVEN = new Failure('unknown', { code: 'reopened or paid late' });
 
-/** Whether the shop cannot have reopened or honoured this paid order since the cancellation that has this stored time. */
+/** Whether the shop cannot have reopened or honoured this paid order since this cancellation. */
 export function provesLate(order: Order, { storedTime }: Pick<Entry, 'storedTime'>, { reopens }: Mapping): boolean {
   return order.cancelled || reopens === 'never' || (reopens === 'with-new-time' && order.storedTime === storedTime);
 }

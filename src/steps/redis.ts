@@ -25,7 +25,7 @@ if done == 1 then redis.call(command, KEYS[1], unpack(ARGV, 3)) end
 redis.call('SET', KEYS[2], done)
 return done`;
 const DEL_IF_HOLDS = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1]) or 0";
-/** A marker stays while its step is unfinished. Then it gets this long, for a thawed worker or a MySQL that lost a commit. */
+/** A marker outlives its step by this long, since a frozen worker or a fail-over may still repeat the step. */
 const MARKER_LIFE = 7 * DAY;
 
 /** The columns that `from` must select. */

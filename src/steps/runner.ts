@@ -2,7 +2,6 @@
  * Works off the journal's entries that wait at one step. Each step has a runner of its own, with its own share of
  * calls, so a service that hangs holds up no other. An entry that waits for a retry is only a row: it holds nothing.
  */
-
 import { stepAt } from '../config/config.ts';
 import { CLAIM_MS, changeClaimed, type Holder } from '../db/journal/claims.ts';
 import { inTransaction } from '../db/journal/journal.ts';

@@ -25,7 +25,7 @@ export class Slots {
     return this.count + this.ahead;
   }
 
-  /** Whether so many would keep the slots busy while more are claimed. */
+  /** Whether the entries that are `held` would keep the slots busy while more are claimed. */
   areFedBy(held: number): boolean {
     return held > this.count + this.ahead / 2;
   }

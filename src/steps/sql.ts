@@ -172,7 +172,7 @@ export class SqlStatement {
     return execute(trx, withoutWaiting(trx, `${start} WHERE ${conditions.join(' AND ')} ${text(tail)}`));
   }
 
-  /** Runs just before an UPDATE or a DELETE. It locks what subqueries read, and rows that have no address. */
+  /** Runs just before an UPDATE or a DELETE. It locks what subqueries read, and rows that no primary key can name. */
   lockingQuery(ids: string[], readLocks?: Edit, only = 'TRUE'): string {
     const locks = this.serverLocks ?? readLocks;
     const values = this.statement.assignments

@@ -52,7 +52,7 @@ export class Atomicity {
     if (this.calls) await execute(trx, 'SAVEPOINT whole');
     const result = await write().catch(async (error: unknown) => {
       const failure = classifySql(error);
-      // Either may have ended the transaction in the usual way.
+      // An outage or a deadlock may have rolled the transaction back, which would look like a commit.
       if (!(failure instanceof Outage || isLockConflict(failure))) await this.look(trx, ids);
       throw error;
     });

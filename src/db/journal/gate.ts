@@ -16,7 +16,7 @@ const PATIENCE = SECOND / 2;
 
 export class Gate {
   readonly summaries: Batch<{ name: string; steps: string[] }, MappingSummary | undefined>;
-  /** These answer whether it worked for all. If not, each mapping goes on with statements of its own. */
+  /** These two answer whether the shared statement worked for all. If not, each mapping sends one of its own. */
   readonly renewals: Record<'leading' | 'following', Batch<string, boolean>>;
   readonly scans: Batch<string, boolean>;
   /** Whether a cheap query has a row. If one fails, so do all that were sent with it. */

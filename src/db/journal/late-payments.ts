@@ -55,7 +55,7 @@ export async function countLatePayments(
   };
 }
 
-/** A replay has answered the question. */
+/** Whether it still asks if the order was reopened. Once it is replayed, that has been answered. */
 export function isUnsure({ state, reason }: Pick<Entry, 'state' | 'reason'>): boolean {
   return reason === QUESTIONS.lateOrReopened && (state === 'dead' || state === 'unresolved');
 }

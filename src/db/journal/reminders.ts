@@ -1,6 +1,6 @@
 /**
- * One entry for each reminder of each deadline of an order. Its stored time names the two, so the journal's unique key arms
- * it once, and its idempotency key never changes.
+ * One entry for each reminder of each deadline of an order. Its `storedTime` names the two, so the journal's unique key
+ * allows it once, and its idempotency key never changes.
  *
  *   open ◄─► compensating ─► reminded ─► done        `reminded` until it is known whether the buyer then paid
  *     └─► dropped                                     its note says why

@@ -35,7 +35,7 @@ export type Failing = SomeOrders & { step: string; lane: string; reason: string 
 const ANSWERS: Message['code'][] = ['payment in progress', 'paid at the channel'];
 /** A failure that the first retries mend is nobody's problem. */
 export const BLIP = 5 * SECOND;
-/** Those that wait for a retry are due last, so these are enough to find them behind any amount of fresh work. */
+/** Entries that wait for a retry are due last, so reading this many from the end finds them behind any fresh work. */
 const LOOKED_AT = 500;
 
 /** The work that has been failing for more than a moment, by lane and step. */

@@ -75,7 +75,7 @@ function serverZoneColumn(sql: string): TimeColumn {
     `UNIX_TIMESTAMP(${sql} - INTERVAL 1 DAY) + 86400`,
   ];
   const converted = convertedByServer(sql, `IF(FROM_UNIXTIME(${tomorrows}) = ${sql}, ${tomorrows}, ${yesterdays})`);
-  // Its stored time is its text, as for any DATETIME, so that a change of `timezone` leaves past cancellations recognisable.
+  // Its stored time is its text, so that past cancellations stay recognisable after a change of `timezone`.
   return { ...converted, storedTime: sql, reading: converted.storedTime, ...datetimePosition(sql) };
 }
 

@@ -12,7 +12,7 @@ export class Clock {
     return Math.floor(performance.now() + this.offset);
   }
 
-  /** The reading was taken between question and answer. An estimate that fits stays, so a slow answer moves nothing. */
+  /** The server read its clock between question and answer. An estimate within that span stays as it is. */
   async sync<Reading extends { now: number }>(read: () => Promise<Reading>): Promise<Reading> {
     const asked = performance.now();
     const reading = await read();
