@@ -37,7 +37,7 @@ export class Heartbeat {
   private reported?: { tick: number; troubles: string };
   private beatAt = performance.now();
   private away = false;
-  /** The workers that were alive when none of them took the lease. This one keeps it until that set changes. */
+  /** Set when this worker takes a lease that nobody wanted: the ids of all workers then. It keeps it until they change. */
   private unwantedBy?: string;
   /** By how much the stored times have yet to be put back, at each of the next beats. */
   private rewinds: number[] = [];

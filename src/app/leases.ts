@@ -14,7 +14,7 @@ export class Leases {
     this.mappings.delete(name);
   }
 
-  /** Call it before asking for the lease too, or all mappings would see the same room. */
+  /** Also call it before asking for a lease, or several mappings would count on the same free place. */
   note(name: string, held: boolean): void {
     const own = this.mappings.get(name);
     if (own) own.held = held;

@@ -22,7 +22,7 @@ import { CancelQueue } from '../schedule/queue.ts';
 import { ShardEvents } from '../schedule/shard-events.ts';
 import { Leases } from './leases.ts';
 
-/** However many mappings there are, they keep no more orders in memory than this many would alone. */
+/** Up to this many mappings each keep the full number of orders in memory. More of them share that much. */
 const FULL_SIZED = 4;
 
 export class Shared {
@@ -41,22 +41,24 @@ export class Shared {
     private readonly stop: AbortSignal,
   ) {}
 
-  /** So that statements which hang starve no neighbour, a mapping gets half of a shared pool, and a file three quarters. */
+  /** One mapping may use half of a shared pool, and one file three quarters, so that hung statements starve no other. */
   async database(config: Config): Promise<Knex> {
     const neighbours = this.onServer(config);
     const part = (share: number): Semaphore => new Semaphore(Math.ceil(config.limits.connections * share));
     const parts = neighbours.length > 1 ? [part(1 / 2)] : [];
     if (neighbours.some((other) => baseNameOf(other) !== baseNameOf(config)))
       parts.push(this.once(['part', serverOf(config), baseNameOf(config)], () => part(3 / 4)));
-    return lend(await this.pool(config), useOf(config), parts);
+    return lend(await this.pool(config), connectionOptions(config), parts);
   }
 
   async gate(config: Config): Promise<Gate> {
-    const [pool, use] = [await this.pool(config), useOf(config)];
-    const alike = this.onServer(config).filter((other) => JSON.stringify(useOf(other)) === JSON.stringify(use));
+    const [pool, options] = [await this.pool(config), connectionOptions(config)];
+    const alike = this.onServer(config).filter(
+      (other) => JSON.stringify(connectionOptions(other)) === JSON.stringify(options),
+    );
     return this.once(
-      ['gate', serverOf(config), use],
-      () => new Gate(lend(pool, use), this.common.workerId, alike.length > 1),
+      ['gate', serverOf(config), options],
+      () => new Gate(lend(pool, options), this.common.workerId, alike.length > 1),
     );
   }
 
@@ -149,7 +151,7 @@ export class Shared {
       // With several databases the login names none, or one that is gone would lock the others out.
       const databases = new Set(this.onServer(config).map(({ database }) => database.database));
       const address = { ...config.database, database: databases.size > 1 ? '' : config.database.database };
-      const pool = await connectServer(address, { ...useOf(config), abandon: this.sockets.signal });
+      const pool = await connectServer(address, { ...connectionOptions(config), abandon: this.sockets.signal });
       this.pools.push(pool);
       return pool;
     });
@@ -177,6 +179,10 @@ export class Shared {
   }
 }
 
-function useOf({ database, orders, limits }: Config): { database: string; timezone?: string; connections: number } {
+function connectionOptions({ database, orders, limits }: Config): {
+  database: string;
+  timezone?: string;
+  connections: number;
+} {
   return { database: database.database, timezone: orders.timezone, connections: limits.connections };
 }

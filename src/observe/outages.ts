@@ -56,7 +56,7 @@ export class Outages {
     const refusal = refusalIn(error);
     const cause = server === 'mysql' && !refusal && isUnreachable(error) ? UNREACHABLE : message;
     if (this.current().length === 0) this.refusals.clear();
-    // A server that was away may come back and refuse the worker, which takes another cure.
+    // A server that was away may come back and refuse the worker. That needs another fix, so it is logged too.
     const news = !known || (refusal !== undefined && !this.refusals.has(refusal));
     if (refusal) this.refusals.add(refusal);
     if (news && !this.stands(cause))

@@ -38,13 +38,13 @@ add('doctor', "check the servers and the configuration, changing nothing of the 
   .option('--ask-channels', 'also ask each built-in payment channel about recent paid orders')
   .action(run(async () => (await import('./doctor.ts')).runDoctor));
 
-add('preview', 'show what would be cancelled and which rows would change, by SELECT alone')
-  .argument('[id...]')
-  .action(run(async () => (await import('./preview.ts')).showPreview));
+add('preview [id...]', 'show what would be cancelled and which rows would change, by SELECT alone').action(
+  run(async () => (await import('./preview.ts')).showPreview),
+);
 
-add('rehearse', 'cancel real orders in a transaction, show every changed row, and roll back')
-  .argument('[id...]')
-  .action(run(async () => (await import('./rehearse.ts')).runRehearsal));
+add('rehearse [id...]', 'cancel real orders in a transaction, show every changed row, and roll back').action(
+  run(async () => (await import('./rehearse.ts')).runRehearsal),
+);
 
 program
   .command('worker')
@@ -70,12 +70,11 @@ add('status', 'show what all workers are doing, and what is wrong').action(
   run(async () => (await import('./status.ts')).showStatus),
 );
 
-add('explain', "tell one order's story, or why it is not cancelled")
-  .argument('<order>')
-  .action(run(async () => (await import('./explain.ts')).explainOrder));
+add('explain <order>', "tell one order's story, or why it is not cancelled").action(
+  run(async () => (await import('./explain.ts')).explainOrder),
+);
 
-add('extend', 'give one unpaid order more time, such as 30m')
-  .arguments('<order> [duration]')
+add('extend <order> [duration]', 'give one unpaid order more time, such as 30m')
   .option('--undo', 'take back its latest extension')
   .action(run(async () => (await import('./extend.ts')).extendOrder));
 
@@ -114,15 +113,15 @@ addForLetters('ignore', 'close letters for good, keeping their records').action(
   run(async () => (await import('./dead-letters.ts')).ignoreLetters),
 );
 
-add('pause', 'pause everything, or one step, on every worker')
-  .argument('[step]')
-  .action(run(async () => (await import('./steps.ts')).pauseStep));
-add('resume', 'end every pause, or that of one step')
-  .argument('[step]')
-  .action(run(async () => (await import('./steps.ts')).resumeStep));
-add('retry', 'make the work that waits for a later attempt at a step due now')
-  .argument('<step>')
-  .action(run(async () => (await import('./steps.ts')).retryStep));
+add('pause [step]', 'pause everything, or one step, on every worker').action(
+  run(async () => (await import('./steps.ts')).pauseStep),
+);
+add('resume [step]', 'end every pause, or that of one step').action(
+  run(async () => (await import('./steps.ts')).resumeStep),
+);
+add('retry <step>', 'make the work that waits for a later attempt at a step due now').action(
+  run(async () => (await import('./steps.ts')).retryStep),
+);
 
 // As in `order-timeout dead-letters list | head`. A worker whose log reader has gone still cancels.
 process.stdout.on('error', () => {});
@@ -134,8 +133,8 @@ await program.parseAsync().catch((error: unknown) => {
 // A shop's `run` module may keep connections of its own open.
 process.stdout.write('', () => process.exit());
 
-function add(name: string, description: string, parent = program): Command {
-  return parent.command(name).description(description).option('--json', 'print JSON');
+function add(usage: string, description: string, parent = program): Command {
+  return parent.command(usage).description(description).option('--json', 'print JSON');
 }
 
 function addForLetters(name: string, description: string): Command {

@@ -59,7 +59,7 @@ export async function guardAccess(app: FastifyInstance, password: string | undef
   });
 }
 
-/** It could not read the answer, but it could keep the worker's connections busy. */
+/** Such a site could not read the answer, but it could keep the worker's connections busy. */
 function isFetchedByOtherSite({ headers }: FastifyRequest): boolean {
   return headers['sec-fetch-site'] === 'cross-site' && headers['sec-fetch-dest'] !== 'document';
 }

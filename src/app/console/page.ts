@@ -16,7 +16,7 @@ import type { Mappings } from './mappings.ts';
 import { boardName } from './queue-board.ts';
 import { type Place, parse, placeSchema } from './requests.ts';
 import { overviewPage, unreadablePage, wholePage } from './views/layout.ts';
-import type { Overviewed, Shown } from './views/view.ts';
+import type { OverviewLine, Shown } from './views/view.ts';
 
 const LETTERS_A_PAGE = 20;
 
@@ -54,7 +54,7 @@ async function holdersOf(mappings: Mappings, order: string): Promise<(Slot & { c
   return answering(await Promise.all(claims));
 }
 
-function lineOf(mappings: Mappings, slot: Slot, words: Words): Promise<Overviewed> {
+function lineOf(mappings: Mappings, slot: Slot, words: Words): Promise<OverviewLine> {
   const { config } = slot;
   const names = { name: config.name, file: baseNameOf(config) };
   return mappings.facts(slot).then(

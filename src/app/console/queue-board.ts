@@ -38,7 +38,7 @@ export async function serveQueueBoard(app: FastifyInstance, shared: Shared): Pro
     const prefix = boardName(config, files.length).replace(/cancel$/, '');
     const queue = new BullMQAdapter(shared.shareOf(config).queue.jobs, { readOnlyMode: true, prefix });
     queue.setFormatter('name', (job: { data: { orders: Candidate[] } }) => titleOf(job.data.orders));
-    // A line for each order here would push what became of them out of sight.
+    // One line for all the ids, so that the job's result stays in sight below them.
     queue.setFormatter('data', (data: { orders: Candidate[] }) => ({
       ...data,
       orders: data.orders.map(({ id }) => id).join(', '),
@@ -54,7 +54,7 @@ export async function serveQueueBoard(app: FastifyInstance, shared: Shared): Pro
       if (isWrite(request)) throw new Refusal(405, 'The queues are read-only. Pause and replay on the page at /.');
       if (Number(propertyOf(request.query, 'jobsPerPage')) > MAX_JOBS_A_PAGE)
         throw new Refusal(400, `jobsPerPage must be ${MAX_JOBS_A_PAGE} at most.`);
-      // BullMQ would wait for it to come back.
+      // BullMQ would wait for Redis to come back.
       if (files.some(({ redis }) => shared.redis(redis).status !== 'ready')) {
         const message = 'Redis is away, so the queues cannot be shown. Orders are cancelled through MySQL alone.';
         await reply.code(503).send(message);

@@ -1,6 +1,6 @@
 /**
- * The worker's HTTP side. Cancelling never depends on it. Most workers are only ever asked for `/healthz`, so all else
- * is loaded by the first request for it.
+ * The worker's HTTP side. Cancelling never depends on it. Most workers are only ever asked for `/healthz`, so Fastify
+ * and the page are loaded by the first request for anything else.
  */
 import { once } from 'node:events';
 import { createServer } from 'node:http';

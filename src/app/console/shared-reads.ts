@@ -1,11 +1,11 @@
-/** However many tabs and scrapers ask, MySQL gets each question once, and then a rest. */
+/** A short-lived cache, so that MySQL gets each query once however many tabs and scrapers ask. */
 import { Failure } from '../../lib/failure.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { settlesWithin } from '../../lib/time/wait.ts';
 
 const MIN_REST = 2 * SECOND;
 const MAX_REST = 15 * SECOND;
-/** A slow question rests for longer, so that it keeps a connection busy a tenth of the time at most. */
+/** A slow query is cached for longer, so that it keeps a connection busy a tenth of the time at most. */
 const REST_PER_WORK = 9;
 /** Well under the ten seconds that Prometheus gives a scrape. */
 const PATIENCE = 4 * SECOND;

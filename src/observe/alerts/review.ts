@@ -166,14 +166,14 @@ async function readShard(name: string, shard: Shard): Promise<Reading> {
   return { name, alerts, standing, found };
 }
 
-/** The facts that were last read still hold while the summary is the same, though time alone may make a problem of them. */
+/** While the summary is unchanged the last facts still hold. They are judged again, since time alone can make a problem. */
 function isSuspect(shard: Shard): boolean {
   const { away, summary, read } = shard;
   if (away || !summary || !read?.facts.state || summary.pending || summary.digest !== read.digest) return true;
   return alertable({ ...read.facts, state: { ...read.facts.state, now: summary.now } }, shard).length > 0;
 }
 
-/** A backlog is alerted once it is `overdue`. A worker that asks is running, whatever the table says. */
+/** A backlog raises no alert until it is `overdue`, and `no-worker` cannot be true while this one runs. */
 function alertable(facts: Facts, { alerts }: Shard): Definition[] {
   return definitionsIn(facts, alerts.runtime.config).filter(
     ({ key, level }) => level !== 'notice' && key !== 'backlog' && key !== 'no-worker',

@@ -27,7 +27,7 @@ export class Sender {
   private delivered: OutboxMessage[] = [];
   private nextAt = 0;
   private failures = 0;
-  /** After a refusal the oldest message goes alone, and if its words are to blame, without them. */
+  /** After a refusal the oldest message is sent alone. If the robot refuses its text, a bare notice replaces it. */
   private form: 'merged' | 'alone' | 'bare' = 'merged';
 
   constructor(

@@ -59,7 +59,7 @@ function queueOf({ count, endsAt }: Backlog, now: number, facts: Facts, config: 
     return undefined;
   const pace = { count, endsIn: endsAt && endsAt - now };
 
-  // The scan, the journal and the workers count at different moments, so the larger half decides.
+  // The scan, the journal and the workers count at different moments, so a cause need only explain half the orders.
   const locks = workers.flatMap((worker) => worker.locked ?? []);
   if (locks.length > 0 && (endsAt === null || sum(locks) >= count / 2)) {
     const rows = [...new Set(locks.flatMap((lock) => lock.rows))].slice(0, NAMED_ORDERS);

@@ -1,4 +1,4 @@
-/** A problem is data. Its English stands beside it for programs, and any reader can have it worded again. */
+/** A problem holds its `trouble` as data, to be worded in any language, and its English text for `--json` and webhooks. */
 import type { Alert } from '../../db/journal/alerts.ts';
 import { shellWord } from '../../lib/wording.ts';
 import { ENGLISH, type Words } from '../../lib/words/english.ts';

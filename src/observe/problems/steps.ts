@@ -22,7 +22,7 @@ export function remedyFor(reason: string | null): Remedy {
   return REMEDIES.get(reason) ?? 'replay';
 }
 
-/** A letter for which a channel has the money stays when staff close its order, so it cannot say what the order is now. */
+/** Not if a channel has the money: that letter stays after staff have closed the order, so its state is unknown. */
 export function stillUnpaid({ cancelled, reason }: { cancelled: boolean; reason: string | null }): boolean {
   return !cancelled && remedyFor(reason) !== 'settle';
 }
@@ -95,7 +95,7 @@ export function ofFailures({ failing, pauses }: Facts, config: Config): Found {
   });
 }
 
-/** Orders that wait to be cancelled are the scan's to count. Those that one round of calls will take are no queue. */
+/** A step is behind only if more orders wait than it can call at once. `overdue.ts` covers cancelling itself. */
 export function ofSlowSteps({ state, pauses, waiting }: Facts, config: Config): Found {
   return [...groupBy(waiting, ({ step }) => step)].map(([step, own]) => {
     const [count, oldest] = [sum(own), (state?.now ?? 0) - Math.min(...own.map(({ firstDueAt }) => firstDueAt))];

@@ -10,7 +10,7 @@ import { type Holder, overview, overviewHeadline, overviewVerdict } from './over
 import { actionRecord, workers } from './record.ts';
 import { steps } from './steps.ts';
 import { headline, trouble, verdict } from './verdict.ts';
-import type { Frame, Overviewed, View } from './view.ts';
+import type { Frame, OverviewLine, View } from './view.ts';
 
 export function wholePage(view: View): Html {
   const details = html`${orderStory(view)} ${latePayments(view)} ${figures(view)} ${deadLetters(view)} ${steps(view)}
@@ -18,7 +18,7 @@ export function wholePage(view: View): Html {
   return layout(view, headline(view), verdict(view), details);
 }
 
-export function overviewPage(frame: Frame, lines: Overviewed[], holders: Holder[]): Html {
+export function overviewPage(frame: Frame, lines: OverviewLine[], holders: Holder[]): Html {
   return layout(frame, overviewHeadline(frame, lines), overviewVerdict(frame, lines), overview(frame, lines, holders));
 }
 

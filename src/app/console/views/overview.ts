@@ -6,21 +6,21 @@ import { addressOf } from '../requests.ts';
 import { clipped, idFor, section, tag } from './controls.ts';
 import { type Content, type Html, html } from './html.ts';
 import { problemList, prose } from './verdict.ts';
-import type { Frame, Overviewed } from './view.ts';
+import type { Frame, OverviewLine } from './view.ts';
 
 /** A mapping that has the order which was looked up, or that could not be `asked`. */
 export type Holder = { name: string; asked: boolean };
 
-function toneOf({ failure, problems }: Overviewed): 'good' | 'warning' | 'critical' {
+function toneOf({ failure, problems }: OverviewLine): 'good' | 'warning' | 'critical' {
   return failure || problems[0]?.level === 'critical' ? 'critical' : problems[0] ? 'warning' : 'good';
 }
 
-export function overviewHeadline({ words }: Frame, lines: Overviewed[]): string {
+export function overviewHeadline({ words }: Frame, lines: OverviewLine[]): string {
   const ailing = lines.filter((line) => toneOf(line) !== 'good').length;
   return ailing > 0 ? words.overview.ailing(ailing, lines.length) : words.verdict.healthy;
 }
 
-export function overviewVerdict(frame: Frame, lines: Overviewed[]): Html {
+export function overviewVerdict(frame: Frame, lines: OverviewLine[]): Html {
   const tone = (['critical', 'warning'] as const).find((wanted) => lines.some((line) => toneOf(line) === wanted));
   const items = [...groupBy(lines, ({ file }) => file)].flatMap(([file, own]) => {
     const problems = own[0].name === file ? own[0].problems : acrossShards(own);
@@ -39,9 +39,9 @@ export function overviewVerdict(frame: Frame, lines: Overviewed[]): Html {
 }
 
 /** Mappings with the same to say share a row, so that a server which is down is one row and not dozens. */
-export function overview(frame: Frame, lines: Overviewed[], holders: Holder[]): Html {
+export function overview(frame: Frame, lines: OverviewLine[], holders: Holder[]): Html {
   const { words } = frame;
-  const said = (line: Overviewed): string =>
+  const said = (line: OverviewLine): string =>
     line.failure ?? [...line.problems, ...line.notices].map((one) => worded(one, words).title).join(' · ');
   const sorted = ['critical', 'warning', 'good'].flatMap((tone) => lines.filter((line) => toneOf(line) === tone));
   const rows = [...groupBy(sorted, said)].map(

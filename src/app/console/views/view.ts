@@ -8,7 +8,7 @@ import type { Status } from '../../../ops/status.ts';
 import type { Place } from '../requests.ts';
 
 /** One mapping in the list of all. `file` is the name that it shares with the other shards of its file. */
-export type Overviewed = Verdict & { name: string; file: string; failure?: string };
+export type OverviewLine = Verdict & { name: string; file: string; failure?: string };
 
 /** What can be shown without MySQL. `baseNames` is empty for a worker with one mapping. */
 export type Frame = { name: string; baseNames: string[]; retention: number; place: Place; words: Words };
