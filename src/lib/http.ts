@@ -13,7 +13,7 @@ export type Outgoing<Result> = {
   /** For the failure record. Only built when the call fails. */
   describe: () => string;
   timeout: number;
-  send(signal: AbortSignal): Promise<Result>;
+  send: (signal: AbortSignal) => Promise<Result>;
 };
 
 const MAX_ANSWER_BYTES = 64 * 1024;

@@ -132,7 +132,7 @@ test.for([
     const [, committed, outcome] = row;
     const sql = 'UPDATE coupons SET used = 0 WHERE order_id = :id';
     const shop = await startShop(t, { config: { steps: [{ name: 'coupon', sql }] } });
-    const ids = [String(await shop.addOrder())];
+    const ids = [await shop.addOrder()];
     const insert = 'INSERT INTO coupons SELECT 1, 1, 1';
     await shop.query(`CREATE TABLE coupons (${KEYED}); ${insert}`);
     const core = await openCore(shop);
