@@ -15,6 +15,7 @@ import { idle } from './scenarios/idle.ts';
 import { lateness } from './scenarios/lateness.ts';
 import { noIndex } from './scenarios/no-index.ts';
 import { scale } from './scenarios/scale.ts';
+import { shardKeys } from './scenarios/shard-keys.ts';
 import { shards } from './scenarios/shards.ts';
 import { status } from './scenarios/status.ts';
 import { stress } from './scenarios/stress.ts';
@@ -30,6 +31,7 @@ const SCENARIOS = {
   idle,
   scale,
   shards,
+  'shard-keys': shardKeys,
   stress,
   'no-index': noIndex,
   status,

@@ -1,6 +1,7 @@
-/** Tables of orders on two servers. Those of one server give back to one table of SKUs. */
+/** Tables of orders on one server or several. Those of one server give back to one table of SKUs. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pool } from 'mysql2/promise';
 import { type MysqlServer, startMysql } from '../scripts/servers/mysql.ts';
 import { WorkerProcess } from '../scripts/worker-process.ts';
@@ -9,6 +10,9 @@ import { numberOf, openPool } from './database.ts';
 import type { Rig } from './rig.ts';
 import { deadlineSql, type Schedule } from './schedule.ts';
 import { createNumbers, insertRows, SKUS } from './shop.ts';
+
+export const SCAN_MS = 30_000;
+const GIVE_UP_MS = 120_000;
 
 /** Each has a database of its name, so that its statements count apart. */
 export type User = 'sharded' | 'single';
@@ -21,8 +25,10 @@ export class ShardedShop {
     readonly count: number,
   ) {}
 
-  static async create(rig: Rig, count: number): Promise<ShardedShop> {
-    const servers = await Promise.all([0, 1].map(() => startMysql({ flavor: 'mysql', durable: true })));
+  static async create(rig: Rig, count: number, serverCount: number): Promise<ShardedShop> {
+    const servers = await Promise.all(
+      Array.from({ length: serverCount }, () => startMysql({ flavor: 'mysql', durable: true })),
+    );
     for (const [index, server] of servers.entries()) {
       const db = openPool(server.url(), 1);
       await db.query('CREATE DATABASE bench');
@@ -34,7 +40,7 @@ export class ShardedShop {
         await db.query(`GRANT ALL ON ${user}.* TO ${user}@'127.0.0.1'`);
         await db.query('CREATE TABLE sku (id INT PRIMARY KEY, stock BIGINT NOT NULL)');
         await insertRows(db, 'INSERT INTO sku SELECT i, 0', 1, SKUS);
-        for (let shard = index; shard < (user === 'single' ? 1 : count); shard += 2) {
+        for (let shard = index; shard < (user === 'single' ? 1 : count); shard += serverCount) {
           await db.query(`CREATE TABLE orders_${shard} (id BIGINT PRIMARY KEY, sku_id INT NOT NULL, status TINYINT NOT NULL,
             expire_time DATETIME(3) NOT NULL, cancel_time DATETIME(3), KEY (status, expire_time))`);
         }
@@ -51,7 +57,9 @@ export class ShardedShop {
 
   async startWorker(user: User): Promise<WorkerProcess> {
     const shards = Array.from({ length: user === 'single' ? 1 : this.count }, (_, N) => {
-      const DATABASE_URL = Object.assign(new URL(this.servers[N % 2]!.url(user)), { username: user }).href;
+      const DATABASE_URL = Object.assign(new URL(this.servers[N % this.servers.length]!.url(user)), {
+        username: user,
+      }).href;
       return [N, { N, DATABASE_URL }];
     });
     const table = 'orders_${N}';
@@ -81,7 +89,7 @@ export class ShardedShop {
 
   addOrders(shard: number, schedule: Schedule): Promise<void> {
     const insert = `INSERT INTO orders_${shard} SELECT i, 1 + CRC32(i) % ${SKUS}, 0, ${deadlineSql(schedule, 'i')}, NULL`;
-    return insertRows(this.pools[shard % 2]!, insert, schedule.first, schedule.last);
+    return insertRows(this.pools[shard % this.pools.length]!, insert, schedule.first, schedule.last);
   }
 
   /** One number from each server. */
@@ -97,4 +105,14 @@ export class ShardedShop {
     await Promise.all(this.pools.map((db) => db.end()));
     await Promise.all(this.servers.map((server) => server.remove()));
   }
+}
+
+/** Five seconds after the first scan that is at least this far away. */
+export function afterScan(ms: number): number {
+  return Math.ceil((Date.now() + ms) / SCAN_MS) * SCAN_MS + 5000;
+}
+
+export async function waitFor(condition: () => Promise<boolean>): Promise<void> {
+  for (const until = Date.now() + GIVE_UP_MS; !(await condition()); await sleep(100))
+    if (Date.now() > until) throw new Error('The shards did not get there in time.');
 }

@@ -10,18 +10,16 @@ import { rowsOf } from '../database.ts';
 import { quantile } from '../quantiles.ts';
 import { format, type Report, target } from '../report/report.ts';
 import { type Rig, scaled } from '../rig.ts';
-import { ShardedShop, type User } from '../sharded-shop.ts';
+import { afterScan, SCAN_MS, ShardedShop, type User, waitFor } from '../sharded-shop.ts';
 import { sleepUntil } from '../trial.ts';
 import { cpuSeconds, peakMegabytes } from '../usage.ts';
 
 const SHARDS = 64;
 const CONNECTIONS = 8;
-const SCAN_MS = 30_000;
-const GIVE_UP_MS = 120_000;
 const STOCK = 'SELECT SUM(stock) FROM sku';
 
 export async function shards(rig: Rig): Promise<Report> {
-  const shop = await ShardedShop.create(rig, SHARDS);
+  const shop = await ShardedShop.create(rig, SHARDS, 2);
   const workers: WorkerProcess[] = [];
   try {
     return await measure(rig, shop, workers);
@@ -148,11 +146,6 @@ class Load {
   }
 }
 
-/** Five seconds after the first scan that is at least this far away. */
-function afterScan(ms: number): number {
-  return Math.ceil((Date.now() + ms) / SCAN_MS) * SCAN_MS + 5000;
-}
-
 /** How many each holder has. Empty while any has run out, or is free. */
 async function leases({ pools }: ShardedShop): Promise<number[]> {
   const sql =
@@ -161,9 +154,4 @@ async function leases({ pools }: ShardedShop): Promise<number[]> {
   return holders.includes(null)
     ? []
     : [...new Set(holders)].map((one) => holders.filter((other) => other === one).length);
-}
-
-async function waitFor(condition: () => Promise<boolean>): Promise<void> {
-  for (const until = Date.now() + GIVE_UP_MS; !(await condition()); await sleep(100))
-    if (Date.now() > until) throw new Error('The shards did not get there in time.');
 }
