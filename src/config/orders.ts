@@ -6,7 +6,7 @@ import { endpointKeys, toEndpoint } from './endpoint.ts';
 import { ConfigError } from './error.ts';
 import type { StepFunction } from './functions.ts';
 import { runnable } from './run.ts';
-import { cancelAssignments, expression, predicate, settingQuery, statement } from './sql.ts';
+import { cancelAssignments, cancelStatement, expression, predicate, settingQuery } from './sql.ts';
 import { parseTimezone } from './timezone.ts';
 import {
   absentIf,
@@ -53,7 +53,7 @@ const time = z.union(
 );
 
 const cancel = z.union(
-  [cancelAssignments, z.strictObject({ sql: statement.describe('A whole statement, with :ids.') })],
+  [cancelAssignments, z.strictObject({ sql: cancelStatement.describe('A whole statement, with :ids.') })],
   { error: 'must be a SET clause, or { sql } with a whole statement.' },
 );
 

@@ -87,4 +87,5 @@ export const cancelAssignments = fragment((tokens) => {
 export const restoreAssignments = fragment(checkAssignments, [':amount'], 'stock = stock + :amount');
 export const settingQuery = fragment(checkSelect);
 export const groupQuery = fragment(checkSelect, [':ids'], 'WHERE order_id IN (:ids)');
-export const statement = fragment(checkWrite, [':ids', ':id'], 'IN (:ids)');
+export const statement = fragment(checkWrite, [':ids', ':id'], 'WHERE order_id IN (:ids)');
+export const cancelStatement = fragment(checkWrite, [':ids', ':id'], 'WHERE id IN (:ids)');

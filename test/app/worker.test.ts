@@ -48,7 +48,7 @@ test('a mapping that does not fit the database is refused at the start, before a
   ] as const;
 
   for (const [overrides, message] of cases) {
-    const error = await shop.worker(overrides).catch((thrown) => thrown);
+    const error = await shop.firstWorker(overrides).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(ConfigError);
     expect(error.message).toMatch(message);
   }
@@ -59,7 +59,7 @@ test('binlog_format=STATEMENT is refused at the start', async (t) => {
   const mysql = await ownMysql(t, { args: ['--log-bin=binlog', '--binlog-format=STATEMENT'] });
   const shop = await startShop(t, { mysql: mysql.url() });
 
-  await expect(shop.worker()).rejects.toThrow(/binlog_format=STATEMENT.*ROW or MIXED/);
+  await expect(shop.firstWorker()).rejects.toThrow(/binlog_format=STATEMENT.*ROW or MIXED/);
 });
 
 test('an unreachable server is named, without its password', async (t) => {

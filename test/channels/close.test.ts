@@ -199,7 +199,7 @@ test('a rehearsal names the makers and calls none, and a wrong trades query is r
   expect(stdout).toContain('close its trades at Alipay and WeChat Pay');
   expect([...shop.alipay.requests, ...shop.wechat.requests]).toEqual([]);
   const channels = [{ ...shop.channels[0], trades: 'SELECT order_id FROM trades WHERE order_id IN (:ids)' }];
-  await expect(shop.worker({ payment: { channels } })).rejects.toThrow(
+  await expect(shop.firstWorker({ payment: { channels } })).rejects.toThrow(
     'payment.channels[0].trades returns no column named trade',
   );
 });

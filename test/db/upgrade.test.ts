@@ -84,7 +84,7 @@ test('the grant that the upgrade needs is missed at the start, and doctor prints
   };
   const database = await restrictedUser(shop, grants);
 
-  await expect(shop.worker({ database })).rejects.toThrow(/ALTER command denied.*doctor/);
+  await expect(shop.firstWorker({ database })).rejects.toThrow(/ALTER command denied.*doctor/);
   await shop.query((await shop.cli(['doctor'], { database })).stdout.match(/^GRANT .*/gm).join(''));
   await shop.worker({ database });
 

@@ -98,7 +98,7 @@ test.concurrent('a hosted Redis is told its name, and verify=false accepts its s
 test.concurrent("MySQL's certificate is verified, and one of another authority is refused", async (t) => {
   const { shop, url } = await startTlsMysql(t, 'localhost');
 
-  await t.expect(shop.worker({ database: url('disabled') })).rejects.toThrow('Cannot connect to MySQL');
+  await t.expect(shop.firstWorker({ database: url('disabled') })).rejects.toThrow('Cannot connect to MySQL');
   const refused = await shop.cli(['worker'], { database: url('verify_ca', 'other-ca') });
   t.expect(refused).toMatchObject({
     code: 1,
@@ -113,7 +113,7 @@ test.concurrent("MySQL's certificate is verified, and one of another authority i
 test.concurrent('a MySQL certificate of another name passes verify_ca, but not verify_identity', async (t) => {
   const { shop, url } = await startTlsMysql(t, 'stranger');
 
-  await t.expect(shop.worker({ database: url('verify_identity', 'ca') })).rejects.toThrow('does not match');
+  await t.expect(shop.firstWorker({ database: url('verify_identity', 'ca') })).rejects.toThrow('does not match');
 
   await shop.worker({ database: url('verify_ca', 'ca') });
   await shop.cancelled(await shop.addOrder());

@@ -133,7 +133,7 @@ test('a key of two columns is named by init and at the start, with a statement t
 
   await init(await loadDatabaseAddress(shop.url, shop.dir), file);
   for (const id of ['no', 'tenant', 'FILL_IN'])
-    await expect(shop.worker({ orders: { ...shop.config.orders, id } })).rejects.toThrow(advice);
+    await expect(shop.firstWorker({ orders: { ...shop.config.orders, id } })).rejects.toThrow(advice);
 
   await shop.query(advice.exec(await readFile(file, 'utf8'))?.[1] ?? '');
   shop.config.orders.id = 'order_key';

@@ -24,7 +24,7 @@ test('a name belongs to its table, until that is said to have been renamed', asy
   await shop.query('CREATE TABLE bookings LIKE orders');
   const other = { orders: { ...ORDERS, table: 'bookings' } };
 
-  await expect(shop.worker(other)).rejects.toThrow('belongs to orders.id, and this file maps bookings.id');
+  await expect(shop.firstWorker(other)).rejects.toThrow('belongs to orders.id, and this file maps bookings.id');
   const [status, doctor] = await Promise.all([shop.cli(['status'], other), shop.cli(['doctor'], other)]);
   expect([status.code, doctor.code]).toEqual([2, 1]);
   await shop.worker({ ...other, name: 'bookings' });
@@ -201,7 +201,7 @@ test.for(Object.keys(HARMS))('%s is refused, or sets the brake if the catalogue 
   const { sql, steps, words } = HARMS[harm];
   const shop = await startShop(t, { config: { steps } });
   await shop.query(`CREATE TABLE notes (id BIGINT); ${sql}`);
-  await expect(shop.worker()).rejects.toThrow(words);
+  await expect(shop.firstWorker()).rejects.toThrow(words);
 
   const database = await restrictedUser(shop, { '*': 'SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, EXECUTE' });
   const worker = await shop.worker({ database });

@@ -161,7 +161,7 @@ test('with-new-time is refused where something else is known to write the time',
   const shop = await startShop(t);
   const orders = { ...ORDERS, reopens: 'with-new-time', cancel: `${ORDERS.cancel}, expires_at = NOW()` };
 
-  await expect(shop.worker({ orders })).rejects.toThrow(/with-new-time.*orders.cancel writes expires_at/);
+  await expect(shop.firstWorker({ orders })).rejects.toThrow(/with-new-time.*orders.cancel writes expires_at/);
 });
 
 test('payments that a change of the file brings to light wait for a person, and doctor counts them', async (t) => {

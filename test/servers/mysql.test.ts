@@ -13,7 +13,7 @@ test('a server on which SKIP LOCKED takes no lock is refused, before anything is
   await shop.addOrders(2);
   const { url: database } = await startRelay(t, shop.url, { 'FOR UPDATE SKIP LOCKED': '' });
 
-  await expect(shop.worker({ database })).rejects.toThrow('takes no lock');
+  await expect(shop.firstWorker({ database })).rejects.toThrow('takes no lock');
 
   expect(await shop.query("SHOW TABLES LIKE 'order_timeout%'")).toEqual([]);
   expect(await told(shop, { database })).toMatch(/failed mysql: .*takes no lock/);
@@ -67,7 +67,7 @@ test('a proxy that ignores wait_timeout is refused, unless it is said to have li
   const shop = await startShop(t);
   const { url: database } = await startRelay(t, shop.url, { ' wait_timeout = 6,': '' });
 
-  await expect(shop.worker({ database })).rejects.toThrow(/wait_timeout is 28800, not 6.*proxy-timeouts=true/);
+  await expect(shop.firstWorker({ database })).rejects.toThrow(/wait_timeout is 28800, not 6.*proxy-timeouts=true/);
 
   await shop.worker({ database: `${database}&proxy-timeouts=true`, limits: { connections: 1 } });
   await shop.cancelled(await shop.addOrder());
@@ -77,7 +77,7 @@ test('a proxy that ignores the isolation level is refused in any case', async (t
   const shop = await startShop(t);
   const { url } = await startRelay(t, shop.url, { "= 'READ-COMMITTED'": '= DEFAULT' });
 
-  await expect(shop.worker({ database: `${url}&proxy-timeouts=true` })).rejects.toThrow('is REPEATABLE-READ');
+  await expect(shop.firstWorker({ database: `${url}&proxy-timeouts=true` })).rejects.toThrow('is REPEATABLE-READ');
 });
 
 test('where GET_LOCK is refused, three migrators at once all succeed', async (t) => {

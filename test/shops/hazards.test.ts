@@ -1,6 +1,5 @@
 /** Mappings that the server accepts, and that the schema turns into something else. */
 import { expect, test } from 'vitest';
-import { startWorker } from '../../src/index.ts';
 import { doctor } from '../../src/ops/doctor/doctor.ts';
 import { rehearse } from '../../src/ops/rehearsal/rehearse.ts';
 import { checksums, OWN_TABLES, restrictedUser } from '../support/accounts.ts';
@@ -50,7 +49,7 @@ test.for([
   });
 
   expect(await shop.told()).toMatch(new RegExp(`failed schema: .*${error.source}`));
-  await expect(shop.worker()).rejects.toThrow(error);
+  await expect(shop.firstWorker()).rejects.toThrow(error);
 });
 
 test('a number for a plain column of the same name, or for a position among words, starts', async (t) => {
@@ -87,7 +86,7 @@ test('collations that clash are a failure', async (t) => {
   );
 
   expect(await shop.told()).toMatch(/failed sql: .*steps\[0\].sql .*mix of collations/);
-  await expect(shop.worker()).rejects.toThrow(/collations/);
+  await expect(shop.firstWorker()).rejects.toThrow(/collations/);
 });
 
 test('a deadline that the server rewrites is refused, and a clock that it moves is named', async (t) => {
@@ -96,7 +95,7 @@ test('a deadline that the server rewrites is refused, and a clock that it moves 
     'CREATE TABLE orders (id INT PRIMARY KEY, status INT, due TIMESTAMP NULL ON UPDATE CURRENT_TIMESTAMP)',
   );
 
-  await expect(shop.worker()).rejects.toThrow(/orders.deadline uses due, which has ON UPDATE CURRENT_TIMESTAMP/);
+  await expect(shop.firstWorker()).rejects.toThrow(/orders.deadline uses due, which has ON UPDATE CURRENT_TIMESTAMP/);
   const orders = { ...shop.config.orders, deadline: undefined, timeoutFrom: 'due', timeout: '1h' };
   expect(await shop.told({ orders })).toMatch(/warning schema: .*can move its deadline/);
 });
@@ -116,7 +115,7 @@ test.for([
 
   if (refused) {
     await until('the brake', () => shop.value("SELECT 1 FROM order_timeout_pauses WHERE paused_by = 'brake'"));
-    await expect(shop.worker()).rejects.toThrow(/rewrites pay_by .* order 1 would bring its deadline forward/);
+    await expect(shop.firstWorker()).rejects.toThrow(/rewrites pay_by .* order 1 would bring its deadline forward/);
   } else {
     await shop.query('INSERT INTO orders VALUES (2, 0, NULL, UTC_TIMESTAMP() - INTERVAL 31 MINUTE)');
     await shop.run(1);
@@ -133,7 +132,7 @@ test('a trigger that would bring the deadline forward is refused, and one that c
   const WHILE_UNPAID = 'IF NEW.status = 1 THEN SET NEW.placed = NOW(); ELSE SET NEW.due = NOW(); END IF';
 
   await setTrigger('SET NEW.due = NOW()');
-  await expect(shop.worker()).rejects.toThrow(/due, which a trigger sets, so any change .* due at once/);
+  await expect(shop.firstWorker()).rejects.toThrow(/due, which a trigger sets, so any change .* due at once/);
 
   await setTrigger(WHILE_UNPAID);
   const worker = await shop.worker();
@@ -177,7 +176,7 @@ test.for([
     level: 'critical',
     detail: expect.stringMatching(words),
   });
-  await expect(shop.worker()).rejects.toThrow(words);
+  await expect(shop.firstWorker()).rejects.toThrow(words);
 });
 
 test('a number that means never stops no start, beside one that is a time', async (t) => {
@@ -218,7 +217,7 @@ test.for(KINDS)('a trigger that gives back what a %s step does fails a rehearsal
     'give_back gives it back too, so remove the one or the other: qty of stock 7 changed by 4, and stock gives it 2.',
   );
   expect(await shop.told()).toMatch(/failed schema: .*give_back/);
-  await expect(startWorker(shop.config)).rejects.toThrow(/give_back/);
+  await expect(shop.firstWorker()).rejects.toThrow(/give_back/);
   expect(await checksums(shop)).toEqual(before);
 });
 

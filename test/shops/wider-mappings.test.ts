@@ -138,7 +138,7 @@ test('stock may be kept by warehouse and SKU', async (t) => {
     { steps: [restoring(from, { key: ['sku', 'warehouse'] })] },
   );
   const lacking = [restoring(from.replace('warehouse, ', ''), { key: ['warehouse', 'sku'] })];
-  await expect(shop.worker({ steps: lacking })).rejects.toThrow(
+  await expect(shop.firstWorker({ steps: lacking })).rejects.toThrow(
     /steps\[0\].restore.from returns no column named warehouse. Name it with AS/,
   );
 
@@ -188,7 +188,7 @@ test.for([
       ],
     },
   );
-  await expect(shop.worker({ orders: { ...shop.config.orders, unpaid: 'status = 0' } })).rejects.toThrow(
+  await expect(shop.firstWorker({ orders: { ...shop.config.orders, unpaid: 'status = 0' } })).rejects.toThrow(
     /orders.id is not unique.*b2b2/,
   );
 
@@ -317,7 +317,7 @@ test.for([
 ] as const)('%j is refused with its key and its fix', async ([orders, error], t) => {
   const shop = await smallShop(t, `${SALE}; CREATE TABLE notes (id INT PRIMARY KEY)`, { orders });
 
-  await expect(shop.worker()).rejects.toThrow(error);
+  await expect(shop.firstWorker()).rejects.toThrow(error);
 });
 
 test('a late payment is seen where a statement changes a column of the key', async (t) => {

@@ -25,7 +25,7 @@ export async function bundleCommand(dir: string): Promise<string> {
     splitting: true,
     platform: 'node',
     format: 'esm',
-    keepNames: true,
+    minifyWhitespace: true,
     external: [...ABSENT, ...UNMOVABLE],
     plugins: [leaveLazyPackages],
     // The CommonJS packages in it need a require.

@@ -83,6 +83,10 @@ export async function startSandbox(t: TestContext, options: SandboxOptions = {})
     /** A worker in this process. */
     async worker(overrides: Loose = {}) {
       await sandbox.migrated();
+      return sandbox.firstWorker(overrides);
+    },
+    /** The same, but it has to make its own tables. */
+    async firstWorker(overrides: Loose = {}) {
       const worker = await startWorker({ ...sandbox.config, ...overrides });
       t.onTestFinished(() => worker.stop(), 30_000);
       return worker;
