@@ -33,6 +33,7 @@ const FAST = [
   '--innodb-flush-log-at-trx-commit=2',
   '--innodb-doublewrite=0',
   '--skip-log-bin',
+  '--performance-schema=OFF',
   // Each test makes a database of its own, and most of that time goes on files.
   '--innodb-flush-method=nosync',
   '--innodb-file-per-table=0',
