@@ -29,19 +29,20 @@ export const ACTIONS = {
       `Replay ${which}?`,
       'This answers yes to the question of every one, and their steps run: they may refund, or give stock back. Do it only if you know that it holds for all.',
     ],
-    retry: (step) => [
-      `Retry ${step} now?`,
-      'Each order that waits for a retry there uses its next attempt at once. Dead letters stay as they are.',
-    ],
     ignore: (which) => [
       `Ignore ${which}?`,
       'This cannot be undone. The remaining steps never run, and an order that is not cancelled stays unpaid and keeps its stock.',
     ],
+    pauseAll: ['Pause everything?', 'No worker cancels an order or runs a step until you resume.'],
     pause: (step) => [
       `Pause ${step}?`,
       'Its work waits on every worker until you resume. Pausing cancel, an SQL step or the payment check stops cancelling.',
     ],
     resume: (steps) => [`End the pause of ${steps}?`, 'The work that has waited starts at once.'],
+    retry: (step) => [
+      `Retry ${step} now?`,
+      'Each order that waits for a retry there uses its next attempt at once. Dead letters stay as they are.',
+    ],
     extend: (order) => [
       `How much more time for order ${order}?`,
       "It counts from its deadline, or from now if that has passed. The shop's own row does not change.",
@@ -62,7 +63,6 @@ export const ACTIONS = {
       `Mark order ${order} as honoured?`,
       "This only records it: take its stock again in the shop. None of the order's remaining steps will run.",
     ],
-    pauseAll: ['Pause everything?', 'No worker cancels an order or runs a step until you resume.'],
   } satisfies Record<string, Confirmation | ((subject: string) => Confirmation)>,
   done: {
     replay: (count: number): string => `${counted(count, 'letter')} due again. Workers take about 100 a second.`,

@@ -34,6 +34,7 @@ export const PAGE = {
     title: 'This mapping has not started',
     advice: 'It cancels nothing until it has. The worker keeps trying. Run `order-timeout doctor` for the fix.',
   },
+  locked: { title: 'The password has changed', advice: 'Reload this page, and log in again.' },
   lost: {
     title: 'This page has lost its worker',
     advice:
@@ -50,7 +51,6 @@ export const PAGE = {
     nowhere: 'No mapping that could be asked has it.',
     notAsked: 'These cannot be asked just now:',
   },
-  locked: { title: 'The password has changed', advice: 'Reload this page, and log in again.' },
   figures: {
     title: 'Cancellations',
     ranges: { '1h': '1 hour', '24h': '24 hours', '7d': '7 days' },

@@ -32,6 +32,7 @@ export const PAGE: typeof en.PAGE = {
     title: '此映射尚未启动',
     advice: '启动之前它不会取消任何订单，worker 会持续重试。运行 `order-timeout doctor` 查看解决办法。',
   },
+  locked: { title: '密码已更改', advice: '请刷新页面，重新登录。' },
   lost: {
     title: '页面与 worker 失去联系',
     advice: '下方内容可能已过时。请确认 worker 仍在运行，或运行 `order-timeout status`。页面会继续重试。',
@@ -46,7 +47,6 @@ export const PAGE: typeof en.PAGE = {
     nowhere: '能查询的映射里都没有这个订单。',
     notAsked: '以下映射暂时无法查询：',
   },
-  locked: { title: '密码已更改', advice: '请刷新页面，重新登录。' },
   figures: {
     title: '取消情况',
     ranges: { '1h': '1 小时', '24h': '24 小时', '7d': '7 天' },
