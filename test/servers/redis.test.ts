@@ -1,4 +1,5 @@
 import { expect, type TestContext, test } from 'vitest';
+import { connectRedis, ping } from '../../src/lib/redis/connect.ts';
 import { eventAndJobWork, expectCleanLog, logged, queuePrefix } from '../support/outages.ts';
 import { ownRedis, redisUrl } from '../support/servers.ts';
 import { startShop } from '../support/shop.ts';
@@ -12,6 +13,21 @@ async function shopWithAcl(t: TestContext, ...rules: string[]) {
   shop.config.redis = server.url().replace('//', '//worker:a-long-password@');
   return shop;
 }
+
+test('the reconnect after READONLY is no outage, and a Redis that has stopped is one', async (t) => {
+  const [server, absent] = await Promise.all([ownRedis(t), ownRedis(t)]);
+  await absent.stop();
+  const client = connectRedis({ kind: 'single', host: '127.0.0.1', port: server.port, db: 0 });
+  t.onTestFinished(() => client.disconnect());
+  await ping(client);
+  await client.replicaof('127.0.0.1', absent.port);
+
+  await expect(client.set('key', 1)).rejects.toThrow('READONLY');
+  await expect(ping(client)).resolves.toBeUndefined();
+
+  await server.stop();
+  await expect(ping(client)).rejects.toThrow('ECONNREFUSED');
+});
 
 test("an ACL without the queue's keys is named by doctor and in the log, and orders are cancelled", async (t) => {
   const shop = await shopWithAcl(t, '~shop_*', '~order-timeout:*');

@@ -33,7 +33,7 @@ export function connectRedis(address: RedisAddress, { patient = false } = {}): R
   });
   client.on('node error', (error: Error) => (client.lastError = error));
   client.on('ready', () => {
-    if (client instanceof Cluster || client.stream.writable) client.lastError = undefined;
+    if (isConnected(client)) client.lastError = undefined;
   });
   return client;
 }
@@ -95,9 +95,14 @@ function createClient(address: RedisAddress, patient: boolean): RedisClient {
   }
 }
 
+/** A client that is hanging up still calls itself ready. */
+function isConnected(client: RedisClient): boolean {
+  return client.status === 'ready' && (client instanceof Cluster || client.stream.writable);
+}
+
 /** Waits until the client is connected, has failed once, or two seconds are up. */
 export async function firstAttempt(client: RedisClient): Promise<void> {
-  if (client.status === 'ready' || client.lastError) return;
+  if (isConnected(client) || client.lastError) return;
   const done = new AbortController();
   // Also settles on an error.
   await settlesWithin(2 * SECOND, once(client, 'ready', { signal: done.signal }));
@@ -106,11 +111,16 @@ export async function firstAttempt(client: RedisClient): Promise<void> {
 
 /** Throws why Redis is away. A command on its own would only say that the client is offline. */
 export async function ping(client: RedisClient): Promise<void> {
-  // A reconnect that succeeds at once, as after READONLY, is no outage.
-  await firstAttempt(client);
-  await client.ping().catch((error: unknown) => {
+  try {
+    await client.ping().catch(async (error: unknown) => {
+      if (isConnected(client)) throw error;
+      // A reconnect that succeeds at once, as after READONLY, is no outage.
+      await firstAttempt(client);
+      await client.ping();
+    });
+  } catch (error) {
     throw client.lastError ?? error;
-  });
+  }
   client.lastError = undefined;
 }
 
