@@ -56,8 +56,10 @@ async function examine(connection: Connection, address: DatabaseAddress): Promis
       `${nameDatabase(address)} runs ${productOf(version)}, which has no SKIP LOCKED. Upgrade to MySQL 8.0.1 or MariaDB 10.6, or later.`,
     );
   }
-  const [[newName]] = await connection.query<RowDataPacket[]>("SHOW VARIABLES LIKE 'transaction_isolation'");
-  return { version, isolation: newName ? 'transaction_isolation' : 'tx_isolation' };
+  // Not SHOW VARIABLES, which reads a table, and which a low `max_join_size` therefore refuses.
+  const answer = await connection.query('SELECT @@transaction_isolation').catch((error: unknown) => error);
+  const isOld = propertyOf(answer, 'code') === 'ER_UNKNOWN_SYSTEM_VARIABLE';
+  return { version, isolation: isOld ? 'tx_isolation' : 'transaction_isolation' };
 }
 
 export function nameDatabase({ host, port, socketPath, database }: DatabaseAddress): string {
