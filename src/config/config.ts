@@ -4,12 +4,16 @@ import type { RedisAddress } from '../lib/redis/connect.ts';
 import type { KeyNaming } from '../lib/redis/timeout-keys.ts';
 import type { StepFunction } from './functions.ts';
 
+export const DEFAULT_NAME = 'orders';
+
 export type Config = KeyNaming & {
   /** What to call the configuration in an error: its file, or `configuration` when a program passed it. */
   source: string;
   name: string;
   /** For one of `shards`: the name that they share, and the first one's database. */
   shardOf?: { name: string; database: string };
+  /** Whether a command without `--name` could mean another mapping. */
+  needsName?: boolean;
   /** Which of the settings that mappings share this one sets itself. */
   explicit: { console: boolean; connections: boolean; keyPrefix: boolean };
   database: DatabaseAddress;
@@ -188,6 +192,11 @@ export function digest(part: unknown): string {
 /** The name of the file's mapping, or of all its shards. */
 export function baseNameOf({ name, shardOf }: Config): string {
   return shardOf?.name ?? name;
+}
+
+/** A command to suggest to a person, who will paste it as it is. The `name` of a file covers all its shards. */
+export function commandFor(config: Config, words: string, name = config.name): string {
+  return `order-timeout ${words}${config.needsName ? ` --name ${name}` : ''}`;
 }
 
 /** Mappings for which this is equal can share a pool of connections. */

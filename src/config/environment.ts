@@ -88,7 +88,8 @@ function faultOf(name: string | undefined, fallback: string | undefined): string
   const value = process.env[name];
   if (!value) {
     if (fallback !== undefined) return undefined;
-    if (value === '') return `the variable ${name} is empty. Give it a value, or write \${${name}:-} to allow that.`;
+    if (value === '')
+      return `the variable ${name} is empty. Give it a value, or write \${${name}:-} if the setting is optional.`;
     return `the variable ${name} is not set. Set it in the environment, or add a line ${name}=… to .env.`;
   }
   if (isGarbled(value)) return `the variable ${name} is not UTF-8. Save .env as UTF-8.`;

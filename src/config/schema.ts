@@ -1,5 +1,6 @@
 /** The one definition of the configuration. The library's input type and the editors' JSON Schema come from it. */
 import { z } from 'zod';
+import { DEFAULT_NAME } from './config.ts';
 import { cron } from './cron.ts';
 import { parseDatabaseUrl } from './database.ts';
 import { alert } from './endpoint.ts';
@@ -59,7 +60,7 @@ export function configSchema(directory: string) {
     name: z
       .string()
       .regex(/^[A-Za-z0-9_.-]{1,64}$/, 'must be 1 to 64 of A-Z, a-z, 0-9, _, . and -.')
-      .default('orders')
+      .default(DEFAULT_NAME)
       .describe('Keeps apart two mappings that share a database or a Redis.'),
     shards: shards
       .optional()

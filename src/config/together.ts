@@ -1,6 +1,6 @@
 /** What several mappings must agree on, to run in one process. */
 import { groupBy } from '../lib/lists.ts';
-import { baseNameOf, type Config, serverOf } from './config.ts';
+import { baseNameOf, type Config, DEFAULT_NAME, serverOf } from './config.ts';
 import { ConfigError } from './error.ts';
 
 /** Gives all mappings one console, and one limit of connections for each server. One that sets none takes the others'. */
@@ -24,6 +24,7 @@ export function inOneProcess(configs: Config[]): Config[] {
   return configs.map((config) => ({
     ...config,
     console,
+    needsName: configs.length > 1 || config.name !== DEFAULT_NAME,
     limits: { ...config.limits, connections: limits.get(serverOf(config))!.connections },
   }));
 }

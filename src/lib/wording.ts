@@ -9,7 +9,7 @@ export function counted(count: number, noun: string): string {
 
 /** Safe to paste into a shell. */
 export function shellWord(text: string): string {
-  return /^\w[\w.:-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+  return /^[\w./][\w.:/-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 export function describeRow(row: Record<string, unknown>): string {

@@ -1,3 +1,4 @@
+import { stepNames } from '../config/config.ts';
 import { recordAction } from '../db/journal/actions.ts';
 import { exchangesOf } from '../db/journal/attempts.ts';
 import { idsOf } from '../db/journal/claims.ts';
@@ -19,6 +20,7 @@ import type { FailureClass } from '../lib/failure.ts';
 import { paged } from '../lib/lists.ts';
 import { sayStored, type Text } from '../lib/words/text.ts';
 import { iso, type JournalContext, UsageError } from './context.ts';
+import { requireKnown } from './pause.ts';
 
 export type Letter = Pick<Entry, 'id' | 'orderId' | 'step' | 'class' | 'reason' | 'error' | 'attempts'> & {
   /** Whether the order itself was cancelled. If not, it is still unpaid and holds its stock. */
@@ -32,6 +34,11 @@ export type LetterDetail = Letter & { state: Entry['state']; request: string | n
 export const MAX_PAGE = 1000;
 /** About a hundred a second, so that a replay does not knock over the service that has just been mended. */
 export const REPLAY_SPACING_MS = 10;
+
+/** A mistyped step must not read as one without letters. A step that has left the file may still have some. */
+export async function requireLetterStep({ config, journal }: JournalContext, step: string): Promise<void> {
+  if ((await listLetters(journal, { step }, 0, 1)).length === 0) requireKnown(step, stepNames(config));
+}
 
 /** `next` is the `after` of the next page, or `null` on the last. */
 export async function listDeadLetters(

@@ -1,6 +1,7 @@
 /** The report on one order and its story, in the reader's words. The command and the page only lay it out. */
+
 import { extended } from '../cancel/decide.ts';
-import { stepAt } from '../config/config.ts';
+import { type Config, commandFor, stepAt } from '../config/config.ts';
 import { type Entry, isWaiting, RESOLUTIONS, traceId } from '../db/journal/entries.ts';
 import { extensionInForce } from '../db/journal/extensions.ts';
 import type { Row } from '../db/query.ts';
@@ -67,7 +68,7 @@ export async function explain(context: ShopContext, text: string): Promise<Expla
     number: (await orders.numbers(journal.db, [id])).get(id) ?? null,
     verdict,
     summary: sayAll(says, words),
-    next: advise(next, commandsFor(next, shellWord(id)), words),
+    next: advise(config, next, commandsFor(next, shellWord(id)), words),
     matches: [],
     order: order
       ? { unpaid: order.unpaid, paid: order.paid, deadline, columns: await orders.tested(journal.db, id) }
@@ -99,7 +100,7 @@ function noSingleOrder({ config, orders, words = ENGLISH }: ShopContext, text: s
     number: null,
     verdict,
     summary: sayAll([says], words),
-    next: advise({ kind: 'check' }, commands, words),
+    next: advise(config, { kind: 'check' }, commands, words),
     matches,
     order: null,
     keyEndsInMs: null,
@@ -109,8 +110,8 @@ function noSingleOrder({ config, orders, words = ENGLISH }: ShopContext, text: s
   };
 }
 
-function advise(next: Next, choices: string[], words: Words): Explanation['next'] {
-  const commands = choices.map((choice) => `order-timeout ${choice}`);
+function advise(config: Config, next: Next, choices: string[], words: Words): Explanation['next'] {
+  const commands = choices.map((choice) => commandFor(config, choice));
   return { ...next, text: [words.order.advice[next.kind], ...commands].join('\n  '), commands };
 }
 

@@ -150,7 +150,7 @@ test.concurrent('a mapping that waits for a migration holds up neither another o
   expect(worker.output).toContain('worker stopped');
 });
 
-// Alone, since its seven commands each start a process, and the others would take the cores that those need.
+// Alone, since its many commands each start a process, and the others would take the cores that those need.
 test('commands and the page cover all mappings, find an order in any, and act on one', async (t) => {
   const port = await freePort();
   const shop = await startSharded(t, 2);
@@ -188,6 +188,7 @@ test('commands and the page cover all mappings, find an order in any, and act on
   expect(history.stdout).toMatch(/orders.s0,10,.*\r\norders.s1,11,/);
   await runCommand(['pause', '--name', 'carts', ...files.flatMap((file) => ['--config', file])], shop.dir);
   expect(await shop.query('SELECT name FROM order_timeout_pauses')).toEqual([{ name: 'carts' }]);
+  expect((await run('status')).stdout).toContain(`order-timeout resume --name carts --config ${shop.dir}\n`);
   await shop.add(0, 12);
   await shop.gone(0, 12);
 

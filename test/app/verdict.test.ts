@@ -183,6 +183,12 @@ test.concurrent('the letter of an SQL step names its row, and its order shows un
   const whole = await statusWhen(shop, (one) => problem(one, 'dead-letters'));
   expect(problem(whole, 'dead-letters').detail).toContain('still unpaid, and holds its stock');
   expect(whole.deadLetters.causes[0].error).toMatch(/^skus 7, amount 2: /);
+  const [mistyped, removed] = await Promise.all([
+    shop.cli(['dead-letters', 'list', '--step', 'release']),
+    shop.cli(['dead-letters', 'list', '--step', 'release-stock'], { steps: [] }),
+  ]);
+  expect(mistyped).toMatchObject({ code: 2, stderr: expect.stringContaining('There is no step "release"') });
+  expect(removed).toMatchObject({ code: 0, stdout: expect.stringContaining('skus 7') });
   expect((await shop.cli(['dead-letters', 'ignore', '--all'])).stdout).toContain('Left unpaid');
 
   const ignored = await statusWhen(shop, ({ notices }) => notices[0]);

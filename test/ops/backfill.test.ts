@@ -1,11 +1,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { rename } from 'node:fs/promises';
+import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { type BackfillOptions, backfill, countBacklog } from '../../src/ops/backfill.ts';
 import { UsageError } from '../../src/ops/context.ts';
 import { pause, resume } from '../../src/ops/pause.ts';
 import { parseSince } from '../../src/ops/since.ts';
-import { COMMAND } from '../support/sandbox.ts';
+import { COMMAND, runCommand } from '../support/sandbox.ts';
 import { ownRedis } from '../support/servers.ts';
 import { ORDERS, RELEASE_STOCK, startShop } from '../support/shop.ts';
 import { told } from '../support/small-shop.ts';
@@ -33,6 +35,24 @@ test('before any start it cancels the old orders once, and leaves the others', a
   expect(await shop.faults()).toEqual([]);
   expect(await shop.query('SELECT DISTINCT found_by FROM order_timeout_journal')).toEqual([{ found_by: 'backfill' }]);
   expect(await shop.value("SELECT COUNT(*) FROM order_timeout_actions WHERE action = 'backfill'")).toBe(2);
+});
+
+test('the command that it suggests cancels the orders that it has counted, and not those of the default file', async (t) => {
+  const shop = await startShop(t);
+  const [cart, order] = await shop.addOrders(2, (index) => ({ ...OLD, kind: index === 0 ? 'cart' : 'order' }));
+  const only = (kind: string) => ({ orders: { ...ORDERS, unpaid: `${ORDERS.unpaid} AND kind = '${kind}'` } });
+  await rename(await shop.writeConfig(only('order')), join(shop.dir, 'order-timeout.yaml'));
+
+  const { stdout } = await shop.cli(['backfill'], { name: 'carts', ...only('cart') });
+  const [, suggested] = stdout.trim().split('To cancel: order-timeout ');
+  expect(suggested).toMatch(/^backfill --yes --name carts --config \S+$/);
+  await runCommand(suggested.split(' '), shop.dir);
+
+  expect(await shop.query(`SELECT id FROM orders WHERE ${ORDERS.unpaid}`)).toEqual([{ id: Number(order) }]);
+  expect(await shop.query('SELECT name, order_id FROM order_timeout_journal')).toEqual([
+    { name: 'carts', order_id: cart },
+  ]);
+  expect((await runCommand(['backfill'], shop.dir)).stdout).toContain('To cancel: order-timeout backfill --yes\n');
 });
 
 test('payment checks and follow-ups are left to a worker, and a second run adds nothing', async (t) => {

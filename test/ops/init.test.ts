@@ -175,8 +175,10 @@ test('the command writes no password, and overwrites nothing', async (t) => {
   const { dir, url, query } = await startSandbox(t);
   await query('CREATE TABLE orders (id INT PRIMARY KEY)');
   const file = join(dir, 'order-timeout.yaml');
+  const table = `${new URL(url).pathname.slice(1)}.orders`;
 
-  const first = await runCommand(['init', '--database', url], dir);
+  const first = await runCommand(['init', '--database', url, '--name', 'carts', '--table', table], dir);
+  expect(await readFile(file, 'utf8')).toContain('\nname: carts\n');
   expect(first).toMatchObject({ code: 0, stdout: expect.stringContaining('Fill them in: orders.unpaid') });
   expect(first.stdout).toMatch(/Not found:\n.*no stock will be given back.*\n.*orders.paid/);
   expect(first.stdout + (await readFile(file, 'utf8'))).not.toContain(new URL(url).password);

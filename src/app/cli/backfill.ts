@@ -1,3 +1,4 @@
+import { commandFor } from '../../config/config.ts';
 import { SECOND } from '../../lib/time/units.ts';
 import { counted, number, shellWord } from '../../lib/wording.ts';
 import { type Backfill, type Backlog, backfill, countBacklog, type Tally } from '../../ops/backfill.ts';
@@ -11,10 +12,10 @@ export async function runBackfill(session: Session, { since, yes }: { since?: st
 }
 
 async function countThem(session: Session, context: ShopContext, since?: string): Promise<void> {
+  const command = commandFor(context.config, `backfill${since ? ` --since ${shellWord(since)}` : ''} --yes`);
   session.report(await countBacklog(context, since), (backlog) => [
     found(backlog),
-    backlog.count > 0 &&
-      `Nothing was changed. To cancel: order-timeout backfill${since ? ` --since ${shellWord(since)}` : ''} --yes`,
+    backlog.count > 0 && `Nothing was changed. To cancel: ${session.suggest(command)}`,
   ]);
 }
 
@@ -60,6 +61,6 @@ function summary(result: Backfill): Lines {
     line(unreadable, 'could not be read. Run `order-timeout doctor`.'),
     steps.length > 0 &&
       `Left to workers: ${steps.join(', ')}.${workers === 0 ? ' None is running: start `order-timeout worker`.' : ''}`,
-    stopped !== null && `Stopped early. ${plain(stopped)} Running it again goes on from here.`,
+    stopped !== null && `Stopped early. ${plain(stopped)}\nRunning it again goes on from here.`,
   ];
 }

@@ -3,7 +3,14 @@ import { counted, formatDuration } from '../../lib/wording.ts';
 import { ENGLISH } from '../../lib/words/english.ts';
 import { stillUnpaid } from '../../observe/problems/steps.ts';
 import { type JournalContext, UsageError } from '../../ops/context.ts';
-import { ignore, type LetterDetail, listDeadLetters, replay, showDeadLetters } from '../../ops/dead-letters.ts';
+import {
+  ignore,
+  type LetterDetail,
+  listDeadLetters,
+  replay,
+  requireLetterStep,
+  showDeadLetters,
+} from '../../ops/dead-letters.ts';
 import { idMeant } from '../../ops/look-up.ts';
 import { ago, plain, styled, table } from './output.ts';
 import { onlyOne, type Session, SOURCE, withJournal, withTables } from './session.ts';
@@ -65,12 +72,13 @@ async function withLetters<Result>(
   if (ids.length === 0 && order === undefined && step === undefined && !all) {
     throw new UsageError('Say which letters: by their ids, --order, --step or --all.');
   }
-  const filter = { ids: ids.length > 0 ? ids : undefined, step };
-  return order === undefined
-    ? withJournal(onlyOne(await session.configs()), (context) => work(context, filter))
-    : withTables(await mappingWith(session, order), async (context) =>
-        work(context, { ...filter, orderId: (await idMeant(context, order)) ?? order }),
-      );
+  async function run(context: JournalContext, orderId?: string): Promise<Result> {
+    if (step !== undefined) await requireLetterStep(context, step);
+    return work(context, { ids: ids.length > 0 ? ids : undefined, step, orderId });
+  }
+  if (order === undefined) return withJournal(onlyOne(await session.configs()), run);
+  const config = await mappingWith(session, order);
+  return withTables(config, async (context) => run(context, (await idMeant(context, order)) ?? order));
 }
 
 function describe(letter: LetterDetail): string[] {

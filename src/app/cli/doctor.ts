@@ -1,4 +1,4 @@
-import type { Config } from '../../config/config.ts';
+import { type Config, commandFor } from '../../config/config.ts';
 import { counted } from '../../lib/wording.ts';
 import { audienceOf } from '../../observe/alerts/robots.ts';
 import type { Finding } from '../../ops/checks/check.ts';
@@ -21,13 +21,13 @@ export function runDoctor(session: Session, options: { sendAlert?: boolean; askC
     if (!diagnosis.passed) process.exitCode = 1;
     return diagnosis;
   }
-  return reportEach(session, run, (diagnosis, several) => [
+  return reportEach(session, run, (diagnosis, several, config) => [
     ...diagnosis.findings
       .filter(({ level, check }) => !several || level !== 'ok' || check === 'alerts')
       .flatMap(describe),
     ...grantsIn(diagnosis.findings),
     !several && '',
-    conclusion(diagnosis),
+    conclusion(diagnosis, session.suggest(commandFor(config, 'rehearse'))),
   ]);
 }
 
@@ -48,10 +48,10 @@ function grantsIn(findings: Finding[]): string[] {
   return grants.size > 0 ? ['', 'For an administrator to run:', ...[...grants].map((grant) => plain(grant))] : [];
 }
 
-function conclusion({ passed, findings }: Diagnosis): string {
+function conclusion({ passed, findings }: Diagnosis, next: string): string {
   const count = (wanted: Finding['level']): number => findings.filter(({ level }) => level === wanted).length;
   const warnings = counted(count('warning'), 'warning');
   return passed
-    ? `No check failed; ${warnings}. Next: order-timeout rehearse`
+    ? `No check failed; ${warnings}. Next: ${next}`
     : `${counted(count('failed'), 'check')} failed; ${warnings}.`;
 }

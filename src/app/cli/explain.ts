@@ -1,4 +1,4 @@
-import type { Config } from '../../config/config.ts';
+import { type Config, DEFAULT_NAME } from '../../config/config.ts';
 import { describeRow, formatDuration } from '../../lib/wording.ts';
 import { ENGLISH } from '../../lib/words/english.ts';
 import { type EntryView, type Explanation, explain } from '../../ops/explain.ts';
@@ -9,18 +9,19 @@ import { mappingsWith, reportEach } from './several.ts';
 
 export async function explainOrder(session: Session, order: string): Promise<void> {
   const run = (config: Config): Promise<Explanation> => withShop(config, (context) => explain(context, order));
-  await reportEach(session, run, lines, await mappingsWith(session, order));
+  await reportEach(session, run, (explanation) => lines(session, explanation), await mappingsWith(session, order));
 }
 
-function lines({ name, orderId, number, summary, next, order, keyEndsInMs, story, entries }: Explanation): Lines {
+function lines(session: Session, explanation: Explanation): Lines {
+  const { name, orderId, number, summary, next, order, keyEndsInMs, story, entries } = explanation;
   return [
     `${styled('bold', `Order ${plain(orderId)}${number ? ` (${plain(number)})` : ''}.`)} ${plain(summary)}`,
-    name !== 'orders' && `Mapping: ${name}`,
+    name !== DEFAULT_NAME && `Mapping: ${name}`,
     !!order && Object.keys(order.columns).length > 0 && `Now: ${plain(describeRow(order.columns))}`,
     !!order?.unpaid && order.deadline !== null && `Deadline: ${order.deadline}`,
     keyEndsInMs !== null && `Its key ends in ${formatDuration(keyEndsInMs)}.`,
     `Next: ${ENGLISH.order.advice[next.kind]}`,
-    ...next.commands.map((choice) => `  ${plain(choice)}`),
+    ...next.commands.map((choice) => `  ${plain(session.suggest(choice))}`),
     story.length > 0 && `\n${table([], story.map(row))}`,
     ...entries.map(footer),
   ];

@@ -8,8 +8,9 @@ import type { Session } from './session.ts';
 export async function writeConfig(session: Session, options: { database?: string; table?: string }): Promise<void> {
   const [file = 'order-timeout.yaml', second] = session.options.config ?? [];
   if (second) throw new UsageError('init writes one file. Give --config once.');
-  const { database } = options;
-  const written = await init(await loadDatabaseAddress(database, dirname(file)), file, options.table);
+  const { database, table: ordersTable } = options;
+  const address = await loadDatabaseAddress(database, dirname(file));
+  const written = await init(address, file, ordersTable, session.options.name);
   const { DATABASE_URL, REDIS_URL } = process.env;
   session.report(written, ({ guessed, open, toConfirm, notFound }) => [
     `Wrote ${plain(file)}, with these guesses. Check each against the shop's code.\n`,
@@ -27,6 +28,6 @@ export async function writeConfig(session: Session, options: { database?: string
       database !== DATABASE_URL &&
       'The file holds no password, so set DATABASE_URL to that URL, in the environment or in .env.',
     !REDIS_URL && "Set REDIS_URL to the shop's Redis, in the environment or in .env: redis://host:6379/0",
-    'Next: order-timeout doctor',
+    `Next: ${session.suggest('order-timeout doctor')}`,
   ]);
 }

@@ -1,3 +1,4 @@
+import { commandFor } from '../../config/config.ts';
 import type { Resolution } from '../../db/journal/entries.ts';
 import { describeRow } from '../../lib/wording.ts';
 import { approveLatePayment, type LatePayment, listLatePayments, resolveLatePayment } from '../../ops/late-payments.ts';
@@ -10,14 +11,14 @@ export function listPayments(session: Session, options: { after?: number }): Pro
   return reportEach(
     session,
     (config) => withJournal(config, (context) => listLatePayments(context, options)),
-    ({ items, next }) => [
+    ({ items, next }, _several, config) => [
       items.length === 0
         ? 'No late payment is open.'
         : table(['Order', 'Found', 'Waits for', 'Fields'], items.map(row)),
       items.length > 0 &&
         'Do not refund one that waits for a step. `order-timeout explain <order>` says what to do about each.',
       items.some(({ approvable }) => approvable) &&
-        'To run onLatePayment for one that waits for a person: order-timeout late-payments approve <order>',
+        `To run onLatePayment for one that waits for a person: ${session.suggest(commandFor(config, 'late-payments approve <order>'))}`,
       next !== null && `There are more: add --after ${next}`,
     ],
   );

@@ -67,7 +67,7 @@ program
   .action(run(() => import('./worker.ts'), 'runWorker'));
 
 add('migrate', "create or update the worker's own order_timeout_* tables")
-  .option('--sql', 'print the statements for a DBA, and connect to nothing')
+  .addOption(new Option('--sql', 'print the statements for a DBA, and connect to nothing').conflicts('json'))
   .action(run(() => import('./migrate.ts'), 'runMigrations'));
 
 program.commandsGroup('Looking after orders:');

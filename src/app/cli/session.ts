@@ -9,6 +9,7 @@ import { requireOwnName } from '../../db/journal/mapping-state.ts';
 import { requireMigrated } from '../../db/journal/migrate.ts';
 import { redactor } from '../../lib/secrets.ts';
 import { MINUTE } from '../../lib/time/units.ts';
+import { shellWord } from '../../lib/wording.ts';
 import type { Text } from '../../lib/words/text.ts';
 import { type JournalContext, type ShopContext, UsageError } from '../../ops/context.ts';
 import { isChosen } from '../names.ts';
@@ -34,6 +35,11 @@ export class Session {
     const chosen = all.filter((config) => isChosen(config, name));
     if (chosen.length === 0) throw new UsageError(`There is no mapping "${name}". The mappings are: ${namesOf(all)}.`);
     return chosen;
+  }
+
+  /** Adds this command's `--config` to one that it suggests, which would otherwise act on another file's orders. */
+  suggest(command: string): string {
+    return [command, ...(this.options.config ?? []).map((path) => `--config ${shellWord(path)}`)].join(' ');
   }
 
   /** Prints the lines for a person, or with `--json` the result for a program. */

@@ -19,18 +19,18 @@ const AT_ONCE_A_SERVER = 4;
 export async function reportEach<Result extends object>(
   session: Session,
   run: (config: Config) => Promise<Result>,
-  lines: (result: Result, several: boolean) => Lines,
+  lines: (result: Result, several: boolean, config: Config) => Lines,
   chosen?: Config[],
 ): Promise<void> {
   const configs = chosen ?? (await session.configs());
-  if (configs[0] && configs.length === 1)
-    return session.report(await run(configs[0]), (result) => lines(result, false));
+  const [first] = configs;
+  if (first && configs.length === 1) return session.report(await run(first), (result) => lines(result, false, first));
   const all = await runEach(configs, run);
   if (all.some((one) => 'error' in one)) process.exitCode = 1;
   const mappings = all.map((one) => ('error' in one ? one : { name: one.name, ...one.result }));
   session.report({ mappings }, () =>
-    all.map((one) => {
-      const text = 'error' in one ? styled('red', plain(one.error)) : joined(lines(one.result, true));
+    all.map((one, index) => {
+      const text = 'error' in one ? styled('red', plain(one.error)) : joined(lines(one.result, true, configs[index]!));
       return (
         styled('bold', `${one.name}:`) + (text.includes('\n') ? `\n${text.replace(/^(?=.)/gm, '  ')}` : ` ${text}`)
       );

@@ -18,21 +18,21 @@ export async function showStatus(session: Session): Promise<void> {
     return whole;
   }
   const lines = (whole: Status, several: boolean): Lines =>
-    several ? [inBrief(whole), ...(shards.has(whole.name) ? [] : findings(whole))] : inFull(whole);
+    several ? [inBrief(whole), ...(shards.has(whole.name) ? [] : findings(session, whole))] : inFull(session, whole);
   await reportEach(session, read, lines, configs);
   if (session.options.json || configs.length === 1) return;
   // What the shards of a file have in common is told once, below their list.
   for (const own of groupBy(configs, baseNameOf).values()) {
-    const shared = findings(verdictAcross(own.flatMap(({ name }) => shards.get(name) ?? [])));
+    const shared = findings(session, verdictAcross(own.flatMap(({ name }) => shards.get(name) ?? [])));
     if (shared[0]) console.log(['', ...shared].join('\n'));
   }
 }
 
-function inFull(whole: Status): Lines {
+function inFull(session: Session, whole: Status): Lines {
   const { count, medianAgeMs, p95AgeMs } = whole.deadLetters;
   return [
     whole.healthy && styled('green', `${whole.name}: healthy`),
-    ...findings(whole),
+    ...findings(session, whole),
     `\n${figures(whole)}\n\n${steps(whole)}`,
     medianAgeMs !== null &&
       p95AgeMs !== null &&
@@ -45,12 +45,12 @@ function inBrief(whole: Status): string {
   return `${whole.healthy ? styled('green', 'healthy') : styled('red', 'not healthy')}; ${work}`;
 }
 
-function findings({ problems, notices }: Verdict): string[] {
+function findings(session: Session, { problems, notices }: Verdict): string[] {
   return [...problems, ...notices].flatMap(({ level, title, detail, advice, command }) => [
     styled(level === 'critical' ? 'red' : 'yellow', `${ENGLISH.alerts.levels[level]}: ${plain(title)}`),
     `  ${plain(detail, 500)}`,
     `  ${plain(advice)}`,
-    ...(command === STATUS ? [] : [`  ${ENGLISH.alerts.next(plain(command))}`]),
+    ...(command === STATUS ? [] : [`  ${ENGLISH.alerts.next(plain(session.suggest(command)))}`]),
   ]);
 }
 

@@ -1,4 +1,5 @@
 /** `pause`, `resume` and `retry`. */
+import { commandFor } from '../../config/config.ts';
 import { EVERYTHING } from '../../db/journal/pauses.ts';
 import { ENGLISH } from '../../lib/words/english.ts';
 import { sayStepList } from '../../lib/words/text.ts';
@@ -11,8 +12,8 @@ export function pauseStep(session: Session, step?: string): Promise<void> {
   return reportEach(
     session,
     (config) => withJournal(config, (context) => pause(context, step, SOURCE)),
-    ({ changed, paused }) => [
-      `${changed ? 'Paused' : 'Paused already'}: ${sayStepList(paused)}. Work waits until \`order-timeout resume\`.`,
+    ({ changed, paused }, _several, config) => [
+      `${changed ? 'Paused' : 'Paused already'}: ${sayStepList(paused)}. Work waits until \`${session.suggest(commandFor(config, 'resume'))}\`.`,
     ],
   );
 }

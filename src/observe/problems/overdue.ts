@@ -1,5 +1,5 @@
 /** What the scans have found: orders that are past their deadlines, and what keeps them. */
-import { CANCEL_STEP, type Config, PAYMENT_STEP } from '../../config/config.ts';
+import { CANCEL_STEP, type Config, commandFor, PAYMENT_STEP } from '../../config/config.ts';
 import { type Backlog, BEHIND, findingsOf, NAMED_ORDERS } from '../../db/journal/mapping-state.ts';
 import { holdsSomeOrders } from '../../db/journal/pauses.ts';
 import { groupBy, sum } from '../../lib/lists.ts';
@@ -39,13 +39,13 @@ export function ofScan(facts: Facts, config: Config): Found {
     !!beforeAdoption && {
       key: 'before-adoption',
       level: 'notice',
-      command: `order-timeout backfill${config.shardOf ? ` --name ${config.name}` : ''}`,
+      command: commandFor(config, 'backfill'),
       trouble: { kind: 'before-adoption', count: beforeAdoption },
     },
     ignored && {
       key: 'ignored',
       level: 'notice',
-      command: explain(ignored.orderIds),
+      command: explain(config, ignored.orderIds),
       trouble: { kind: 'ignored', ...ignored },
     },
   ];

@@ -1,5 +1,13 @@
 /** Work that has been stopped, by an operator, a breaker or a brake. */
-import { CANCEL_STEP, type Config, cancelLane, cancellingSteps, PAYMENT_STEP } from '../../config/config.ts';
+import {
+  baseNameOf,
+  CANCEL_STEP,
+  type Config,
+  cancelLane,
+  cancellingSteps,
+  commandFor,
+  PAYMENT_STEP,
+} from '../../config/config.ts';
 import { EVERYTHING, holdsSomeOrders, type Pause } from '../../db/journal/pauses.ts';
 import { sum } from '../../lib/lists.ts';
 import { shellWord } from '../../lib/wording.ts';
@@ -11,7 +19,7 @@ export function ofPauses(facts: Facts, config: Config): Found {
   return facts.pauses.map((pause): Definition => {
     const { step, by, cause, reason } = pause;
     const everything = step === EVERYTHING;
-    const resume = `order-timeout resume${everything ? '' : ` ${shellWord(step)}`}`;
+    const resume = commandFor(config, everything ? 'resume' : `resume ${shellWord(step)}`, baseNameOf(config));
     return {
       key: `paused:${step}:${by}${cause && `:${cause}`}`,
       level: by === 'operator' ? 'warning' : 'critical',

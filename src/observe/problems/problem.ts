@@ -1,4 +1,5 @@
 /** A problem holds its `trouble` as data, to be worded in any language, and its English text for `--json` and webhooks. */
+import { type Config, commandFor } from '../../config/config.ts';
 import type { Alert } from '../../db/journal/alerts.ts';
 import { shellWord } from '../../lib/wording.ts';
 import { ENGLISH, type Words } from '../../lib/words/english.ts';
@@ -14,7 +15,7 @@ export type Found = (Definition | false | undefined)[];
 
 export const STATUS = 'order-timeout status';
 export const DOCTOR = 'order-timeout doctor';
-export const explain = ([id = '']: string[]): string => `order-timeout explain ${shellWord(id)}`;
+export const explain = (config: Config, [id = '']: string[]): string => commandFor(config, `explain ${shellWord(id)}`);
 
 const NAMED_SHARDS = 10;
 

@@ -1,5 +1,5 @@
 /** Steps that fail, fall behind or have given up, and late payments. */
-import { CANCEL_STEP, type Config } from '../../config/config.ts';
+import { baseNameOf, CANCEL_STEP, type Config, commandFor } from '../../config/config.ts';
 import { PAID_SINCE_REASON, QUESTIONS } from '../../db/journal/dead-letters.ts';
 import type { LatePayments } from '../../db/journal/late-payments.ts';
 import { groupBy, sum } from '../../lib/lists.ts';
@@ -28,14 +28,13 @@ export function stillUnpaid({ cancelled, reason }: { cancelled: boolean; reason:
 }
 
 export function ofLetters({ causes, latePayments, refunded }: Facts, config: Config): Found {
-  const list = (step: string): string =>
-    `order-timeout dead-letters list --step ${shellWord(step)}${config.shardOf ? ` --name ${config.name}` : ''}`;
+  const list = (step: string): string => commandFor(config, `dead-letters list --step ${shellWord(step)}`);
   return [
     latePayments.count > 0 && latePayment(config, latePayments),
     refunded.count > 0 && {
       key: 'refunded',
       level: 'critical',
-      command: explain(refunded.orderIds),
+      command: explain(config, refunded.orderIds),
       trouble: { kind: 'refunded', ...refunded },
     },
     ...causes.map((cause): Definition => {
@@ -60,14 +59,14 @@ export function ofLetters({ causes, latePayments, refunded }: Facts, config: Con
   ];
 }
 
-export function latePayment({ onLatePayment }: Config, { count, orderIds, ...late }: LatePayments): Definition {
-  const steps = onLatePayment.map(({ name }) => name);
+export function latePayment(config: Config, { count, orderIds, ...late }: LatePayments): Definition {
+  const steps = config.onLatePayment.map(({ name }) => name);
   const stuck = late.stuck && steps.length > 0;
   const next = late.unsure ? 'decide' : stuck ? 'approve' : steps.length > 0 ? 'wait' : 'resolve';
   return {
     key: 'late-payment',
     level: 'critical',
-    command: explain(orderIds),
+    command: explain(config, orderIds),
     trouble: { kind: 'late-payments', count, orderIds, steps, stuck, next },
   };
 }
@@ -75,12 +74,12 @@ export function latePayment({ onLatePayment }: Config, { count, orderIds, ...lat
 export function ofFailures({ failing, pauses }: Facts, config: Config): Found {
   return failing.map(({ step, lane, reason, count, orderIds, recovered }): Definition => {
     const channel = channelAt(config, step, lane);
-    const retry = `order-timeout retry ${shellWord(step)}`;
+    const retry = commandFor(config, `retry ${shellWord(step)}`, baseNameOf(config));
     return {
       // One key for both, or a few orders that always fail would raise an alert at each retry.
       key: `compensation:${step}${channel ? `:${lane}` : ''}`,
       level: 'warning',
-      command: recovered ? retry : explain(orderIds),
+      command: recovered ? retry : explain(config, orderIds),
       covered: pausesOn(step, pauses, config).some((pause) => (laneOf(pause) ?? lane) === lane),
       trouble: {
         kind: recovered ? 'recovered' : 'failing',

@@ -1,9 +1,10 @@
 /** What a start with this file would do, given what the workers so far have stored. */
+
 import { checkCopy } from '../../cancel/brakes/copy.ts';
 import { brakesOf, isOutdated } from '../../cancel/brakes/life-cycle.ts';
 import { countUnreported } from '../../cancel/late-payments.ts';
 import { watchTermsOf } from '../../cancel/watch-terms.ts';
-import { digestOf, stepNames } from '../../config/config.ts';
+import { commandFor, digestOf, stepNames } from '../../config/config.ts';
 import { readBrakes } from '../../db/journal/brakes.ts';
 import { letterCauses } from '../../db/journal/dead-letters.ts';
 import { readWatchTerms } from '../../db/journal/late-payments.ts';
@@ -23,7 +24,7 @@ export async function checkBacklog(context: Context, { adoptedAt, state }: Adopt
   if (count === 0) return ok('No unpaid order is too old for the worker to cancel.');
   return warning(
     `${counted(count, 'unpaid order')} fell due before ${iso(adoptedAt)}. ${state ? 'The worker leaves' : 'A first start now would leave'} such orders alone.`,
-    'To cancel them: order-timeout backfill',
+    `To cancel them: ${commandFor(context.config, 'backfill')}`,
   );
 }
 

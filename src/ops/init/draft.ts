@@ -45,9 +45,9 @@ const PAYMENT = `
 #     - alipay: { appId: "2021000000000001", privateKey: keys/app.pem, publicKey: keys/alipay.pem }
 `;
 
-export function render({ orders, restore }: Draft): string {
+export function render({ orders, restore }: Draft, name?: string): string {
   const step = restore.length > 0 ? `  - name: release-stock\n    restore:\n${block(restore, 6)}` : NO_RESTORE;
-  return `${HEAD}\norders:\n${block(orders, 2)}\nsteps:\n${step}${OTHER_STEPS}${PAYMENT}`;
+  return `${HEAD}${name ? `name: ${scalar(name)}\n` : ''}\norders:\n${block(orders, 2)}\nsteps:\n${step}${OTHER_STEPS}${PAYMENT}`;
 }
 
 function block(settings: Setting[], depth: number): string {

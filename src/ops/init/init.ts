@@ -26,11 +26,11 @@ export type Written = {
 
 const MAX_NAMED = 20;
 
-export async function init(address: DatabaseAddress, file: string, table?: string): Promise<Written> {
+export async function init(address: DatabaseAddress, file: string, table?: string, name?: string): Promise<Written> {
   const db = await connectDatabase(address, { connections: 1, silenceMs: 5 * MINUTE });
   const draft = await draftFor(db, address.database, table).finally(() => db.destroy());
-  await writeFile(file, render(draft), { flag: 'wx' }).catch((error: unknown) => {
-    if (propertyOf(error, 'code') !== 'EEXIST') throw new Error(`Cannot write ${file}: ${messageOf(error)}`);
+  await writeFile(file, render(draft, name), { flag: 'wx' }).catch((error: unknown) => {
+    if (propertyOf(error, 'code') !== 'EEXIST') throw new UsageError(`Cannot write ${file}: ${messageOf(error)}`);
     throw new UsageError(`${file} exists, and is left as it is. Name another file with --config.`);
   });
   const settings = [
@@ -59,7 +59,8 @@ export async function init(address: DatabaseAddress, file: string, table?: strin
 async function draftFor(db: Knex, database: string, chosen?: string): Promise<Draft> {
   const catalog = (await readCatalog(db)).filter(({ name }) => !name.startsWith('order_timeout_'));
   const likely = catalog.filter((table) => likelihood(table) > 0).toSorted((a, b) => likelihood(b) - likelihood(a));
-  const orders = chosen === undefined ? likely[0] : catalog.find(({ name }) => name === chosen);
+  const orders =
+    chosen === undefined ? likely[0] : catalog.find(({ name }) => [name, `${database}.${name}`].includes(chosen));
   if (!orders) {
     const problem = chosen === undefined ? 'No table looks like one of orders' : `There is no table "${chosen}"`;
     const advice =
