@@ -10,6 +10,7 @@ import { backlog } from './scenarios/backlog.ts';
 import { burst } from './scenarios/burst.ts';
 import { calls } from './scenarios/calls.ts';
 import { checkouts, mall } from './scenarios/checkouts.ts';
+import { deadlocks } from './scenarios/deadlocks.ts';
 import { hot } from './scenarios/hot.ts';
 import { idle } from './scenarios/idle.ts';
 import { lateness } from './scenarios/lateness.ts';
@@ -25,6 +26,7 @@ const SCENARIOS = {
   mall,
   calls,
   hot,
+  deadlocks,
   backlog,
   lateness,
   burst,

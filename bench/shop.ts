@@ -33,7 +33,7 @@ const MAPPING = {
   timezone: 'UTC',
 };
 
-const RESTOCK = {
+export const RESTOCK = {
   name: 'release-stock',
   restore: {
     from: 'SELECT order_id, sku_id AS target, quantity AS amount FROM order_line WHERE order_id IN (:ids)',
@@ -57,6 +57,12 @@ export const PLAIN: BenchShop = {
     ),
   audit,
 };
+
+/** The shop in a flash sale, in which each order has one of each of the first `skus`. */
+export function everyOrderHolds(skus: number): BenchShop {
+  const insert = `INSERT INTO order_line SELECT i DIV ${skus}, i % ${skus}, 1 + i % ${skus}, 1`;
+  return { ...PLAIN, addLines: (db, first, last) => insertRows(db, insert, skus * first, skus * (last + 1) - 1) };
+}
 
 /** Locks its SKUs in the cart's order. */
 export async function placeOrder(db: Connection, id: number, skus: number[], thinkingMs = 0): Promise<void> {
@@ -97,7 +103,9 @@ export async function seeding<Result>(pool: Pool, seed: (db: Connection) => Prom
 
 /** Leaves only the worker's tables. The peers write the same journal row into the same table. */
 export async function clearDatabase(db: Connection): Promise<void> {
-  for (const [table] of await rowsOf<[string]>(db, 'SHOW TABLES')) await db.query(`DROP TABLE ${table}`);
+  const old = await rowsOf<[string]>(db, 'SHOW TABLES');
+  // In one statement, which foreign keys between them do not hinder.
+  if (old.length > 0) await db.query(`DROP TABLE ${old.join()}`);
   for (const statement of [...tables, ...record, ...operators]) await db.query(statement);
 }
 

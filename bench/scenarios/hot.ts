@@ -14,7 +14,7 @@ import { format, type Report, type Row, target, valueOf } from '../report/report
 import { type Rig, scaled } from '../rig.ts';
 import { inTurns, middle } from '../rounds.ts';
 import { deadlineOf, idsFrom } from '../schedule.ts';
-import { type BenchShop, insertRows, PLAIN, placeOrder } from '../shop.ts';
+import { everyOrderHolds, placeOrder } from '../shop.ts';
 import { runTrial } from '../trial.ts';
 
 const PER_SECOND = 100;
@@ -82,16 +82,7 @@ export async function hot(rig: Rig): Promise<Report> {
 }
 
 function measure(rig: Rig, pool: Pool, { name, skus, against }: Side, orders: number): Promise<Figures> {
-  const shop: BenchShop = {
-    ...PLAIN,
-    addLines: (db, first, last) =>
-      insertRows(
-        db,
-        `INSERT INTO order_line SELECT i DIV ${skus}, i % ${skus}, 1 + i % ${skus}, 1`,
-        skus * first,
-        skus * (last + 1) - 1,
-      ),
-  };
+  const shop = everyOrderHolds(skus);
   const cart: Checkout = (db, id) => {
     const low = 1 + randomInt(skus - 1);
     const two = [low, low + 1 + randomInt(skus - low)];
