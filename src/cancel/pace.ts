@@ -3,11 +3,11 @@ import { SECOND } from '../lib/time/units.ts';
 import { sleep } from '../lib/time/wait.ts';
 
 /** How long a group should hold its targets: beside checkouts, and once the shop has proved to be quiet. */
-const HOLD_MS = { busy: 22, quiet: 150 };
+const HOLD_MS = { busy: 13, quiet: 150 };
 /** The shop is quiet once full groups have met no checkout for this long: in a new burst, and after meeting one. */
 const QUIET_AFTER = { start: SECOND / 4, checkout: 5 * SECOND };
 /** Below the least, a group would be mostly overhead. Above `busy`, it would hold too large a share of the SKUs. */
-const SIZES = { least: 64, first: 120, busy: 250, quiet: 2000 };
+const SIZES = { least: 64, first: 120, busy: 200, quiet: 2000 };
 
 export class Pace {
   private fitting = SIZES.first;

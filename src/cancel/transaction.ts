@@ -24,7 +24,7 @@ type TargetHold = { since: number; metCheckout: boolean; missing: Missing[] };
 
 /** From this size on, groups come one straight after another. */
 const BURST_GROUP = 50;
-const FOR_CHECKOUTS_MS = 5;
+const FOR_CHECKOUTS_MS = 3;
 
 export async function cancelUnderLock(
   pooled: GroupContext,

@@ -15,11 +15,11 @@ function sizeAfterBurst(t, msEach: number, met: (group: number) => boolean) {
 }
 
 test.for([
-  ['beside checkouts', 0.1, (group) => group % 3 === 0, 220],
-  ['beside checkouts, with slow steps', 0.2, () => true, 110],
+  ['beside checkouts', 0.1, (group) => group % 3 === 0, 130],
+  ['beside checkouts, with slow steps', 0.15, () => true, 87],
   ['beside checkouts, on a server that is very slow', 5, () => true, 64],
   ['in a quiet shop', 0.1, () => false, 1500],
-  ['once a checkout has been met', 0.1, (group) => group === 30, 220],
+  ['once a checkout has been met', 0.1, (group) => group === 30, 130],
 ] as const)('a group is sized by how long it holds its targets: %s', ([, msEach, met, size], t) => {
   expect(sizeAfterBurst(t, msEach, met).size).toBeCloseTo(size, -1);
 });
@@ -30,7 +30,7 @@ test('the next burst begins with care again', (t) => {
 
   expect(pace.size).toBe(120);
   pace.observe(120, 1, false);
-  expect(pace.size).toBeLessThanOrEqual(250);
+  expect(pace.size).toBeLessThanOrEqual(200);
 });
 
 test('a group waits for one row, then for pairs, and for all only in the direction that its deaths have shown', () => {
