@@ -17,7 +17,7 @@ import { sleep } from '../lib/time/wait.ts';
 /** After so many misses with one row, it waits for two. */
 const SINGLE_TRIES = 6;
 /** So many misses with pairs, and no deadlock, prove a direction: `atFirst`, or `perDeath` for each deadlock so far. */
-const PAIR_TRIES = { atFirst: 32, perDeath: 16 };
+const PAIR_TRIES = { atFirst: 48, perDeath: 16 };
 /**
  * How long it holds its first row before it asks for the second. A checkout that locks the other way round then starts
  * to wait first, and in a tie InnoDB kills the last to wait.

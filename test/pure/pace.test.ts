@@ -48,6 +48,19 @@ test('a group waits for one row, then for pairs, and for all only in the directi
   expect(waits.choose(rows, performance.now() + 60_000)).toHaveLength(1);
 });
 
+test('a direction that no death has shown is trusted only after 48 tries with pairs', () => {
+  const rows = ['1', '2', '3'].map((key) => ({ table: { id: 'skus' }, key }));
+  const waits = new Waits();
+  const counts = Array.from({ length: 60 }, () => {
+    const { length } = waits.choose(rows);
+    waits.observe('missed');
+    return length;
+  });
+
+  expect(counts.filter((count) => count === 2)).toHaveLength(48);
+  expect(counts.at(-1)).toBe(3);
+});
+
 test('where groups die in both directions, none ever waits for more than two rows', () => {
   const rows = ['1', '2', '3', '4'].map((key) => ({ table: { id: 'skus' }, key }));
   const waits = new Waits();
