@@ -24,9 +24,11 @@ test.concurrent.for([
   ['soon, with an index on the deadline alone', '(expires_at)', 3],
 ] as const)('an order that unpaid has left out for longer than the window goes %s', async ([, index, minutes], t) => {
   const shop = await startShop(t, { config: { scan: { cron: '* * * * * *', window: '1m' } } });
-  await shop.query(`ALTER TABLE orders DROP INDEX status, ADD INDEX ${index}`);
+  await shop.query('ALTER TABLE orders DROP INDEX status');
   const [paying] = await shop.addOrders(3000, (n) => ({ dueIn: -(minutes + n) * 60_000, lines: [] }));
   await shop.query("UPDATE orders SET status = IF(id = ?, 'PAYING', 'PAID')", [paying]);
+  // Only now, or until the server's next purge it would hold 3,000 dead entries, which the plan counts as unpaid orders.
+  await shop.query(`ALTER TABLE orders ADD INDEX ${index}`);
   await shop.migrated();
   await shop.query("INSERT INTO order_timeout_mappings (name, adopted_at) VALUES ('orders', 0)");
   await shop.worker();
